@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+BUILD ?= build
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+
+WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+LANGUAGE = -std=c11 -D_GNU_SOURCE -Isrc
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c)))
+CORE = $(call objects,base os config host plan counter)
+CORE_LIBS = -lpfm
+
+all: $(BUILD)/pmdaperfevent
+
+$(BUILD)/pmdaperfevent: $(call objects,agent) $(CORE)
+	$(LINK) -o $@ $^ -lpcp_pmda -lpcp -lcap $(CORE_LIBS)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+install: all
+	share/install.sh install $(BUILD)
+
+uninstall:
+	share/install.sh uninstall
+
+# The packages come first, in a step of their own, since nothing builds without them.
+demo:
+	@share/packages.sh build
+	@$(MAKE) --no-print-directory -s all
+	@share/demo.sh $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(wildcard $(BUILD)/*/*/*.d)
+
+.PHONY: all install uninstall demo clean
+.SECONDARY:

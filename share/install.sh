@@ -1,0 +1,158 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Usage: install.sh install BUILD | uninstall
+# Puts the agent in the place of PCP's own, which is kept beside it as FILE.stock.
+# With DESTDIR it only lays the files out.
+set -eu
+umask 022
+
+# shellcheck source=/dev/null
+. "${PCP_CONF:-/etc/pcp.conf}"
+DESTDIR=${DESTDIR:-}
+programs=$PCP_PMDASADM_DIR/perfevent
+home=$PCP_PMDAS_DIR/perfevent
+manifest=$DESTDIR$programs/installed-files
+
+is_diverted() {
+    [ -z "$DESTDIR" ] && command -v dpkg-divert >/dev/null &&
+        [ "$(dpkg-divert --truename "$1")" = "$1.stock" ]
+}
+
+# Makes room for one of our files, once, and notes it for uninstall.
+claim() {
+    mkdir -p "$DESTDIR${1%/*}"
+    if grep -qsxF "$1" "$manifest"; then
+        return
+    elif [ -z "$DESTDIR" ] && dpkg-query -S "$1" >/dev/null 2>&1; then
+        dpkg-divert --quiet --local --add --rename --divert "$1.stock" "$1"
+    elif [ -e "$DESTDIR$1" ] || [ -L "$DESTDIR$1" ]; then
+        mv "$DESTDIR$1" "$DESTDIR$1.stock"
+    fi
+    echo "$1" >>"$manifest"
+}
+
+# put MODE PATH <CONTENTS. A running program is replaced, never written into.
+put() {
+    claim "$2"
+    cat >"$DESTDIR$2.new"
+    chmod "$1" "$DESTDIR$2.new"
+    mv -f "$DESTDIR$2.new" "$DESTDIR$2"
+}
+
+# link TARGET PATH. The package may have just this link already.
+link() {
+    [ "$(readlink "$DESTDIR$2")" != "$1" ] || return 0
+    claim "$2"
+    ln -sfn "$1" "$DESTDIR$2"
+}
+
+# put_in_home MODE FILE...
+put_in_home() {
+    mode=$1
+    shift
+    for file; do
+        put "$mode" "$programs/${file##*/}" <"$file"
+        link "$programs/${file##*/}" "$home/${file##*/}"
+    done
+}
+
+# The configuration is the site's: it is never replaced, and never removed.
+put_configuration() {
+    conf=$PCP_SYSCONF_DIR/perfevent/perfevent.conf
+    put 644 "$programs/perfevent.conf.example" <perfevent.conf
+    if [ -e "$DESTDIR$home/perfevent.conf" ] || [ -L "$DESTDIR$home/perfevent.conf" ]; then
+        echo "Kept $home/perfevent.conf; ours is $programs/perfevent.conf.example."
+        return
+    fi
+    [ -e "$DESTDIR$conf" ] || install -D -m 644 perfevent.conf "$DESTDIR$conf"
+    ln -s "$conf" "$DESTDIR$home/perfevent.conf"
+}
+
+install_files() {
+    mkdir -p "$DESTDIR$programs"
+    put_in_home 755 "$1/pmdaperfevent" Install Remove
+    put_in_home 644 pmns help share/root src/agent/domain.h
+    put_configuration
+    for page in man/*.[1-9]; do
+        gzip -9n <"$page" | put 644 "$PCP_MAN_DIR/man${page##*.}/${page##*/}.gz"
+    done
+}
+
+remove_files() {
+    while read -r path; do
+        rm -f "$DESTDIR$path"
+        if is_diverted "$path"; then
+            dpkg-divert --quiet --local --remove --rename "$path"
+        elif [ -e "$DESTDIR$path.stock" ] || [ -L "$DESTDIR$path.stock" ]; then
+            mv "$DESTDIR$path.stock" "$DESTDIR$path"
+        fi
+    done <"$manifest"
+    rm "$manifest"
+}
+
+is_active() {
+    [ -z "$DESTDIR" ] && grep -qs '^[[:space:]]*perfevent[[:space:]]' "$PCP_PMCDCONF_PATH"
+}
+
+# What ./Install does, but for rewriting the pmcd.conf line and so losing the site's options.
+refresh_namespace() (
+    domain=$(awk '$1 == "perfevent" { print $2; exit }' "$PCP_PMCDCONF_PATH")
+    PATH=$PCP_BINADM_DIR:$PATH
+    cd "$home"
+    newhelp -n root -o help help
+    cd "$PCP_VAR_DIR/pmns"
+    sed "s/PERFEVENT:/$domain:/" "$home/pmns" >perfevent
+    "$PCP_SHARE_DIR/lib/lockpmns" root
+    trap '"$PCP_SHARE_DIR/lib/unlockpmns" root' EXIT
+    # pmcd notices a new namespace by its time stamp, in whole seconds.
+    sleep 1
+    pmnsdel -n root perfevent >/dev/null 2>&1 || true
+    pmnsadd -n root perfevent
+)
+
+# On SIGHUP, pmcd reads the namespace again and restarts the agents that have ended.
+restart_agent() {
+    pmcd=$(cat "$PCP_RUN_DIR/pmcd.pid" 2>/dev/null) && kill -0 "$pmcd" 2>/dev/null || return 0
+    agent="^($home|$programs)/pmdaperfevent( |\$)"
+    pkill -f "$agent" || true
+    tries=0
+    while pgrep -f "$agent" >/dev/null && [ $((tries += 1)) -lt 100 ]; do sleep 0.1; done
+    kill -HUP "$pmcd"
+    echo "Restarted the agent."
+}
+
+reactivate() {
+    refresh_namespace
+    restart_agent
+    if grep -Eq '^[[:space:]]*perfevent[[:space:]]+[0-9]+[[:space:]]+dso' "$PCP_PMCDCONF_PATH"; then
+        echo "pmcd loads PCP's own agent as a DSO. For this one, run ./Install in $home." >&2
+    fi
+}
+
+if [ -z "$DESTDIR" ] && [ "$(id -u)" != 0 ]; then
+    echo "Run this with sudo, or set DESTDIR." >&2
+    exit 1
+fi
+
+case $1 in
+install)
+    install_files "$2"
+    if is_active; then
+        reactivate
+    elif [ -z "$DESTDIR" ]; then
+        echo "To start the agent: cd $home && sudo ./Install"
+    fi
+    ;;
+uninstall)
+    if [ ! -e "$manifest" ]; then
+        echo "Nothing to do: the agent is not installed."
+        exit 0
+    fi
+    # With no other agent to go back to, pmcd must forget this one.
+    if is_active && [ ! -e "$programs/pmdaperfevent.stock" ]; then
+        (cd "$home" && ./Remove)
+    fi
+    remove_files
+    if is_active; then reactivate; fi
+    ;;
+esac

@@ -1,0 +1,70 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Usage: packages.sh GROUP...
+# Installs whichever packages of the groups are missing, and says so.
+set -eu
+
+apt_packages() {
+    case $1 in
+    build) echo gcc make libc6-dev pcp libpcp-pmda3-dev libpfm4-dev libcap-dev ;;
+    test) echo bats libcmocka-dev strace iproute2 procps "$(apt_perf)" ;;
+    lint) echo clang clang-format clang-tidy shellcheck mandoc ;;
+    esac
+}
+
+# Ubuntu packages perf for each kernel instead. The test that needs it is then skipped.
+apt_perf() {
+    if grep -qx ID=debian /etc/os-release; then echo linux-perf; fi
+}
+
+dnf_packages() {
+    case $1 in
+    build) echo gcc make pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel ;;
+    test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf \
+        pcp-pmda-perfevent ;;
+    lint) echo clang clang-tools-extra ShellCheck mandoc ;;
+    esac
+}
+
+apt_has() { dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed; }
+dnf_has() { rpm -q --whatprovides "$1" >/dev/null 2>&1; }
+
+apt_install() {
+    # One unreachable repository need not stop us.
+    apt-get update -qq || true
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
+dnf_install() { dnf install -y -q "$@"; }
+
+if command -v apt-get >/dev/null; then
+    manager=apt
+elif command -v dnf >/dev/null; then
+    manager=dnf
+else
+    echo "Neither apt nor dnf is here, so the packages in $0 are taken to be installed." >&2
+    exit 0
+fi
+
+missing=
+for group; do
+    for package in $("${manager}_packages" "$group"); do
+        "${manager}_has" "$package" || missing="$missing $package"
+    done
+done
+[ -n "$missing" ] || exit 0
+
+if [ "$(id -u)" != 0 ]; then
+    echo "These packages are missing; run the command again with sudo:$missing" >&2
+    exit 1
+fi
+echo "Installing with $manager:$missing"
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+
+# Otherwise the pcp package starts its services, and fails to install where systemd is not running.
+export SYSTEMD_OFFLINE=1
+# shellcheck disable=SC2086 # A list of words.
+"${manager}_install" $missing >"$log" 2>&1 || {
+    cat "$log" >&2
+    exit 1
+}

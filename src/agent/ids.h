@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The number, instance domain and semantics of every name that this host has ever listed.
+ * They are kept in a file that only ever grows, so that archives always merge.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/diag.h"
+#include "base/map.h"
+
+/* A PMID's cluster and item together are a slot, followed by a leaf. */
+enum {
+    ID_LEAF_BITS = 3,
+    ID_SLOTS = 1 << 19,
+    ID_SLOTS_PER_CLUSTER = 1024 >> ID_LEAF_BITS,
+    ID_FIXED_CLUSTERS = 16, /* For the metrics that every host has. */
+};
+
+struct id {
+    uint32_t slot;
+    bool on_every_cpu;
+    bool is_gauge;
+    char name[]; /* "hwcounters.E" or "derived.NAME" */
+};
+
+struct ids {
+    char *path;
+    int fd; /* -1 if the file cannot be written, for the cause in `error`. */
+    int error;
+    bool has_header;
+    bool ends_in_mid_line;
+
+    struct id **all; /* In the order given out. */
+    size_t count;
+    size_t n_saved;
+    struct map by_name;
+    void *by_slot;
+};
+
+/* Never fails: without its file, a name still gets the number that its hash gives. */
+struct ids *ids_open(const char *path, struct diags *diags);
+void ids_free(struct ids *ids);
+
+const struct id *ids_by_name(const struct ids *ids, const char *name);
+const struct id *ids_by_slot(const struct ids *ids, uint32_t slot);
+
+/* A known name keeps all that it has. NULL if every number is taken. */
+const struct id *ids_assign(struct ids *ids, const char *name, bool on_every_cpu, bool is_gauge);
+
+/* Appends the new names, and returns once they are on the disk. */
+int ids_save(struct ids *ids);

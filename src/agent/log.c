@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/log.h"
+
+#include "agent/pcp.h"
+#include "counter/status.h"
+
+static int priority_of(enum severity severity)
+{
+    return severity == DIAG_ERROR ? LOG_ERR : severity == DIAG_NOTE ? LOG_INFO : LOG_WARNING;
+}
+
+void log_diags(const struct diags *diags, const char *path)
+{
+    AUTO(map_clear) struct map told = {0};
+
+    ARRAY_FOREACH (diag, diags->items, diags->count) {
+        /* These read "EVENT: cause", and an event's name has no blanks. */
+        const char *cause = diag->severity == DIAG_UNAVAILABLE ? strstr(diag->text, ": ") : NULL;
+        const struct diag *first = cause ? map_get(&told, cause) : NULL;
+        struct diag shown = *diag;
+        AUTO_FREE char *brief = NULL;
+        AUTO_FREE char *text = NULL;
+
+        if (first)
+            shown.text = brief = xasprintf("%.*s: the same as for line %u",
+                                           (int) (cause - diag->text), diag->text, first->line);
+        else if (cause)
+            map_add(&told, cause, diag);
+        text = diag_format(&shown, path);
+        pmNotifyErr(priority_of(diag->severity), "%s", text);
+    }
+}
+
+void log_counters(const struct counter_set *set, const char *path)
+{
+    size_t n_counting = 0;
+
+    ARRAY_FOREACH (item, set->events, set->n_events) {
+        const struct counted_event *event = *item;
+        const struct perf_event_attr *attr = &event->attr.fields;
+        AUTO_FREE char *cpus = NULL;
+
+        if (!event->plan)
+            continue;
+        n_counting += event_state(event) == STATE_COUNTING;
+        if (!pmDebugOptions.appl0 || event->plan->verdict != PLAN_COUNT)
+            continue;
+        cpus = cpuset_format(&event->plan->cpus);
+        pmNotifyErr(LOG_DEBUG, "%s: type=%u config=%#llx config1=%#llx config2=%#llx cpus=%s",
+                    event->name, attr->type, attr->config, attr->config1, attr->config2, cpus);
+    }
+    pmNotifyErr(LOG_INFO, "%s: counting %zu of %zu events, with %u counters", path, n_counting,
+                set->plan->n_events, counter_set_live_counters(set));
+}

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What the agent writes to perfevent.log about a file and its counters. */
+#pragma once
+
+#include "counter/set.h"
+
+/* A cause that several events share is spelled out once. */
+void log_diags(const struct diags *diags, const char *path);
+
+/* A summary, and with -D appl0 each event's encoding. */
+void log_counters(const struct counter_set *set, const char *path);

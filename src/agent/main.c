@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* pmdaperfevent: options, and the order of starting up. */
+#include <signal.h>
+
+#include "agent/domain.h"
+#include "agent/privilege.h"
+#include "agent/serve.h"
+#include "base/version.h"
+
+struct agent the_agent = {.root = {.prefix = ""}};
+
+enum {
+    EXIT_USAGE = 1, /* As for PCP's other agents. */
+    OPTION_SYSROOT = 256,
+    OPTION_HELP,
+    OPTION_VERSION,
+};
+
+static const char usage[] =
+    "Usage: pmdaperfevent [options]\n"
+    "Serves Linux performance counters to PCP. pmcd(1) starts it; see pmdaperfevent(1).\n"
+    "\n"
+    "  -c FILE        read FILE, not $PCP_PMDAS_DIR/perfevent/perfevent.conf\n"
+    "  -C             keep the dashed metric names of PCP before 3.10.8\n"
+    "  -d DOMAIN      use this metrics domain (127)\n"
+    "  -D FLAGS       set PCP's debug flags; appl0 logs each event's encoding\n"
+    "  -l FILE        log to FILE (perfevent.log)\n"
+    "  -U USER        run as USER, keeping only CAP_PERFMON and CAP_BPF (root)\n"
+    "  --sysroot DIR  read the machine's description from DIR/sys and DIR/proc\n"
+    "  --help         show this text\n"
+    "  --version      show the version\n"
+    "\n"
+    "At most one of these says how pmcd connects:\n"
+    "  -p             standard input and output (the default)\n"
+    "  -i PORT        TCP on 127.0.0.1\n"
+    "  -6 PORT        TCP on ::1\n"
+    "  -u SOCKET      a Unix socket\n";
+
+/* Returns the user to run as, or NULL. */
+static const char *parse_options(int argc, char **argv, pmdaInterface *dispatch)
+{
+    static pmLongOptions long_options[] = {
+        {"sysroot", 1, OPTION_SYSROOT, NULL, NULL},
+        {"help", 0, OPTION_HELP, NULL, NULL},
+        {"version", 0, OPTION_VERSION, NULL, NULL},
+        PMDA_OPTIONS_END,
+    };
+    pmdaOptions options = {.short_options = "c:CD:d:i:l:pu:U:6:", .long_options = long_options};
+
+    for (int option; (option = pmdaGetOptions(argc, argv, &options, dispatch)) != EOF;) {
+        switch (option) {
+        case 'c':
+            the_agent.config_path = options.optarg;
+            break;
+        case 'C':
+            the_agent.naming = NAMES_OLD;
+            break;
+        case OPTION_SYSROOT:
+            the_agent.root.prefix = options.optarg;
+            break;
+        case OPTION_HELP:
+            fputs(usage, stdout);
+            exit(EXIT_SUCCESS);
+        case OPTION_VERSION:
+            puts("pmdaperfevent " PERFEVENT_VERSION);
+            exit(EXIT_SUCCESS);
+        default:
+            options.errors++;
+        }
+    }
+    if (options.errors == 0 && options.optind < argc) {
+        pmprintf("pmdaperfevent: unexpected argument '%s'\n", argv[options.optind]);
+        options.errors++;
+    }
+    if (options.errors > 0) {
+        pmflush();
+        fputs(usage, stderr);
+        exit(EXIT_USAGE);
+    }
+    return options.username;
+}
+
+static void prepare_dispatch(pmdaInterface *dispatch)
+{
+    pmdaIndom *indoms = the_agent.catalog.indoms;
+
+    the_agent.pmda = dispatch->version.any.ext;
+    serve_names(dispatch);
+    serve_values(dispatch);
+    serve_help(dispatch);
+    serve_labels(dispatch);
+    for (unsigned i = 0; i < N_INDOMS; i++)
+        indoms[i].it_indom = FIRST_INDOM_SERIAL + i;
+
+    /* With no table of metrics, the library asks our desc method for each. */
+    pmdaInit(dispatch, indoms, N_INDOMS, NULL, 0);
+}
+
+int main(int argc, char **argv)
+{
+    static pmdaInterface dispatch;
+    AUTO_FREE char *help = xasprintf("%s/perfevent/help", pmGetConfig("PCP_PMDAS_DIR"));
+    AUTO_FREE char *config = xasprintf("%s/perfevent/perfevent.conf", pmGetConfig("PCP_PMDAS_DIR"));
+    AUTO_FREE char *why = NULL;
+    const char *user;
+
+    pmSetProgname(argv[0]);
+    pmdaDaemon(&dispatch, PMDA_INTERFACE_7, pmGetProgname(), PERFEVENT, "perfevent.log", help);
+    the_agent.config_path = config;
+    user = parse_options(argc, argv, &dispatch);
+    signal(SIGPIPE, SIG_IGN);
+    pmdaOpenLog(&dispatch);
+    prepare_dispatch(&dispatch);
+
+    /* pmcd waits only 3 s for this, so it comes before anything slow. */
+    pmdaConnect(&dispatch);
+    if (dispatch.status < 0)
+        return EXIT_FAILURE;
+    pmNotifyErr(LOG_INFO, "version " PERFEVENT_VERSION);
+
+    agent_open_ids(&the_agent);
+    if (user && privilege_drop(user, &why) < 0) {
+        pmNotifyErr(LOG_ERR, "%s", why);
+        return EXIT_FAILURE;
+    }
+    agent_load(&the_agent);
+    pmdaMain(&dispatch);
+    agent_clear(&the_agent);
+    return EXIT_SUCCESS;
+}

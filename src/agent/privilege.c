@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/privilege.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+
+/* A container, or a kernel before 5.8, may lack either of the two. */
+static int keep_counting_capabilities(void)
+{
+    static const cap_value_t wanted[] = {CAP_PERFMON, CAP_BPF};
+    cap_t held = cap_get_proc();
+    cap_t kept = cap_init();
+    int r;
+
+    if (!held || !kept)
+        out_of_memory();
+    ARRAY_FOREACH (capability, wanted, ARRAY_SIZE(wanted)) {
+        cap_flag_value_t has = CAP_CLEAR;
+
+        cap_get_flag(held, *capability, CAP_PERMITTED, &has);
+        cap_set_flag(kept, CAP_PERMITTED, 1, capability, has);
+        cap_set_flag(kept, CAP_EFFECTIVE, 1, capability, has);
+    }
+    r = cap_set_proc(kept) < 0 ? -errno : 0;
+    cap_free(held);
+    cap_free(kept);
+    return r;
+}
+
+int privilege_drop(const char *user, char **why)
+{
+    const struct passwd *account = getpwnam(user);
+    int r;
+
+    if (!account)
+        return fail(why, -ENOENT, "there is no user '%s'; correct -U in pmcd.conf", user);
+    if (account->pw_uid == 0 || account->pw_uid == geteuid())
+        return 0;
+
+    if (prctl(PR_SET_KEEPCAPS, 1) < 0 || initgroups(user, account->pw_gid) < 0 ||
+        setgid(account->pw_gid) < 0 || setuid(account->pw_uid) < 0)
+        r = -errno;
+    else
+        r = keep_counting_capabilities();
+    if (r < 0)
+        return fail(why, r, "cannot become the user '%s': %s; start the agent as root", user,
+                    strerror(-r));
+    return 0;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/cpuset.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* Swallows every range that overlaps or touches the new one. */
+static void add_range(struct cpuset *set, struct cpu_range added)
+{
+    size_t from = set->n_ranges;
+    size_t to;
+
+    while (from > 0 && set->ranges[from - 1].last + 1 >= added.first)
+        from--;
+    for (to = from; to < set->n_ranges && set->ranges[to].first <= added.last + 1; to++) {
+        if (set->ranges[to].first < added.first)
+            added.first = set->ranges[to].first;
+        if (set->ranges[to].last > added.last)
+            added.last = set->ranges[to].last;
+    }
+    if (to == from)
+        set->ranges = xreallocarray(set->ranges, set->n_ranges + 1, sizeof(added));
+    memmove(&set->ranges[from + 1], &set->ranges[to], (set->n_ranges - to) * sizeof(added));
+    set->ranges[from] = added;
+    set->n_ranges = set->n_ranges + 1 - (to - from);
+}
+
+void cpuset_add(struct cpuset *set, int cpu)
+{
+    add_range(set, (struct cpu_range){cpu, cpu});
+}
+
+void cpuset_add_all(struct cpuset *set, const struct cpuset *more)
+{
+    ARRAY_FOREACH (range, more->ranges, more->n_ranges)
+        add_range(set, *range);
+}
+
+void cpuset_clear(struct cpuset *set)
+{
+    free(set->ranges);
+    *set = (struct cpuset){0};
+}
+
+static int parse_cpu(const char *text, int *ret)
+{
+    uint64_t cpu;
+
+    if (!text_made_of(text, DIGITS) || parse_u64(text, &cpu) < 0 || cpu >= INT_MAX)
+        return -EINVAL;
+    *ret = (int) cpu;
+    return 0;
+}
+
+int cpuset_parse(const char *text, struct cpuset *ret)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    struct cpuset set = {0};
+
+    for (char *rest = *copy != '\0' ? copy : NULL; rest;) {
+        char *last = strsep(&rest, ",");
+        const char *first = strsep(&last, "-");
+        struct cpu_range range;
+
+        if (parse_cpu(first, &range.first) < 0 || parse_cpu(last ? last : first, &range.last) < 0 ||
+            range.last < range.first) {
+            cpuset_clear(&set);
+            return -EINVAL;
+        }
+        add_range(&set, range);
+    }
+    *ret = set;
+    return 0;
+}
+
+char *cpuset_format(const struct cpuset *set)
+{
+    char *text = NULL;
+
+    ARRAY_FOREACH (range, set->ranges, set->n_ranges) {
+        text_append(&text, ",", "%d", range->first);
+        if (range->last > range->first)
+            text_append(&text, "-", "%d", range->last);
+    }
+    return text ? text : xstrdup("none");
+}
+
+struct cpuset cpuset_without(const struct cpuset *set, const struct cpuset *unwanted)
+{
+    struct cpuset left = {0};
+
+    ARRAY_FOREACH (range, set->ranges, set->n_ranges) {
+        int first = range->first;
+
+        ARRAY_FOREACH (hole, unwanted->ranges, unwanted->n_ranges) {
+            if (hole->last < first || hole->first > range->last)
+                continue;
+            if (hole->first > first)
+                add_range(&left, (struct cpu_range){first, hole->first - 1});
+            first = hole->last + 1;
+        }
+        if (first <= range->last)
+            add_range(&left, (struct cpu_range){first, range->last});
+    }
+    return left;
+}
+
+struct cpuset cpuset_common(const struct cpuset *a, const struct cpuset *b)
+{
+    AUTO(cpuset_clear) struct cpuset only_a = cpuset_without(a, b);
+
+    return cpuset_without(a, &only_a);
+}
+
+int cpuset_next(const struct cpuset *set, int cpu)
+{
+    ARRAY_FOREACH (range, set->ranges, set->n_ranges)
+        if (cpu < range->last)
+            return cpu < range->first ? range->first : cpu + 1;
+    return -1;
+}
+
+int cpuset_in_turn(const struct cpuset *set, unsigned turn)
+{
+    int cpu = cpuset_next(set, -1);
+
+    for (size_t steps = turn % cpuset_count(set); steps > 0; steps--)
+        cpu = cpuset_next(set, cpu);
+    return cpu;
+}
+
+bool cpuset_has(const struct cpuset *set, int cpu)
+{
+    return cpu >= 0 && cpuset_next(set, cpu - 1) == cpu;
+}
+
+bool cpuset_equal(const struct cpuset *a, const struct cpuset *b)
+{
+    return a->n_ranges == b->n_ranges &&
+           (a->n_ranges == 0 || memcmp(a->ranges, b->ranges, a->n_ranges * sizeof(*a->ranges)) == 0);
+}
+
+size_t cpuset_count(const struct cpuset *set)
+{
+    size_t count = 0;
+
+    ARRAY_FOREACH (range, set->ranges, set->n_ranges)
+        count += (size_t) (range->last - range->first) + 1;
+    return count;
+}

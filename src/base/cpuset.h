@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A set of CPU numbers, kept as ascending ranges. All zeroes is the empty set. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct cpu_range {
+    int first;
+    int last;
+};
+
+struct cpuset {
+    struct cpu_range *ranges;
+    size_t n_ranges;
+};
+
+#define CPUSET_FOREACH(cpu, set)                                                                   \
+    for (int cpu = cpuset_next((set), -1); cpu >= 0; cpu = cpuset_next((set), cpu))
+
+/* Reads the kernel's list format, such as "0-3,8". An empty text is the empty set. */
+int cpuset_parse(const char *text, struct cpuset *ret);
+char *cpuset_format(const struct cpuset *set);
+void cpuset_clear(struct cpuset *set);
+
+void cpuset_add(struct cpuset *set, int cpu);
+void cpuset_add_all(struct cpuset *set, const struct cpuset *more);
+struct cpuset cpuset_without(const struct cpuset *set, const struct cpuset *unwanted);
+struct cpuset cpuset_common(const struct cpuset *a, const struct cpuset *b);
+
+bool cpuset_has(const struct cpuset *set, int cpu);
+bool cpuset_equal(const struct cpuset *a, const struct cpuset *b);
+size_t cpuset_count(const struct cpuset *set);
+
+/* The CPU whose turn it is, starting again after the last. The set must not be empty. */
+int cpuset_in_turn(const struct cpuset *set, unsigned turn);
+
+/* The lowest CPU above `cpu`, or -1. */
+int cpuset_next(const struct cpuset *set, int cpu);

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/diag.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+void diag_add(struct diags *diags, enum severity severity, unsigned line, const char *format, ...)
+{
+    struct diag *last = ARRAY_APPEND(diags->items, diags->count);
+    struct diag *slot = last;
+    va_list args;
+
+    while (slot > diags->items && slot[-1].line > line)
+        slot--;
+    memmove(slot + 1, slot, (size_t) (last - slot) * sizeof(*slot));
+    va_start(args, format);
+    *slot = (struct diag){severity, line, xvasprintf(format, args)};
+    va_end(args);
+}
+
+void diags_clear(struct diags *diags)
+{
+    ARRAY_FOREACH (diag, diags->items, diags->count)
+        free(diag->text);
+    free(diags->items);
+    *diags = (struct diags){0};
+}
+
+unsigned diags_count_errors(const struct diags *diags)
+{
+    const struct diag *previous = NULL;
+    unsigned count = 0;
+
+    ARRAY_FOREACH (diag, diags->items, diags->count) {
+        if (diag->severity != DIAG_ERROR)
+            continue;
+        if (!previous || previous->line != diag->line)
+            count++;
+        previous = diag;
+    }
+    return count;
+}
+
+char *diag_format(const struct diag *diag, const char *path)
+{
+    AUTO_FREE char *text = text_printable(diag->text);
+
+    if (diag->line == 0)
+        return xasprintf("%s: %s", path, text);
+    return xasprintf("%s:%u: %s", path, diag->line, text);
+}
+
+int fail(char **why, int error, const char *format, ...)
+{
+    AUTO_FREE char *text = NULL;
+    va_list args;
+
+    va_start(args, format);
+    text = xvasprintf(format, args);
+    va_end(args);
+    free(*why);
+    *why = text_printable(text);
+    return error;
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/spell.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    LONGEST_WORD = 128
+};
+
+static int fold(char c)
+{
+    return c == '-' ? '_' : tolower((unsigned char) c);
+}
+
+bool spelled_alike(const char *a, const char *b)
+{
+    for (; fold(*a) == fold(*b); a++, b++)
+        if (*a == '\0')
+            return true;
+    return false;
+}
+
+/* Levenshtein distance, or `limit` as soon as it cannot be less. */
+static size_t distance(const char *word, size_t length, const char *candidate, size_t limit)
+{
+    size_t row[LONGEST_WORD + 1];
+
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *candidate != '\0'; candidate++) {
+        size_t diagonal = row[0]++;
+        size_t least = row[0];
+
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (fold(word[i - 1]) != fold(*candidate));
+
+            diagonal = row[i];
+            row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+            least = MIN(least, row[i]);
+        }
+        if (least >= limit)
+            return limit;
+    }
+    return MIN(row[length], limit);
+}
+
+const char *spell_nearest(const char *word, const struct strings *candidates)
+{
+    size_t length = strlen(word);
+    size_t best = length / 2 + 1;
+    const char *nearest = NULL;
+
+    if (length > LONGEST_WORD)
+        return NULL;
+    ARRAY_FOREACH (candidate, candidates->items, candidates->count) {
+        size_t found = distance(word, length, *candidate, best);
+
+        if (found < best) {
+            best = found;
+            nearest = *candidate;
+        }
+    }
+    return nearest;
+}

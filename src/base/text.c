@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void strings_take(struct strings *list, char *item)
+{
+    *ARRAY_APPEND(list->items, list->count) = item;
+}
+
+void strings_clear(struct strings *list)
+{
+    ARRAY_FOREACH (item, list->items, list->count)
+        free(*item);
+    free(list->items);
+    *list = (struct strings){0};
+}
+
+void text_append(char **text, const char *separator, const char *format, ...)
+{
+    AUTO_FREE char *head = *text;
+    AUTO_FREE char *tail = NULL;
+    va_list args;
+
+    va_start(args, format);
+    tail = xvasprintf(format, args);
+    va_end(args);
+    *text = head ? xasprintf("%s%s%s", head, separator, tail) : take_pointer(&tail);
+}
+
+bool text_made_of(const char *text, const char *characters)
+{
+    return text[0] != '\0' && text[strspn(text, characters)] == '\0';
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+
+    return strncasecmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+char *text_printable(const char *text)
+{
+    char *copy = xcalloc(strlen(text) + 1, sizeof("\\xNN"));
+    char *end = copy;
+
+    for (; *text != '\0'; text++) {
+        if (*text >= ' ' && *text <= '~')
+            *end++ = *text;
+        else
+            end += sprintf(end, "\\x%02x", (unsigned char) *text);
+    }
+    return copy;
+}
+
+uint32_t text_hash(const char *text)
+{
+    uint32_t hash = 2166136261U;
+
+    for (; *text != '\0'; text++)
+        hash = (hash ^ (unsigned char) *text) * 16777619U;
+    return hash;
+}
+
+int parse_u64(const char *text, uint64_t *ret)
+{
+    const char *hex = text_after(text, "0x");
+    uint64_t value;
+
+    if (hex ? !text_made_of(hex, DIGITS "abcdefABCDEF") : !text_made_of(text, DIGITS))
+        return -EINVAL;
+    errno = 0;
+    value = strtoull(text, NULL, hex ? 16 : 10);
+    if (errno != 0)
+        return -ERANGE;
+
+    *ret = value;
+    return 0;
+}
+
+/* No program here calls setlocale(), so the decimal mark is always a point. */
+int parse_double(const char *text, double *ret)
+{
+    double value;
+    char *end;
+
+    if (!text_made_of(text, DIGITS ".eE+-"))
+        return -EINVAL;
+    errno = 0;
+    value = strtod(text, &end);
+    if (*end != '\0')
+        return -EINVAL;
+    if (errno != 0)
+        return -ERANGE;
+
+    *ret = value;
+    return 0;
+}

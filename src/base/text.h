@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Strings: building, quoting and strict numbers. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/alloc.h"
+
+#define DIGITS "0123456789"
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
+
+struct strings {
+    char **items;
+    size_t count;
+};
+
+void strings_take(struct strings *list, char *item);
+void strings_clear(struct strings *list);
+
+/* Appends to *text, which may be NULL. The separator is left out before the first piece. */
+void text_append(char **text, const char *separator, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Whether text has at least one character, and only those given. */
+bool text_made_of(const char *text, const char *characters);
+
+/* What follows the prefix, in any letter case, or NULL. */
+const char *text_after(const char *text, const char *prefix);
+
+/* A copy that is safe in a log: any byte but printable ASCII becomes \xNN. */
+char *text_printable(const char *text);
+
+/* FNV-1a. Saved metric ids depend on it, so it can never change. */
+uint32_t text_hash(const char *text);
+
+/* Decimal, or hexadecimal after 0x. A leading zero does not mean octal. */
+int parse_u64(const char *text, uint64_t *ret);
+
+/* A finite decimal number, such as 0.5 or 1e-9. */
+int parse_double(const char *text, double *ret);

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Cuts a file into sections and lines. */
+#include "config/config.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "config/line.h"
+
+struct parser {
+    struct config *config;
+    struct diags *diags;
+    unsigned number;      /* Of the line in hand. */
+    unsigned n_used;      /* Lines so far that were more than a comment. */
+    unsigned alternative; /* || lines so far in this section. */
+};
+
+/* Tab, form feed, vertical tab, and UTF-8's non-breaking spaces, zero-width space and BOM. */
+static const char *const blanks[] = {
+    "\t", "\f", "\v", "\xc2\xa0", "\xe2\x80\x87", "\xe2\x80\xaf", "\xe2\x80\x8b", "\xef\xbb\xbf",
+};
+
+static char *trim(char *text)
+{
+    size_t length = strlen(text);
+
+    while (length > 0 && text[length - 1] == ' ')
+        text[--length] = '\0';
+    return text + strspn(text, " ");
+}
+
+/* Drops the comment and makes every kind of blank a space. */
+static char *clean(char *text)
+{
+    text[strcspn(text, "#;")] = '\0';
+    ARRAY_FOREACH (blank, blanks, ARRAY_SIZE(blanks))
+        for (char *found = text; (found = strstr(found, *blank));)
+            memset(found, ' ', strlen(*blank));
+    return trim(text);
+}
+
+static struct config_section *start_section(struct parser *parser, enum section_kind kind)
+{
+    struct config_section *section =
+        ARRAY_APPEND(parser->config->sections, parser->config->n_sections);
+
+    section->kind = kind;
+    section->number = parser->number;
+    parser->alternative = 0;
+    return section;
+}
+
+static int parse_derived_header(struct parser *parser, char *inside, char *colon, char **why)
+{
+    const char *kind = trim(colon + 1);
+    const char *name;
+
+    if (strcasecmp(kind, "derived") != 0)
+        return fail(why, -EINVAL, "':%s' is unknown; write [NAME:derived]", kind);
+    *colon = '\0';
+    name = trim(inside);
+    if (name[0] == '\0' || strchr(name, ' '))
+        return fail(why, -EINVAL, "a derived event needs a name with no blanks: [NAME:derived]");
+    strings_take(&start_section(parser, SECTION_DERIVED)->names, xstrdup(name));
+    return 0;
+}
+
+static int parse_header(struct parser *parser, char *text, char **why)
+{
+    AUTO(strings_clear) struct strings names = {0};
+    char *end = strchr(text, ']');
+    struct config_section *section;
+    char *colon, *rest;
+
+    if (config_check_ascii(text, why) < 0)
+        return -EINVAL;
+    if (!end || strchr(text + 1, '['))
+        return fail(why, -EINVAL, "the header '%s' needs one [ and one ]", text);
+    if (end[1] != '\0')
+        return fail(why, -EINVAL, "'%s' follows the header; give it a line of its own",
+                    trim(end + 1));
+    *end = '\0';
+    for (char *quote = text; (quote = strpbrk(quote, "\"'"));)
+        *quote = ' ';
+
+    colon = strrchr(text, ':');
+    if (colon)
+        return parse_derived_header(parser, text + 1, colon, why);
+    for (char *name = strtok_r(text + 1, " ,", &rest); name; name = strtok_r(NULL, " ,", &rest))
+        strings_take(&names, xstrdup(name));
+    if (names.count == 0)
+        return 0;
+
+    section = start_section(parser, SECTION_PMU);
+    if (names.count == 1 && strcasecmp(names.items[0], "dynamic") == 0)
+        section->kind = SECTION_DYNAMIC;
+    section->names = names;
+    names = (struct strings){0};
+    return 0;
+}
+
+static struct config_section *current_section(struct parser *parser)
+{
+    struct config *config = parser->config;
+
+    if (config->n_sections > 0)
+        return &config->sections[config->n_sections - 1];
+    diag_add(parser->diags, DIAG_WARNING, parser->number,
+             "lines above the first header are ignored; put [perf] or [dynamic] above them");
+    return start_section(parser, SECTION_IGNORED);
+}
+
+/* A line that is already known to be faulty is kept too, so that no sum goes without it. */
+static void parse_event(struct parser *parser, char *text, char *error)
+{
+    struct config_section *section = current_section(parser);
+    struct config_line *line = ARRAY_APPEND(section->lines, section->n_lines);
+
+    line->number = parser->number;
+    line->alternative = parser->alternative;
+    line->error = error;
+    config_line_parse(line, text, section->kind == SECTION_DERIVED, parser->diags);
+    if (line->error)
+        diag_add(parser->diags, DIAG_ERROR, line->number, "%s", line->error);
+}
+
+static void parse_line(struct parser *parser, char *text)
+{
+    AUTO_FREE char *why = NULL;
+
+    if (strlen(text) > CONFIG_MAX_LINE) {
+        fail(&why, -E2BIG, "the line is longer than the limit of %d KiB", CONFIG_MAX_LINE >> 10);
+        text[64] = '\0'; /* Enough to tell a header from an event. */
+    }
+    text = clean(text);
+    if (text[0] == '\0' && !why)
+        return;
+    parser->n_used++;
+
+    if (text[0] == '\0') {
+        diag_add(parser->diags, DIAG_ERROR, parser->number, "%s", why);
+    } else if (text[0] == '[' || (text[strlen(text) - 1] == ']' && !strchr(text, '['))) {
+        if (!why && text[0] != '[')
+            fail(&why, -EINVAL, "the header '%s' lacks its [", text);
+        if (why || parse_header(parser, text, &why) < 0) {
+            diag_add(parser->diags, DIAG_ERROR, parser->number, "%s; the section is skipped", why);
+            start_section(parser, SECTION_IGNORED);
+        }
+    } else if (why || strcmp(text, "||") != 0) {
+        parse_event(parser, text, take_pointer(&why));
+    } else if (current_section(parser)->kind == SECTION_DERIVED) {
+        parser->alternative++;
+    } else {
+        diag_add(parser->diags, DIAG_NOTE, parser->number,
+                 "|| is ignored outside a [NAME:derived] section");
+    }
+}
+
+static struct config *refuse(char *why, struct diags *diags)
+{
+    struct config *config = xcalloc(1, sizeof(*config));
+
+    config->refusal = why;
+    diags_clear(diags);
+    diag_add(diags, DIAG_ERROR, 0, "%s", why);
+    return config;
+}
+
+struct config *config_parse(const char *bytes, size_t length, struct diags *diags)
+{
+    struct parser parser = {.diags = diags};
+    AUTO_FREE char *text = NULL;
+
+    if (memchr(bytes, '\0', length))
+        return refuse(xstrdup("the file holds NUL bytes, as UTF-16 does; save it as UTF-8"), diags);
+
+    parser.config = xcalloc(1, sizeof(*parser.config));
+    text = xstrndup(bytes, length);
+    for (char *line = text, *next; *line != '\0'; line = next) {
+        char *end = line + strcspn(line, "\r\n");
+
+        next = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
+        *end = '\0';
+        parser.number++;
+        parse_line(&parser, line);
+        if (parser.n_used > CONFIG_MAX_LINES) {
+            config_free(parser.config);
+            return refuse(xasprintf("the file has more than the limit of %d events and headers; "
+                                    "remove some",
+                                    CONFIG_MAX_LINES),
+                          diags);
+        }
+    }
+    return parser.config;
+}
+
+struct config *config_load(const char *path, struct diags *diags)
+{
+    AUTO_FREE char *bytes = NULL;
+    size_t length;
+    int r = file_read(path, CONFIG_MAX_FILE, &bytes, &length);
+
+    if (r == -EFBIG)
+        return refuse(xasprintf("the file is larger than the limit of %d MiB; shorten it",
+                                CONFIG_MAX_FILE >> 20),
+                      diags);
+    if (r < 0)
+        return refuse(xasprintf("cannot read the file: %s; %s, or name another with -c",
+                                strerror(-r), r == -ENOENT ? "create it" : "make it readable"),
+                      diags);
+    return config_parse(bytes, length, diags);
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    ARRAY_FOREACH (section, config->sections, config->n_sections) {
+        ARRAY_FOREACH (line, section->lines, section->n_lines)
+            config_line_clear(line);
+        free(section->lines);
+        strings_clear(&section->names);
+    }
+    free(config->sections);
+    free(config->refusal);
+    free(config);
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* perfevent.conf as it was written. Nothing here depends on the machine. */
+#pragma once
+
+#include "base/cpuset.h"
+#include "base/diag.h"
+#include "base/text.h"
+
+enum {
+    CONFIG_MAX_FILE = 1 << 20,
+    CONFIG_MAX_LINE = 4 << 10,
+    CONFIG_MAX_LINES = 20000, /* Not counting comments and empty lines. */
+};
+
+enum placement {
+    PLACE_DEFAULT,
+    PLACE_NODE,
+    PLACE_PACKAGE,
+    PLACE_CPU_RR,
+    PLACE_NODE_RR,
+    PLACE_LIST,
+};
+
+enum scaling {
+    SCALE_NONE,
+    SCALE_NUMBER,
+    SCALE_SYSFS,
+};
+
+/* A value for a term that a sysfs event leaves open, as in chip:1. */
+struct config_term {
+    char *name;
+    uint64_t value;
+};
+
+/* An event, or a member of a derived event. */
+struct config_line {
+    unsigned number;
+    char *event;
+    char *error; /* Why the line is not understood, or NULL. */
+
+    enum placement placement;
+    struct cpuset cpus; /* For PLACE_LIST. */
+    char *name;
+    bool has_rawcode;
+    uint64_t rawcode;
+    struct config_term *terms;
+    size_t n_terms;
+
+    enum scaling scaling;
+    double scale;
+    unsigned alternative; /* How many || stand above it in its section. */
+};
+
+enum section_kind {
+    SECTION_PMU,
+    SECTION_DYNAMIC,
+    SECTION_DERIVED,
+    SECTION_IGNORED, /* Before the first header, or after a broken one. */
+};
+
+struct config_section {
+    enum section_kind kind;
+    unsigned number;
+    struct strings names; /* The PMUs, or the derived event's one name. */
+    struct config_line *lines;
+    size_t n_lines;
+};
+
+struct config {
+    char *refusal; /* Why the whole file is unusable, or NULL. */
+    struct config_section *sections;
+    size_t n_sections;
+};
+
+/* Neither fails: whatever is wrong goes into `diags`, and costs as little as it can. */
+struct config *config_load(const char *path, struct diags *diags);
+struct config *config_parse(const char *bytes, size_t length, struct diags *diags);
+
+void config_free(struct config *config);

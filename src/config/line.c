@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "config/line.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *word;
+    enum placement placement;
+} placement_words[] = {
+    {"cpu", PLACE_DEFAULT},   {"node", PLACE_NODE},       {"package", PLACE_PACKAGE},
+    {"cpu_rr", PLACE_CPU_RR}, {"node_rr", PLACE_NODE_RR},
+};
+
+int config_check_ascii(const char *text, char **why)
+{
+    for (const char *c = text; *c != '\0'; c++)
+        if (*c < ' ' || *c > '~')
+            return fail(why, -EINVAL, "'%s' holds a character that is not plain ASCII; retype it",
+                        text);
+    return 0;
+}
+
+/* Returns 1 if the word is a placement, and 0 if it is something else. */
+static int parse_placement(struct config_line *line, const char *word, char **why)
+{
+    ARRAY_FOREACH (known, placement_words, ARRAY_SIZE(placement_words)) {
+        if (strcasecmp(word, known->word) == 0) {
+            line->placement = known->placement;
+            return 1;
+        }
+    }
+    if (!isdigit((unsigned char) word[0]) || !text_made_of(word, DIGITS ",-"))
+        return 0;
+    cpuset_clear(&line->cpus);
+    if (cpuset_parse(word, &line->cpus) < 0)
+        return fail(why, -EINVAL, "'%s' is not a CPU list; write one like 0-3,8, with no blanks",
+                    word);
+    line->placement = PLACE_LIST;
+    return 1;
+}
+
+static int parse_name(struct config_line *line, const char *name, char **why)
+{
+    if (line->name)
+        return fail(why, -EINVAL, "name= is given twice");
+    if (!isalpha((unsigned char) name[0]) || !text_made_of(name, WORD_CHARACTERS ".-:"))
+        return fail(why, -EINVAL,
+                    "name=%s: a name starts with a letter and holds letters, digits, '_' and '.'",
+                    name);
+    line->name = xstrdup(name);
+    return 0;
+}
+
+/* Without 0x, rawcode=11 could mean either of two events. */
+static int parse_rawcode(struct config_line *line, const char *code, char **why)
+{
+    if (!text_after(code, "0x") || parse_u64(code, &line->rawcode) < 0)
+        return fail(why, -EINVAL, "rawcode=%s: write up to 16 hexadecimal digits after 0x", code);
+    line->has_rawcode = true;
+    return 0;
+}
+
+static int parse_term(struct config_line *line, const char *word, size_t name_length, char **why)
+{
+    uint64_t value;
+
+    if (parse_u64(word + name_length + 1, &value) < 0)
+        return fail(why, -EINVAL,
+                    "'%s' is not a term with a number, such as chip:1; each event needs a line of "
+                    "its own",
+                    word);
+    *ARRAY_APPEND(line->terms, line->n_terms) =
+        (struct config_term){xstrndup(word, name_length), value};
+    return 0;
+}
+
+static int parse_scale(struct config_line *line, const char *word, char **why)
+{
+    int r = parse_double(word, &line->scale);
+
+    if (r == -ERANGE)
+        return fail(why, -EINVAL, "the scale %s is too large or too small for a double", word);
+    if (r < 0)
+        return fail(why, -EINVAL,
+                    "unknown option '%s'; an event may be followed by cpu, node, package, cpu_rr, "
+                    "node_rr, a CPU list, name=NAME, rawcode=0xN, TERM:N, perf_scale or a scale "
+                    "such as 0.5",
+                    word);
+    if (word[0] == '-')
+        return fail(why, -EINVAL, "'%s' is negative, which neither a CPU nor a scale can be", word);
+    line->scaling = SCALE_NUMBER;
+    return 0;
+}
+
+static int parse_option(struct config_line *line, const char *word, char **why)
+{
+    size_t name_length = strspn(word, WORD_CHARACTERS);
+
+    if (text_after(word, "name="))
+        return parse_name(line, word + name_length + 1, why);
+    if (text_after(word, "rawcode="))
+        return parse_rawcode(line, word + name_length + 1, why);
+    if (name_length > 0 && word[name_length] == ':')
+        return parse_term(line, word, name_length, why);
+    if (strcasecmp(word, "perf_scale") != 0)
+        return parse_scale(line, word, why);
+    line->scaling = SCALE_SYSFS;
+    return 0;
+}
+
+static int check_event(const struct config_line *line, bool is_member, char **why)
+{
+    if (config_check_ascii(line->event, why) < 0)
+        return -EINVAL;
+    if (strchr(line->event, ','))
+        return fail(why, -EINVAL, "'%s' holds a comma; each event needs a line of its own",
+                    line->event);
+    if (line->event[strcspn(line->event, "[]|\"'")] != '\0')
+        return fail(why, -EINVAL,
+                    "'%s' is not an event; write a [header] or || alone on its line, and an event "
+                    "without quotes",
+                    line->event);
+    if (!is_member && text_after(line->event, "RAW:") && !line->has_rawcode)
+        return fail(why, -EINVAL, "%s needs its code, as in rawcode=0x01c2", line->event);
+    return 0;
+}
+
+void config_line_parse(struct config_line *line, char *text, bool is_member, struct diags *diags)
+{
+    const char *placed = NULL;
+    char *rest;
+
+    line->event = xstrdup(strtok_r(text, " ", &rest));
+
+    /* Words after a fault still matter: they give the line its name and its turn. */
+    for (const char *word; (word = strtok_r(NULL, " ", &rest));) {
+        AUTO_FREE char *why = NULL;
+        int r = config_check_ascii(word, &why);
+
+        if (r == 0)
+            r = parse_placement(line, word, &why);
+        if (r == 0)
+            r = parse_option(line, word, &why);
+        if (r < 0 && !line->error)
+            line->error = take_pointer(&why);
+        if (r > 0 && placed && !is_member)
+            diag_add(diags, DIAG_NOTE, line->number,
+                     "'%s' replaces the placement '%s'; write several CPUs like 0-3,8", word,
+                     placed);
+        if (r > 0)
+            placed = word;
+    }
+    if (line->error || check_event(line, is_member, &line->error) < 0)
+        return;
+
+    if (line->scaling != SCALE_NONE && !is_member)
+        diag_add(diags, DIAG_NOTE, line->number,
+                 "the scale is ignored: only a member of a derived event takes one");
+    if (line->has_rawcode && !text_after(line->event, "RAW:"))
+        diag_add(diags, DIAG_NOTE, line->number,
+                 "rawcode= is ignored: only an event written RAW:NAME takes one");
+}
+
+void config_line_clear(struct config_line *line)
+{
+    ARRAY_FOREACH (term, line->terms, line->n_terms)
+        free(term->name);
+    free(line->terms);
+    cpuset_clear(&line->cpus);
+    free(line->name);
+    free(line->error);
+    free(line->event);
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* One event's counters, one for each CPU. */
+#pragma once
+
+#include "counter/tally.h"
+#include "plan/plan.h"
+
+/* It outlives its descriptor, so that the total goes on if the CPU is counted again. */
+struct counter {
+    int cpu;
+    int fd;    /* -1 while closed. */
+    int error; /* From the latest open or read; -ESTALE if the kernel has stopped it. */
+    struct tally tally;
+};
+
+/* It outlives the plans that ask for it, for the same reason. */
+struct counted_event {
+    char *name;
+    const struct plan_event *plan; /* NULL if the plan in force lacks it. */
+    union perf_attr attr;          /* What the open counters count. */
+    bool is_gauge;
+    bool is_wanted;           /* It is in the queue for the next read. */
+    struct counter *counters; /* In CPU order. */
+    size_t n_counters;
+};
+
+/* Closes the counters that event->plan has no use for. */
+void counted_event_trim(struct counted_event *event);
+
+/* Opens and starts those that it lacks. */
+void counted_event_fill(struct counted_event *event);
+
+void counted_event_read(struct counted_event *event);
+void counted_event_free(struct counted_event *event);
+
+struct counter *counted_event_on(const struct counted_event *event, int cpu);
+struct cpuset counted_event_open_cpus(const struct counted_event *event);
+
+/* It is open, and the latest read worked. Its times are then right. */
+bool counter_is_live(const struct counter *counter);
+
+/* False when the count is unknown. */
+bool counter_value(const struct counted_event *event, const struct counter *counter, uint64_t *ret);

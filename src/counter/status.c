@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counter/status.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* For pmcd's connection, the log, the id file and the like, with room to spare. */
+enum {
+    OTHER_FDS = 32
+};
+
+/* Not an errno: the counter is open, but gets no time. */
+enum {
+    STARVATION = 1
+};
+
+const char *state_name(enum state state)
+{
+    static const char *const names[] = {
+        [STATE_COUNTING] = "counting",
+        [STATE_STARVED] = "starved",
+        [STATE_UNAVAILABLE] = "unavailable",
+        [STATE_INVALID] = "invalid",
+    };
+
+    return names[state];
+}
+
+static int trouble_of(const struct counter *counter)
+{
+    if (counter->error == -ENODATA || (counter_is_live(counter) && tally_is_starved(&counter->tally)))
+        return STARVATION;
+    return counter->error;
+}
+
+enum state event_state(const struct counted_event *event)
+{
+    enum state state = event->plan->verdict == PLAN_INVALID ? STATE_INVALID : STATE_UNAVAILABLE;
+
+    ARRAY_FOREACH (counter, event->counters, event->n_counters) {
+        if (trouble_of(counter) == STARVATION)
+            return STATE_STARVED;
+        if (counter_is_live(counter))
+            state = STATE_COUNTING;
+    }
+    return state;
+}
+
+static char *explain_fd_limit(const struct plan *plan)
+{
+    size_t needed = OTHER_FDS;
+
+    ARRAY_FOREACH (event, plan->events, plan->n_events)
+        needed += cpuset_count(&(*event)->cpus);
+    return xasprintf("the limit of %" PRIu64 " open files is too low; raise pmcd's hard limit to "
+                     "%zu (LimitNOFILE= in pmcd.service), or count fewer events",
+                     perf_raise_fd_limit(), needed);
+}
+
+static char *explain(const struct plan *plan, const struct counted_event *event, int trouble)
+{
+    const struct host *host = plan->host;
+    bool is_core = host_is_core_type(host, event->attr.fields.type);
+
+    if (is_core && !host->has_core_pmu && (trouble == -ENOENT || trouble == -EOPNOTSUPP))
+        return xstrdup("this machine has no hardware PMU; in a virtual machine, enable the "
+                       "hypervisor's virtual PMU, or count software events");
+    switch (trouble) {
+    case STARVATION:
+        return xstrdup("it gets no time on a hardware counter; count fewer events, or stop "
+                       "whatever has pinned the counters");
+    case -ESTALE:
+        return xstrdup("the kernel has stopped the counter, as it does when a CPU goes offline; "
+                       "restart the agent");
+    case -EMFILE:
+        return explain_fd_limit(plan);
+    case -EACCES:
+    case -EPERM:
+        return xasprintf("permission denied (kernel.perf_event_paranoid is %s); run the agent as "
+                         "root or with CAP_PERFMON, or set that to 0; if it is root already, a "
+                         "container, a security module or the hypervisor forbids counting",
+                         host->paranoid ? host->paranoid : "unknown");
+    case -ENOENT:
+    case -EOPNOTSUPP:
+        return xstrdup("the PMU does not support this event; choose another");
+    case -EINVAL:
+    case -E2BIG:
+        return xstrdup("the kernel rejects the encoding; check the event's terms and modifiers");
+    case -ENODEV:
+        return xstrdup("the CPU is offline or lacks the feature; bring it online, or choose "
+                       "another event");
+    case -EBUSY:
+        return xstrdup("another program has the PMU to itself; stop it and restart the agent");
+    case -ENOSYS:
+        return xstrdup("this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
+    default:
+        return xasprintf("the kernel says \"%s\"; see its log with dmesg", strerror(-trouble));
+    }
+}
+
+char *event_trouble(const struct plan *plan, const struct counted_event *event)
+{
+    AUTO(cpuset_clear) struct cpuset told = {0};
+    char *text = NULL;
+
+    ARRAY_FOREACH (counter, event->counters, event->n_counters) {
+        AUTO(cpuset_clear) struct cpuset cpus = {0};
+        AUTO_FREE char *cause = NULL;
+        AUTO_FREE char *list = NULL;
+
+        if (trouble_of(counter) == 0 || cpuset_has(&told, counter->cpu))
+            continue;
+        ARRAY_FOREACH (other, event->counters, event->n_counters)
+            if (trouble_of(other) == trouble_of(counter))
+                cpuset_add(&cpus, other->cpu);
+        cpuset_add_all(&told, &cpus);
+        cause = explain(plan, event, trouble_of(counter));
+        list = cpuset_format(&cpus);
+        if (cpuset_equal(&cpus, &event->plan->cpus))
+            text_append(&text, "; ", "%s", cause);
+        else
+            text_append(&text, "; ", "on CPU %s, %s", list, cause);
+    }
+    return text;
+}
+
+char *event_reason(const struct plan *plan, const struct counted_event *event)
+{
+    char *text = event_trouble(plan, event);
+
+    if (event->plan->reason)
+        text_append(&text, "; ", "%s", event->plan->reason);
+    return text ? text : xstrdup("");
+}
+
+static const struct counted_event *first_idle_member(const struct sum *sum)
+{
+    ARRAY_FOREACH (member, sum->members, sum->n_members)
+        if (event_state(member->event) != STATE_COUNTING)
+            return member->event;
+    return NULL;
+}
+
+enum state sum_state(const struct sum *sum)
+{
+    const struct counted_event *idle = first_idle_member(sum);
+
+    if (sum->reason)
+        return sum->plan->has_error ? STATE_INVALID : STATE_UNAVAILABLE;
+    return idle ? event_state(idle) : STATE_COUNTING;
+}
+
+char *sum_reason(const struct sum *sum)
+{
+    const struct counted_event *idle = first_idle_member(sum);
+
+    if (idle)
+        return xasprintf("%s is %s; see its own reason", idle->name, state_name(event_state(idle)));
+    return xstrdup(sum->reason ? sum->reason : "");
+}

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Whether an event counts and, in words, why not. All as of its latest read. */
+#pragma once
+
+#include "counter/sum.h"
+
+enum state {
+    STATE_COUNTING,
+    STATE_STARVED,
+    STATE_UNAVAILABLE,
+    STATE_INVALID,
+};
+
+const char *state_name(enum state state);
+
+enum state event_state(const struct counted_event *event);
+enum state sum_state(const struct sum *sum);
+
+/* What has gone wrong with its counters, and the remedy; NULL if nothing has. */
+char *event_trouble(const struct plan *plan, const struct counted_event *event);
+
+/* That, and what the plan had to leave out. Empty if all is well. */
+char *event_reason(const struct plan *plan, const struct counted_event *event);
+char *sum_reason(const struct sum *sum);

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counter/sum.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* The alternatives whose faults a reason spells out. */
+enum {
+    MOST_REASONS = 8
+};
+
+static int compare_cpus(const void *a, const void *b)
+{
+    return COMPARE(((const struct sum_cpu *) a)->cpu, ((const struct sum_cpu *) b)->cpu);
+}
+
+static struct sum_cpu *sum_on(const struct sum *sum, int cpu)
+{
+    return array_search(&(struct sum_cpu){.cpu = cpu}, sum->cpus, sum->n_cpus, sizeof(*sum->cpus),
+                        compare_cpus);
+}
+
+static uint64_t count_of(const struct sum_member *member, int cpu)
+{
+    return tally_count(&counted_event_on(member->event, cpu)->tally);
+}
+
+void sum_update(struct sum *sum)
+{
+    ARRAY_FOREACH (slot, sum->cpus, sum->n_cpus) {
+        for (size_t i = 0; slot->seen && i < sum->n_members; i++) {
+            uint64_t count = count_of(&sum->members[i], slot->cpu);
+
+            /* The unsigned difference is right across a wrap, which scaling first would hide. */
+            slot->total += (double) (count - slot->seen[i]) * sum->members[i].scale;
+            slot->seen[i] = count;
+        }
+    }
+}
+
+bool sum_value(const struct sum *sum, int cpu, double *ret)
+{
+    const struct sum_cpu *slot = sum_on(sum, cpu);
+    uint64_t count;
+
+    if (!slot || !slot->seen)
+        return false;
+    ARRAY_FOREACH (member, sum->members, sum->n_members)
+        if (!counter_value(member->event, counted_event_on(member->event, cpu), &count))
+            return false;
+    *ret = slot->total;
+    return true;
+}
+
+/* The CPUs on which every member is open, provided that none is open on any other. */
+static int check_alternative(const struct plan_alternative *alternative, const struct map *events,
+                             struct cpuset *cpus, char **why)
+{
+    if (alternative->flaw)
+        return fail(why, -ENOENT, "%s", alternative->flaw);
+    ARRAY_FOREACH (member, alternative->members, alternative->n_members) {
+        const char *name = member->event->name;
+        AUTO(cpuset_clear) struct cpuset open = counted_event_open_cpus(map_get(events, name));
+
+        if (open.n_ranges == 0)
+            return fail(why, -ENOENT, "%s is not counting; see its own reason", name);
+        if (member == alternative->members)
+            cpuset_add_all(cpus, &open);
+        if (!cpuset_equal(cpus, &open)) {
+            AUTO_FREE char *first_cpus = cpuset_format(cpus);
+            AUTO_FREE char *these_cpus = cpuset_format(&open);
+
+            return fail(why, -EXDEV,
+                        "CPU mismatch: %s counts on CPU %s, but %s on CPU %s; give the events the "
+                        "same placement",
+                        alternative->members[0].event->name, first_cpus, name, these_cpus);
+        }
+    }
+    return 0;
+}
+
+static void use_cpu(struct sum *sum, int cpu)
+{
+    struct sum_cpu *slot = sum_on(sum, cpu);
+    uint64_t *seen = xcalloc(sum->n_members, sizeof(*seen));
+
+    /* A new total starts where its members did. An old one takes only what they gain from now. */
+    if (slot) {
+        for (size_t i = 0; i < sum->n_members; i++)
+            seen[i] = count_of(&sum->members[i], cpu);
+        slot->seen = seen;
+    } else {
+        *ARRAY_APPEND(sum->cpus, sum->n_cpus) = (struct sum_cpu){.cpu = cpu, .seen = seen};
+        array_sort(sum->cpus, sum->n_cpus, sizeof(*sum->cpus), compare_cpus);
+    }
+}
+
+static void use_alternative(struct sum *sum, const struct plan_alternative *alternative,
+                            const struct map *events, const struct cpuset *cpus)
+{
+    ARRAY_FOREACH (member, alternative->members, alternative->n_members)
+        *ARRAY_APPEND(sum->members, sum->n_members) =
+            (struct sum_member){map_get(events, member->event->name), member->scale};
+    CPUSET_FOREACH (cpu, cpus)
+        use_cpu(sum, cpu);
+}
+
+static void unbind(struct sum *sum)
+{
+    ARRAY_FOREACH (slot, sum->cpus, sum->n_cpus)
+        free_pointer(&slot->seen);
+    free_pointer(&sum->members);
+    sum->n_members = 0;
+    free_pointer(&sum->reason);
+}
+
+void sum_bind(struct sum *sum, const struct map *events)
+{
+    AUTO_FREE char *reasons = NULL;
+
+    sum_update(sum);
+    unbind(sum);
+    if (!sum->plan)
+        return;
+
+    ARRAY_FOREACH (alternative, sum->plan->alternatives, sum->plan->n_alternatives) {
+        AUTO(cpuset_clear) struct cpuset cpus = {0};
+        AUTO_FREE char *why = NULL;
+
+        if (check_alternative(alternative, events, &cpus, &why) == 0) {
+            use_alternative(sum, alternative, events, &cpus);
+            return;
+        }
+        if (alternative - sum->plan->alternatives < MOST_REASONS)
+            text_append(&reasons, " || ", "%s", why);
+    }
+    sum->reason = xstrdup(reasons ? reasons : "it has no members; list them under its header");
+}
+
+void sum_free(struct sum *sum)
+{
+    unbind(sum);
+    free(sum->cpus);
+    free(sum->name);
+    free(sum);
+}

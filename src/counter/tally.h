@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Turns a counter's raw readings into a total that never falls. Pure arithmetic. */
+#pragma once
+
+#include "os/perf.h"
+
+/* All zeroes is a tally that has counted nothing. */
+struct tally {
+    struct perf_reading last;    /* The latest reading that was believed. */
+    struct perf_reading pending; /* Its growth since the last interval was scaled. */
+    uint64_t scaled;             /* The estimate for all before that, */
+    double fraction;             /* and the part of it that is less than 1. */
+    uint64_t enabled;            /* Both since the start, over all descriptors. */
+    uint64_t running;
+    uint64_t waited;  /* Time enabled since it was last seen to run. */
+    bool is_doubtful; /* The latest reading stepped backwards. */
+};
+
+void tally_add(struct tally *tally, const struct perf_reading *reading);
+
+/* A gauge's value is the latest reading, so only its times add up. */
+void tally_add_gauge(struct tally *tally, const struct perf_reading *reading);
+
+/* The next reading comes from a new descriptor, which starts at zero. */
+void tally_restart(struct tally *tally);
+
+uint64_t tally_count(const struct tally *tally);
+
+/* It has waited so long for a counter that its count is unknown. */
+bool tally_is_starved(const struct tally *tally);

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host/host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/pfm.h"
+
+bool host_is_core_type(const struct host *host, uint32_t type)
+{
+    const struct pmu *pmu = pmus_find_type(&host->pmus, type);
+
+    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
+           (pmu && (pmu->reach == PMU_CORE || strcmp(pmu->name, "cpu") == 0));
+}
+
+struct host *host_scan(const struct sysroot *root)
+{
+    struct host *host = xcalloc(1, sizeof(*host));
+    AUTO_FREE char *cpuinfo = NULL;
+
+    host->root = root;
+    if (topology_scan(root, &host->topology, &host->fault) == 0)
+        pmus_scan(root, &host->pmus, &host->fault);
+    libpfm_list_pmus(&host->libpfm_pmus);
+
+    ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
+        host->has_core_pmu |= host_is_core_type(host, pmu->type);
+    if (sysroot_read(root, &cpuinfo, "/proc/cpuinfo") == 0)
+        host->is_virtual = strstr(cpuinfo, " hypervisor") != NULL;
+    sysroot_read(root, &host->paranoid, "/proc/sys/kernel/perf_event_paranoid");
+    return host;
+}
+
+void host_free(struct host *host)
+{
+    if (!host)
+        return;
+    topology_clear(&host->topology);
+    pmus_clear(&host->pmus);
+    strings_clear(&host->libpfm_pmus);
+    free(host->paranoid);
+    free(host->fault);
+    free(host);
+}

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A description of the machine at one moment. */
+#pragma once
+
+#include "host/pmu.h"
+#include "host/topology.h"
+
+struct host {
+    const struct sysroot *root;
+    char *fault; /* Why nothing can be counted, or NULL. */
+    struct topology topology;
+    struct pmus pmus;
+    struct strings libpfm_pmus;
+    bool has_core_pmu;
+    bool is_virtual;
+    char *paranoid; /* kernel.perf_event_paranoid, or NULL. */
+};
+
+/* The sysroot must outlive the host, which reads events' files as they are needed. */
+struct host *host_scan(const struct sysroot *root);
+void host_free(struct host *host);
+
+/* Whether events of this type use the counters in the CPU's cores. */
+bool host_is_core_type(const struct host *host, uint32_t type);

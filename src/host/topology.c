@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host/topology.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/diag.h"
+
+#define CPU_DIR "/sys/devices/system/cpu"
+#define NODE_DIR "/sys/devices/system/node"
+
+/* The most that Linux can be built for. */
+enum {
+    MAX_CPUS = 8192
+};
+
+static void add_cpu(struct cpu_domains *domains, int id, int cpu)
+{
+    struct cpu_domain *home = NULL;
+
+    ARRAY_FOREACH (domain, domains->items, domains->count)
+        if (domain->id == id)
+            home = domain;
+    if (!home)
+        home = ARRAY_APPEND(domains->items, domains->count);
+    home->id = id;
+    cpuset_add(&home->cpus, cpu);
+}
+
+/* A kernel without NUMA has no node directory, and some give -1 as the package. */
+static bool is_unknown(int error)
+{
+    return error == -ENOENT || error == -EINVAL;
+}
+
+static int scan_nodes(const struct sysroot *root, struct topology *topology)
+{
+    AUTO(strings_clear) struct strings names = {0};
+    int r = sysroot_list(root, &names, NODE_DIR);
+
+    if (r < 0 && !is_unknown(r))
+        return r;
+    ARRAY_FOREACH (name, names.items, names.count) {
+        AUTO(cpuset_clear) struct cpuset cpus = {0};
+        const char *number = text_after(*name, "node");
+        uint64_t id;
+
+        if (!number || parse_u64(number, &id) < 0 || id > INT_MAX)
+            continue;
+        r = sysroot_read_cpus(root, &cpus, NODE_DIR "/%s/cpulist", *name);
+        if (r < 0 && !is_unknown(r))
+            return r;
+        CPUSET_FOREACH (cpu, &topology->online)
+            if (cpuset_has(&cpus, cpu))
+                add_cpu(&topology->nodes, (int) id, cpu);
+    }
+    if (topology->nodes.count == 0)
+        CPUSET_FOREACH (cpu, &topology->online)
+            add_cpu(&topology->nodes, 0, cpu);
+    return 0;
+}
+
+static int scan_packages(const struct sysroot *root, struct topology *topology)
+{
+    CPUSET_FOREACH (cpu, &topology->online) {
+        uint64_t id = 0;
+        int r = sysroot_read_u64(root, &id, CPU_DIR "/cpu%d/topology/physical_package_id", cpu);
+
+        if (r < 0 && !is_unknown(r))
+            return r;
+        add_cpu(&topology->packages, (int) (id & INT_MAX), cpu);
+    }
+    return 0;
+}
+
+int topology_scan(const struct sysroot *root, struct topology *topology, char **why)
+{
+    int r = sysroot_read_cpus(root, &topology->online, CPU_DIR "/online");
+
+    if (r == 0 && (topology->online.n_ranges == 0 || cpuset_count(&topology->online) > MAX_CPUS))
+        r = -ERANGE;
+    if (r == 0)
+        r = scan_nodes(root, topology);
+    if (r == 0)
+        r = scan_packages(root, topology);
+    if (r == 0)
+        return 0;
+    topology_clear(topology);
+    return fail(why, r, "cannot read the CPUs from %s" CPU_DIR ": %s; %s", root->prefix,
+                strerror(-r), root->prefix[0] ? "check --sysroot" : "check that sysfs is mounted");
+}
+
+static void domains_clear(struct cpu_domains *domains)
+{
+    ARRAY_FOREACH (domain, domains->items, domains->count)
+        cpuset_clear(&domain->cpus);
+    free(domains->items);
+    *domains = (struct cpu_domains){0};
+}
+
+void topology_clear(struct topology *topology)
+{
+    cpuset_clear(&topology->online);
+    domains_clear(&topology->nodes);
+    domains_clear(&topology->packages);
+}
+
+int domain_of(const struct cpu_domains *domains, int cpu)
+{
+    ARRAY_FOREACH (domain, domains->items, domains->count)
+        if (cpuset_has(&domain->cpus, cpu))
+            return domain->id;
+    return -1;
+}
+
+struct cpuset domains_pick(const struct cpu_domains *domains, const struct cpuset *allowed,
+                           unsigned turn)
+{
+    struct cpuset picked = {0};
+
+    ARRAY_FOREACH (domain, domains->items, domains->count) {
+        AUTO(cpuset_clear) struct cpuset choice = cpuset_common(&domain->cpus, allowed);
+
+        if (choice.n_ranges > 0)
+            cpuset_add(&picked, cpuset_in_turn(&choice, turn));
+    }
+    return picked;
+}

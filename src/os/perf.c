@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "os/perf.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    SIZE_BEFORE_CONFIG3 = 128
+};
+
+uint64_t perf_raise_fd_limit(void)
+{
+    struct rlimit limit = {0};
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return UINT64_MAX;
+    if (limit.rlim_cur < limit.rlim_max &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        return limit.rlim_max;
+    return limit.rlim_cur;
+}
+
+int perf_open(const union perf_attr *attr, int cpu)
+{
+    uint64_t fd_limit = perf_raise_fd_limit();
+    union perf_attr request = *attr;
+    int fd;
+
+    request.fields.size = SIZE_BEFORE_CONFIG3;
+    if (*perf_attr_config(&request, 3) != 0 || *perf_attr_config(&request, 4) != 0)
+        request.fields.size = sizeof(request);
+    request.fields.disabled = 1;
+    request.fields.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    fd = (int) syscall(SYS_perf_event_open, &request, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+
+    /* The kernel hands out the lowest free number, so this one tells how many are left. */
+    if ((uint64_t) fd + PERF_SPARE_FDS >= fd_limit) {
+        close(fd);
+        return -EMFILE;
+    }
+    return fd;
+}
+
+int perf_enable(int fd, bool on)
+{
+    return ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0 ? -errno : 0;
+}
+
+int perf_read(int fd, struct perf_reading *ret)
+{
+    struct perf_reading reading;
+    ssize_t got = read(fd, &reading, sizeof(reading));
+
+    if (got < 0)
+        return -errno;
+    if (got != sizeof(reading))
+        return -ENODATA;
+
+    *ret = reading;
+    return 0;
+}

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The kernel's perf_event calls. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    PERF_CONFIG_WORDS = 5 /* config, and config1 to config4 */
+};
+
+/* The kernel's attribute structure has outgrown the headers that we may be built with. */
+union perf_attr {
+    struct perf_event_attr fields;
+    uint64_t words[18];
+};
+
+struct perf_reading {
+    uint64_t value;
+    uint64_t enabled; /* Nanoseconds for which the event was switched on, */
+    uint64_t running; /* and for which it had a counter. */
+};
+
+/* The address of config (0) or of configN. */
+static inline uint64_t *perf_attr_config(union perf_attr *attr, unsigned n)
+{
+    static const unsigned position[PERF_CONFIG_WORDS] = {1, 7, 8, 16, 17};
+
+    return &attr->words[position[n]];
+}
+
+/* Opens a counter for all that runs on a CPU, switched off. Returns its descriptor. */
+int perf_open(const union perf_attr *attr, int cpu);
+
+int perf_enable(int fd, bool on);
+
+/* -ENODATA means that a pinned event has lost its counter. */
+int perf_read(int fd, struct perf_reading *ret);
+
+/* The descriptors that perf_open() leaves free for the rest of the program. */
+enum {
+    PERF_SPARE_FDS = 4
+};
+
+/* The limit on open files, after raising it as far as the hard limit. */
+uint64_t perf_raise_fd_limit(void);

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "os/sysroot.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+
+/* /proc/cpuinfo is the largest, at some 2 KiB for each CPU. */
+enum {
+    LARGEST_FILE = 32 << 20
+};
+
+PRINTF_LIKE(2, 0)
+static char *full_path(const struct sysroot *root, const char *format, va_list args)
+{
+    AUTO_FREE char *path = xvasprintf(format, args);
+
+    return xasprintf("%s%s", root->prefix, path);
+}
+
+PRINTF_LIKE(3, 0)
+static int read_text(const struct sysroot *root, char **ret, const char *format, va_list args)
+{
+    AUTO_FREE char *path = full_path(root, format, args);
+    size_t length;
+    int r;
+
+    r = file_read(path, LARGEST_FILE, ret, &length);
+    if (r < 0)
+        return r;
+    while (length > 0 && isspace((unsigned char) (*ret)[length - 1]))
+        (*ret)[--length] = '\0';
+    return 0;
+}
+
+int sysroot_read(const struct sysroot *root, char **ret, const char *path, ...)
+{
+    va_list args;
+    int r;
+
+    va_start(args, path);
+    r = read_text(root, ret, path, args);
+    va_end(args);
+    return r;
+}
+
+int sysroot_read_u64(const struct sysroot *root, uint64_t *ret, const char *path, ...)
+{
+    AUTO_FREE char *text = NULL;
+    va_list args;
+    int r;
+
+    va_start(args, path);
+    r = read_text(root, &text, path, args);
+    va_end(args);
+    return r < 0 ? r : parse_u64(text, ret);
+}
+
+int sysroot_read_cpus(const struct sysroot *root, struct cpuset *ret, const char *path, ...)
+{
+    AUTO_FREE char *text = NULL;
+    va_list args;
+    int r;
+
+    va_start(args, path);
+    r = read_text(root, &text, path, args);
+    va_end(args);
+    return r < 0 ? r : cpuset_parse(text, ret);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static int compare_entries(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+int sysroot_list(const struct sysroot *root, struct strings *ret, const char *path, ...)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    AUTO_FREE char *directory = NULL;
+    va_list args;
+    int count;
+
+    va_start(args, path);
+    directory = full_path(root, path, args);
+    va_end(args);
+    count = scandir(directory, &entries, is_visible, compare_entries);
+    if (count < 0)
+        return -errno;
+
+    *ret = (struct strings){0};
+    for (int i = 0; i < count; i++) {
+        strings_take(ret, xstrdup(entries[i]->d_name));
+        free(entries[i]);
+    }
+    return 0;
+}

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The files that describe the machine, which may be a copy under another directory. */
+#pragma once
+
+#include "base/cpuset.h"
+#include "base/text.h"
+
+struct sysroot {
+    const char *prefix; /* "" for the running machine. */
+};
+
+/* Paths are printf formats and start with a slash. */
+
+/* The text, without trailing white space. */
+int sysroot_read(const struct sysroot *root, char **ret, const char *path, ...) PRINTF_LIKE(3, 4);
+int sysroot_read_u64(const struct sysroot *root, uint64_t *ret, const char *path, ...)
+    PRINTF_LIKE(3, 4);
+int sysroot_read_cpus(const struct sysroot *root, struct cpuset *ret, const char *path, ...)
+    PRINTF_LIKE(3, 4);
+
+/* The names in a directory in strcmp() order, without those that start with a dot. */
+int sysroot_list(const struct sysroot *root, struct strings *ret, const char *path, ...)
+    PRINTF_LIKE(3, 4);

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What to count and where, and why each other line is left out. A plan opens nothing. */
+#pragma once
+
+#include "base/map.h"
+#include "plan/event.h"
+#include "plan/name.h"
+
+enum verdict {
+    PLAN_COUNT,
+    PLAN_UNAVAILABLE,
+    PLAN_INVALID,
+};
+
+/* One metric name, from one line or several. */
+struct plan_event {
+    char *name;
+    unsigned line;
+    enum verdict verdict;
+    char *reason;     /* Why it is not counted, or not on every CPU asked for; else NULL. */
+    bool is_resolved; /* If not, only the spelling of `event` holds. */
+    struct event event;
+    struct cpuset cpus;
+};
+
+struct plan_member {
+    const struct plan_event *event;
+    double scale;
+};
+
+struct plan_alternative {
+    char *flaw; /* Why it can never be used, or NULL. */
+    struct plan_member *members;
+    size_t n_members;
+};
+
+struct plan_derived {
+    char *name;
+    unsigned line;
+    bool has_error;
+    struct plan_alternative *alternatives;
+    size_t n_alternatives;
+};
+
+/* One of the kernel's named events that the file does not ask for. */
+struct plan_spare {
+    char *name;
+    const struct pmu *pmu;
+    const struct pmu_event *event;
+    bool on_every_cpu;
+};
+
+struct plan {
+    const struct host *host;
+    enum naming naming;
+    char *why_empty; /* Set if there is no event at all. */
+
+    struct plan_event **events; /* In the file's order. */
+    size_t n_events;
+    struct map by_name;
+
+    struct plan_derived *derived;
+    size_t n_derived;
+
+    struct plan_spare *spares; /* Only with a [dynamic] section. */
+    size_t n_spares;
+};
+
+/* The host must outlive the plan; the config need not. */
+struct plan *plan_build(const struct config *config, const struct host *host, enum naming naming,
+                        struct diags *diags);
+void plan_free(struct plan *plan);
+
+bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event);
+
+/* Takes an event out of the count, for a cause that only the caller can know. */
+void plan_withdraw(struct plan_event *event, const char *why, struct diags *diags);

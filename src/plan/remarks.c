@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "plan/remarks.h"
+
+#include "base/spell.h"
+
+void remark_on_header(const struct config_section *section, struct diags *diags)
+{
+    static char dynamic[] = "dynamic";
+    char *keywords[] = {dynamic};
+
+    ARRAY_FOREACH (name, section->names.items, section->names.count)
+        if (spell_nearest(*name, &(struct strings){keywords, ARRAY_SIZE(keywords)}))
+            diag_add(diags, DIAG_WARNING, section->number,
+                     "'%s' is taken as the name of a PMU, so the section is not used; did you mean "
+                     "[dynamic]?",
+                     *name);
+}
+
+static void remark_on_repeats(const struct plan_event *event, struct diags *diags)
+{
+    const struct pmu *pmu = event->event.pmu;
+    AUTO_FREE char *cpumask = NULL;
+
+    if (!pmu || pmu->reach != PMU_UNCORE || cpuset_count(&event->cpus) <= cpuset_count(&pmu->cpus))
+        return;
+    cpumask = cpuset_format(&pmu->cpus);
+    diag_add(diags, DIAG_WARNING, event->line,
+             "%s: the event is package-wide, so several CPUs show the same count and their sum is "
+             "too high; place it with 'package', or on %s",
+             event->event.spelling, cpumask);
+}
+
+void remark_on_events(const struct plan *plan, struct diags *diags)
+{
+    const struct host *host = plan->host;
+    const struct plan_event *first_core = NULL;
+
+    ARRAY_FOREACH (item, plan->events, plan->n_events) {
+        const struct plan_event *event = *item;
+
+        if (event->verdict != PLAN_COUNT)
+            continue;
+        remark_on_repeats(event, diags);
+        if (!first_core && host_is_core_type(host, event->event.attr.fields.type))
+            first_core = event;
+    }
+    if (first_core && host->is_virtual && host->has_core_pmu)
+        diag_add(diags, DIAG_NOTE, first_core->line,
+                 "this is a virtual machine, and a virtual PMU may be costly or count wrongly; "
+                 "measure a known workload before relying on it");
+}
