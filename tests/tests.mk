@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The tests' part of the Makefile.
+
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
+	-U_FORTIFY_SOURCE
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+TOOLS = $(addprefix $(BUILD)/tests/tools/,workload fetch fake_pmu.so)
+C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
+SHELL_FILES = Install Remove .ci/run tests/run $(wildcard share/*.sh tests/*.bats tests/*/*.sh \
+	tests/*/*.bash)
+JOBS = -j$(shell nproc)
+
+# The tests run a second build, under the sanitizers.
+test:
+	@share/packages.sh build test
+	@$(MAKE) $(JOBS) -s all tools
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all unit-tests
+	@tests/run $(BUILD) $(TESTS)
+
+unit-tests: $(UNIT_TESTS)
+tools: $(TOOLS)
+
+# A unit test gets the real code, but for the kernel's perf calls.
+$(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/src/agent/ids.o $(filter-out %/os/perf.o,$(CORE))
+	$(LINK) -o $@ $^ -lcmocka $(CORE_LIBS)
+
+$(BUILD)/tests/tools/fetch: TOOL_LIBS = -lpcp
+$(filter-out %.so,$(TOOLS)): %: %.o
+	$(LINK) -o $@ $^ $(TOOL_LIBS)
+
+$(BUILD)/tests/tools/%.so: tests/tools/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) -shared -fPIC -o $@ $< -ldl
+
+lint:
+	@share/packages.sh build test lint
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck -x $(SHELL_FILES)
+	@mandoc -T lint -W warning man/*
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $(shell nproc) -I {} clang-tidy --quiet --config-file=.clang-tidy {} -- \
+		$(LANGUAGE) -fno-caret-diagnostics
+
+.PHONY: test unit-tests tools lint

@@ -5,7 +5,8 @@
 
 static int compare_entries(const void *a, const void *b)
 {
-    return COMPARE(((const struct catalog_entry *) a)->id->slot, ((const struct catalog_entry *) b)->id->slot);
+    return COMPARE(((const struct catalog_entry *) a)->id->slot,
+                   ((const struct catalog_entry *) b)->id->slot);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -79,7 +80,8 @@ static bool sum_is_on_every_cpu(const struct ids *ids, const struct sum *sum)
     return !first || first->on_every_cpu;
 }
 
-static const struct id *claim(struct ids *ids, const struct plan *plan, const struct catalog_entry *entry)
+static const struct id *claim(struct ids *ids, const struct plan *plan,
+                              const struct catalog_entry *entry)
 {
     AUTO_FREE char *name =
         xasprintf("%s%s", entry->sum ? DERIVED_PREFIX : EVENT_PREFIX, name_of(entry));
@@ -125,11 +127,11 @@ static void add_entries(struct catalog *catalog, struct ids *ids, const struct c
     array_sort(catalog->entries, catalog->n_entries, sizeof(*claims), compare_entries);
 }
 
-static void add_instance(pmdaIndom *indom, int instance, char *name)
+static void add_instance(pmdaIndom *indom, pmdaInstid instance)
 {
     size_t count = (size_t) indom->it_numinst;
 
-    *ARRAY_APPEND(indom->it_set, count) = (pmdaInstid){instance, name};
+    *ARRAY_APPEND(indom->it_set, count) = instance;
     indom->it_numinst = (int) count;
 }
 
@@ -148,7 +150,7 @@ static void add_cpus(struct catalog *catalog, enum indom indom)
         cpuset_add_all(&cpus, &open);
     }
     CPUSET_FOREACH (cpu, &cpus)
-        add_instance(&catalog->indoms[indom], cpu, xasprintf("cpu%d", cpu));
+        add_instance(&catalog->indoms[indom], (pmdaInstid){cpu, xasprintf("cpu%d", cpu)});
 }
 
 /* The number comes from the name, so that editing the file does not move it. */
@@ -163,7 +165,7 @@ static void add_row(struct catalog *catalog, void **taken, char *name, struct ro
         out_of_memory();
     row.instance = key->instance;
     *ARRAY_APPEND(catalog->rows, catalog->n_rows) = row;
-    add_instance(&catalog->indoms[INDOM_EVENTS], row.instance, name);
+    add_instance(&catalog->indoms[INDOM_EVENTS], (pmdaInstid){row.instance, name});
 }
 
 static void add_rows(struct catalog *catalog, const struct counter_set *set)

@@ -191,7 +191,8 @@ struct ids *ids_open(const char *path, struct diags *diags)
         diag_add(diags, DIAG_ERROR, 1, "a later release wrote this file; upgrade the agent");
     else if (r < 0 && r != -ENOENT)
         diag_add(diags, DIAG_ERROR, 0, "cannot read the saved metric ids: %s",
-                 r == -EMLINK || r == -ELOOP ? "it must be a plain file, not a link" : strerror(-r));
+                 r == -EMLINK || r == -ELOOP ? "it must be a plain file, not a link"
+                                             : strerror(-r));
 
     /* Appending to what we could not read might give one number to two names. */
     if (ids->error == 0)

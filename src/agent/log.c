@@ -21,11 +21,13 @@ void log_diags(const struct diags *diags, const char *path)
         AUTO_FREE char *brief = NULL;
         AUTO_FREE char *text = NULL;
 
-        if (first)
-            shown.text = brief = xasprintf("%.*s: the same as for line %u",
-                                           (int) (cause - diag->text), diag->text, first->line);
-        else if (cause)
+        if (first) {
+            brief = xasprintf("%.*s: the same as for line %u", (int) (cause - diag->text),
+                              diag->text, first->line);
+            shown.text = brief;
+        } else if (cause) {
             map_add(&told, cause, diag);
+        }
         text = diag_format(&shown, path);
         pmNotifyErr(priority_of(diag->severity), "%s", text);
     }

@@ -24,7 +24,7 @@ enum metric_kind {
 
 struct metric {
     enum metric_kind kind;
-    const struct id *id;       /* NULL for a fixed metric. */
+    const struct id *id;               /* NULL for a fixed metric. */
     const struct catalog_entry *entry; /* NULL too for a name that is no longer listed. */
 };
 

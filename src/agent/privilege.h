@@ -2,5 +2,6 @@
 /* The -U option. */
 #pragma once
 
-/* Becomes the user, keeping only CAP_PERFMON and CAP_BPF. Root, or the present user, is no change. */
+/* Becomes the user, keeping only CAP_PERFMON and CAP_BPF. Root, or the present user, is no change.
+ */
 int privilege_drop(const char *user, char **why);

@@ -55,7 +55,8 @@ static void insert(pmdaNameSpace *tree, const struct metric *metric)
 
 static int compare_backwards(const void *a, const void *b)
 {
-    return strverscmp(((const struct catalog_entry *) b)->id->name, ((const struct catalog_entry *) a)->id->name);
+    return strverscmp(((const struct catalog_entry *) b)->id->name,
+                      ((const struct catalog_entry *) a)->id->name);
 }
 
 /* The tree lists its names in the reverse of the order that they are put in. */

@@ -42,7 +42,7 @@ static bool give_counter(enum metric_kind kind, const struct counted_event *even
     const struct counter *counter = event ? counted_event_on(event, cpu) : NULL;
     uint64_t value;
 
-    if (!counter_is_live(counter) || counter->tally.enabled == 0)
+    if (!counter || !counter_is_live(counter) || counter->tally.enabled == 0)
         return false;
     if (kind == METRIC_DUTYCYCLE)
         atom->d = (double) counter->tally.running / (double) counter->tally.enabled;

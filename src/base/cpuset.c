@@ -126,9 +126,10 @@ int cpuset_next(const struct cpuset *set, int cpu)
 
 int cpuset_in_turn(const struct cpuset *set, unsigned turn)
 {
+    size_t count = cpuset_count(set);
     int cpu = cpuset_next(set, -1);
 
-    for (size_t steps = turn % cpuset_count(set); steps > 0; steps--)
+    for (size_t steps = count > 0 ? turn % count : 0; steps > 0; steps--)
         cpu = cpuset_next(set, cpu);
     return cpu;
 }
@@ -141,7 +142,8 @@ bool cpuset_has(const struct cpuset *set, int cpu)
 bool cpuset_equal(const struct cpuset *a, const struct cpuset *b)
 {
     return a->n_ranges == b->n_ranges &&
-           (a->n_ranges == 0 || memcmp(a->ranges, b->ranges, a->n_ranges * sizeof(*a->ranges)) == 0);
+           (a->n_ranges == 0 ||
+            memcmp(a->ranges, b->ranges, a->n_ranges * sizeof(*a->ranges)) == 0);
 }
 
 size_t cpuset_count(const struct cpuset *set)

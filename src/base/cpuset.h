@@ -32,7 +32,7 @@ bool cpuset_has(const struct cpuset *set, int cpu);
 bool cpuset_equal(const struct cpuset *a, const struct cpuset *b);
 size_t cpuset_count(const struct cpuset *set);
 
-/* The CPU whose turn it is, starting again after the last. The set must not be empty. */
+/* The CPU whose turn it is, starting again after the last; -1 for the empty set. */
 int cpuset_in_turn(const struct cpuset *set, unsigned turn);
 
 /* The lowest CPU above `cpu`, or -1. */

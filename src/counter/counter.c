@@ -132,7 +132,7 @@ struct cpuset counted_event_open_cpus(const struct counted_event *event)
 
 bool counter_is_live(const struct counter *counter)
 {
-    return counter && counter->fd >= 0 && counter->error == 0;
+    return counter->fd >= 0 && counter->error == 0;
 }
 
 bool counter_value(const struct counted_event *event, const struct counter *counter, uint64_t *ret)

@@ -29,7 +29,8 @@ const char *state_name(enum state state)
 
 static int trouble_of(const struct counter *counter)
 {
-    if (counter->error == -ENODATA || (counter_is_live(counter) && tally_is_starved(&counter->tally)))
+    if (counter->error == -ENODATA ||
+        (counter_is_live(counter) && tally_is_starved(&counter->tally)))
         return STARVATION;
     return counter->error;
 }
@@ -64,8 +65,7 @@ static char *explain(const struct plan *plan, const struct counted_event *event,
     bool is_core = host_is_core_type(host, event->attr.fields.type);
 
     if (is_core && !host->has_core_pmu && (trouble == -ENOENT || trouble == -EOPNOTSUPP))
-        return xstrdup("this machine has no hardware PMU; in a virtual machine, enable the "
-                       "hypervisor's virtual PMU, or count software events");
+        return xstrdup(NO_HARDWARE_PMU);
     switch (trouble) {
     case STARVATION:
         return xstrdup("it gets no time on a hardware counter; count fewer events, or stop "

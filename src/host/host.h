@@ -5,6 +5,10 @@
 #include "host/pmu.h"
 #include "host/topology.h"
 
+#define NO_HARDWARE_PMU                                                                            \
+    "this machine has no hardware PMU; in a virtual machine, enable the hypervisor's virtual "     \
+    "PMU, or count software events"
+
 struct host {
     const struct sysroot *root;
     char *fault; /* Why nothing can be counted, or NULL. */

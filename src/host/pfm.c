@@ -61,7 +61,8 @@ void libpfm_list_events(struct strings *spellings)
         pfm_event_info_t event;
 
         for (int i = pmu.first_event; i >= 0 && get_event(i, &event); i = pfm_get_event_next(i)) {
-            char *name = is_uncore ? xasprintf("%s::%s", pmu.name, event.name) : xstrdup(event.name);
+            char *name =
+                is_uncore ? xasprintf("%s::%s", pmu.name, event.name) : xstrdup(event.name);
             AUTO_FREE char *prefix = xasprintf("%s:", name);
 
             strings_take(spellings, name);

@@ -40,6 +40,8 @@ static int no_such_event(struct resolver *resolver, const char *spelling, const 
 {
     const char *nearest = NULL;
 
+    if (!resolver->host->has_core_pmu && !pmu && text_after(spelling, "cpu."))
+        return fail(why, -ENOENT, NO_HARDWARE_PMU);
     if (resolver->spellings.count == 0)
         gather_spellings(resolver);
     resolver->n_compared += resolver->spellings.count;

@@ -16,8 +16,8 @@ char *name_from(const char *spelling, enum naming naming)
     char *name = xstrdup(spelling);
 
     for (char *c = name; *c != '\0'; c++) {
-        bool is_kept = naming == NAMES_OLD ? *c > ' ' && *c <= '~'
-                                           : strchr(WORD_CHARACTERS ".", *c) != NULL;
+        bool is_kept =
+            naming == NAMES_OLD ? *c > ' ' && *c <= '~' : strchr(WORD_CHARACTERS ".", *c) != NULL;
 
         if (!is_kept)
             *c = '_';
@@ -39,8 +39,9 @@ int name_check(const char *name, char **why)
         return fail(why, -EINVAL, "the name '%s' has a dot with nothing on one side", name);
     ARRAY_FOREACH (leaf, leaves, ARRAY_SIZE(leaves))
         if (strstr(dotted + 1, *leaf))
-            return fail(why, -EINVAL,
-                        "the name '%s' could hide another event's metric; choose one without '%.*s'",
-                        name, (int) strlen(*leaf) - 1, *leaf);
+            return fail(
+                why, -EINVAL,
+                "the name '%s' could hide another event's metric; choose one without '%.*s'", name,
+                (int) strlen(*leaf) - 1, *leaf);
     return 0;
 }

@@ -14,13 +14,14 @@ struct cpuset place_by_pmu(const struct host *host, const struct pmu *pmu, bool 
 }
 
 static struct cpuset choose(const struct host *host, const struct event *event,
-                            const struct config_line *line, const struct cpuset *able, unsigned turn)
+                            const struct config_line *line, const struct cpuset *able,
+                            unsigned turn)
 {
     struct cpuset cpus = {0};
 
     switch (line->placement) {
     case PLACE_DEFAULT:
-        if (event->follows_pmu)
+        if (event->pmu && event->follows_pmu)
             return place_by_pmu(host, event->pmu, event->listed && event->listed->per_package);
         cpuset_add_all(&cpus, able);
         break;

@@ -136,7 +136,7 @@ int sysfs_event_resolve(const struct pmu *pmu, const struct pmu_event *listed,
                      given->value, text);
     pmu_read_scale(pmu, listed, &event->scale);
     pmu_read_unit(pmu, listed, &event->unit);
-    event->description = xasprintf("The kernel's event %s of PMU %s (%s)", listed->name, pmu->name,
-                                   text);
+    event->description =
+        xasprintf("The kernel's event %s of PMU %s (%s)", listed->name, pmu->name, text);
     return 0;
 }

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Whatever is wrong, the agent stays up and says why.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+@test "a bad line costs that line" {
+    conf '[power9]' 'PM_CYC nodes' '[perf]' 'cs nodes' faults 'cpu-clock 8000'
+    start
+    same "$(value perfevent.config.errors)" 2
+    same "$(state cs) $(state faults) $(state cpu_clock)" "invalid counting unavailable"
+    same "$(value perfevent.event.counting cs)" 0
+    same "$(reason faults)" ""
+    holds "$(reason cpu_clock)" "no CPU 8000"
+    holds "$(cat "$log")" "$dir/perfevent/perfevent.conf:4: unknown option 'nodes'"
+    same "$(value perfevent.active)" "$N_CPUS"
+}
+
+@test "a file from Windows counts like a clean one" {
+    printf '\xef\xbb\xbf[PERF, skx]\r\n\tcs\xc2\xa0CPU ; why\r\nfaults#x' >"$dir/perfevent/perfevent.conf"
+    start
+    same "$(value perfevent.config.errors) $(value perfevent.active)" "0 $((2 * N_CPUS))"
+}
+
+@test "a missing file is named, once in the log" {
+    start -c "$dir/none.conf"
+    holds "$(reason perfevent.conf)" "$dir/none.conf: cannot read the file: No such file"
+    same "$(value perfevent.active) $(value perfevent.config.errors)" "0 1"
+    same "$(grep -c 'cannot read the file' "$log")" 1
+    same "$(state perfevent.conf)" unavailable
+}
+
+@test "odd bytes in a line stay text" {
+    conf '[perf]' $'%s%n\033[2J\xff' '%s%n' cs
+    start
+    same "$(state _s_n__2J_) $(state _s_n)" "invalid unavailable"
+    holds "$(cat "$log")" "'%s%n\\x1b[2J\\xff'"
+}
+
+@test "with no hardware PMU it says so once, and counts the rest" {
+    if compgen -G '/sys/bus/event_source/devices/*/cpus' || [ -d /sys/bus/event_source/devices/cpu ]; then
+        skip "this machine has a hardware PMU"
+    fi
+    start -c "$PWD/perfevent.conf"
+    holds "$(reason cycles)" "no hardware PMU"
+    holds "$(reason INSTRUCTIONS_RETIRED)" "no hardware PMU"
+    same "$(grep -c 'no hardware PMU' "$log")" 1
+    same "$(state software.context_switches) $(value perfevent.config.errors)" "counting 0"
+}
+
+@test "with too few descriptors it serves what fits and names the limit needed" {
+    mapfile -t lines < <(seq -f 'cs 0 name=e%g' 60)
+    conf '[perf]' "${lines[@]}"
+    start_command prlimit --nofile=32:32 "$AGENT"
+    same "$(state e1) $(state e60)" "counting unavailable"
+    holds "$(reason e60)" "limit of 32 open files is too low; raise pmcd's hard limit to 92"
+    same "$(grep -c 'open files' "$log")" 1
+    same "$(pminfo $H | grep -c value)" "$(value perfevent.active)"
+    stop
+    start_command prlimit --nofile=32:92 "$AGENT"
+    same "$(value perfevent.active)" 60
+}
+
+@test "without permission it names the setting" {
+    [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -gt 0 ] || skip "anyone may count here"
+    conf '[perf]' cs faults
+    start_command setpriv --bounding-set -perfmon,-sys_admin "$AGENT"
+    holds "$(reason cs)" "permission denied (kernel.perf_event_paranoid is"
+    same "$(grep -c 'permission denied' "$log")" 1
+    same "$(value perfevent.active)" 0
+}
+
+@test "a damaged PMU costs only its own events" {
+    pmu wide 1 format/event=config:0-7 events/x=event=0x100 events/ok=event=0x2 events/y=nonsense=1
+    pmu typeless x events/x=event=0x2
+    pmu maskless 1 cpumask=ff events/x=event=0x2
+    conf '[dynamic]' wide.x wide.y wide.ok typeless.x maskless.x
+    start
+    holds "$(reason wide.x)" "event=0x100 does not fit"
+    holds "$(reason wide.y)" "no term 'nonsense'"
+    holds "$(reason typeless.x)" "cannot read the type"
+    holds "$(reason maskless.x)" "cannot read the CPUs"
+    same "$(state wide.ok) $(value perfevent.config.errors)" "counting 0"
+}
+
+@test "libpfm4's energy event is refused where it would count something else" {
+    [ ! -d /sys/bus/event_source/devices/power ] || skip "this machine has a power PMU"
+    [ "$(uname -m)" = x86_64 ] || skip "libpfm4 has RAPL events on x86 only"
+    conf '[dynamic]' rapl::RAPL_ENERGY_PKG
+    start_command env LIBPFM_ENCODE_INACTIVE=1 "$AGENT"
+    holds "$(reason rapl__RAPL_ENERGY_PKG)" "the kernel has no PMU for this event"
+}

@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What PCP's clients see.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+@test "pminfo lists the metrics, each with help" {
+    conf '[perf]' cpu-clock '[twice:derived]' 'cpu-clock 2.0'
+    start
+    same "$(pminfo perfevent | sed s/^perfevent.// | LC_ALL=C sort | xargs)" "active config.errors \
+derived.active derived.twice.value event.counting event.reason event.state \
+hwcounters.cpu_clock.dutycycle hwcounters.cpu_clock.value \
+times.cpu_clock.enabled times.cpu_clock.running version"
+    lacks "$(pminfo -tT perfevent 2>&1)" Error
+    holds "$(pminfo -T $H.cpu_clock.value)" "Excludes: the hypervisor, guests."
+    holds "$(pminfo -T perfevent.derived.twice.value)" "cpu_clock x 2"
+    same "pmdaperfevent $(value perfevent.version)" "$("$AGENT" --version)"
+    same "$(value perfevent.active)" "$N_CPUS"
+    same "$(value perfevent.derived.active)" 1
+    same "$(value perfevent.event.counting cpu_clock)" 1
+    same "$(value $H.cpu_clock.dutycycle cpu0)" 1
+    holds "$(pminfo -d perfevent.times.cpu_clock.running)" "Semantics: counter  Units: nanosec"
+}
+
+@test "pmval and pmrep turn the CPU clock into a billion a second" {
+    conf '[perf]' cpu-clock
+    start
+    pmval -t 0.5 -s 1 -f 0 -w 12 -i cpu0 $H.cpu_clock.value | tail -n 1 >"$dir/rates"
+    pmrep -t 0.5 -s 2 -H -U -P 0 -w 12 -i cpu0 $H.cpu_clock.value | tail -n 1 >>"$dir/rates"
+    cat "$dir/rates"
+    same "$(awk '$1 > 5e8 && $1 < 2e9' "$dir/rates" | wc -l)" 2
+}
+
+@test "PCP can divide one event by another" {
+    pmu_for_workload
+    conf '[dynamic]' calls.made 'calls.made name=again'
+    start
+    echo "ratio = delta($H.again.value) / delta($H.calls.made.value)" >"$dir/derived"
+    PCP_DERIVED_CONFIG=$dir/derived stdbuf -oL pmval -t 0.3 -i cpu0 -f 1 ratio >"$dir/out" 3>&- &
+    shows_one() { workload 0 10 && grep -qx ' *1.0 *' "$dir/out"; }
+    wait_until shows_one
+    kill $!
+}
+
+@test "an instance's number and label are its CPU's" {
+    need_two_cpus
+    conf '[perf]' 'cs 1' 'faults 0-1' cpu-clock
+    start
+    same "$(instances $H.cs.value)" 1=cpu1
+    holds "$(pminfo -d $H.cs.value)" "InDom: 127.1000001"
+    holds "$(pminfo -d $H.cpu_clock.value)" "InDom: 127.1000000"
+    labels=$(pminfo -l $H.cs.value | grep 'inst \[1')
+    for label in '"cpu":1' '"device_type":"cpu"' '"indom_name":"per cpu"' '"node":' '"package":'; do
+        holds "$labels" "$label"
+    done
+}
+
+@test "a scale and a unit are labels, and never change the value" {
+    pmu_for_workload
+    echo 6.103515625e-5 >"$pmus/calls/events/made.scale"
+    printf 'M"i\\B%%s\n' >"$pmus/calls/events/made.unit"
+    conf '[dynamic]' calls.made '[mib:derived]' 'calls.made perf_scale'
+    start
+    workload 0 16384
+    same "$(value $H.calls.made.value cpu0)" 16384
+    same "$(value perfevent.derived.mib.value cpu0)" 1
+    holds "$(pminfo -l $H.calls.made.value)" '"scale":6.103515625e-05,"unit":"M\u0022i\u005cB%s"'
+}
+
+@test "a gauge is instant, and its description files are not events" {
+    pmu p 1 events/x=event=0x0 events/x.snapshot=1 events/x.per-pkg=1
+    conf '[dynamic]' p.x
+    start
+    same "$(pminfo $H.p | xargs)" "$H.p.x.value $H.p.x.dutycycle"
+    holds "$(pminfo -d $H.p.x.value)" "Semantics: instant"
+}
+
+@test "the kernel's other events are listed without values" {
+    conf '[dynamic]' software.page_faults
+    start
+    same "$(pmprobe $H.software.page_faults.value $H.software.cpu_clock.value | cut -d ' ' -f 2 | xargs)" \
+        "$N_CPUS 0"
+    holds "$(pminfo -t $H.software.cpu_clock.value)" "add software.cpu-clock to [dynamic]"
+}
+
+@test "an event that will not open is not listed" {
+    pmu absent 4000 events/x=event=0x1
+    conf '[dynamic]' absent.x
+    start
+    lacks "$(pminfo perfevent)" absent
+    holds "$(pminfo $H.absent.x.value 2>&1)" "Unknown metric name"
+    same "$(state absent.x)" unavailable
+}
+
+@test "a PMU with 4,200 events has as many PMIDs" {
+    pmu big 1
+    (cd "$pmus/big/events" && seq -f e%g 4200 | xargs touch)
+    conf '[dynamic]'
+    start
+    same "$(pminfo -m $H.big | awk '{ print $3 }' | sort -u | wc -l)" 8400
+}

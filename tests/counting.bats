@@ -1,0 +1,47 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The numbers themselves, from the real kernel.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+@test "N system calls count as exactly N, on the CPU that made them" {
+    need_two_cpus
+    pmu_for_workload
+    conf '[dynamic]' calls.made '[half:derived]' 'calls.made 0.5'
+    start
+    workload 0 1000003
+    workload 1 77
+    same "$(value $H.calls.made.value cpu0) $(value $H.calls.made.value cpu1)" "1000003 77"
+    same "$(value perfevent.derived.half.value cpu1)" 38.5
+}
+
+@test "perf stat counts the same" {
+    perf --version || skip "perf is not installed"
+    pmu_for_workload
+    conf '[dynamic]' calls.made
+    start
+    with_tracefs perf stat -x , -o "$dir/perf" -C 0 -e syscalls:sys_enter_sched_rr_get_interval \
+        "$TOOLS/workload" 0 54321
+    same "$(value $H.calls.made.value cpu0)" "$(grep sys_enter "$dir/perf" | cut -d , -f 1)"
+}
+
+@test "the count is exact while a client fetches as fast as it can" {
+    pmu_for_workload
+    conf '[dynamic]' calls.made
+    start
+    "$TOOLS/fetch" 2000 $H.calls.made &
+    workload 0 3000000
+    wait $!
+    same "$(value $H.calls.made.value cpu0)" 3000000
+}
+
+@test "a fetch reads only the counters that it asks for" {
+    conf '[perf]' 'cs 0' 'faults 0' 'cpu-clock 0' '[x:derived]' cs faults
+    start_command strace -y -e trace=read -o "$dir/trace" "$BUILD/pmdaperfevent"
+    reads() { grep -c perf_event "$dir/trace" || true; }
+    before=$(reads)
+    pminfo -f perfevent.version $H.cs.value $H.cs.dutycycle perfevent.times.cs
+    same $(($(reads) - before)) 1
+    pminfo -f perfevent.derived.x $H.cs
+    same $(($(reads) - before)) 3
+}

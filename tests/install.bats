@@ -1,0 +1,42 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# make install, ./Install and ./Remove, on a copy-on-write view of the system that is thrown away.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+scenario() {
+    need_stock
+    [ ! -e "$STOCK_DIR/installed-files" ] || skip "the agent is installed on this machine already"
+    [ -x "$(pcp_setting PCP_RC_DIR)/pmcd" ] || skip "there is no script to start pmcd without systemd"
+    unshare --mount --net --pid --fork --kill-child --mount-proc \
+        env -i PATH="$PATH" BUILD="$BUILD" bash -eu tests/lib/install-scenarios.bash "$1" 3>&-
+}
+
+@test "./Install and ./Remove, by pipe and by socket" {
+    scenario install_and_remove
+}
+
+@test "make install takes over from a running stock agent, and make uninstall gives it back" {
+    scenario take_over_and_give_back
+}
+
+@test "DESTDIR gets every file, the configuration only once, and the system nothing" {
+    home=$dir/stage$(pcp_setting PCP_PMDAS_DIR)/perfevent
+    conf=$dir/stage$(pcp_setting PCP_SYSCONF_DIR)/perfevent/perfevent.conf
+    make -s install BUILD="$BUILD" DESTDIR="$dir/stage"
+    cmp "$conf" perfevent.conf
+    cmp "$dir/stage$(readlink "$home/pmdaperfevent")" "$BUILD/pmdaperfevent"
+    echo '# mine' >"$conf"
+    make -s install BUILD="$BUILD" DESTDIR="$dir/stage"
+    make -s uninstall DESTDIR="$dir/stage"
+    same "$(find "$dir/stage" ! -type d | sort | xargs)" "$conf $home/perfevent.conf"
+    same "$(cat "$conf")" '# mine'
+}
+
+@test "make demo shows counts and leaves nothing behind" {
+    mkdir "$dir/tmp"
+    run env TMPDIR="$dir/tmp" share/demo.sh "$BUILD" 3>&-
+    same "$status" 0
+    grep -E '^ +cpu0( +[0-9]+){4,}$' <<<"$output"
+    same "$(ls "$dir/tmp")$(pgrep -f "$dir/tmp/")" ""
+}

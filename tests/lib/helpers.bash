@@ -1,0 +1,164 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Each test gets a directory of its own, $dir, and starts a private pmcd there.
+
+# shellcheck source=share/private-pmcd.sh
+. share/private-pmcd.sh
+
+AGENT=$BUILD/sanitized/pmdaperfevent
+TOOLS=$BUILD/tests/tools
+PATH=$PATH:$(pcp_setting PCP_BINADM_DIR)
+STOCK_DIR=$(pcp_setting PCP_PMDASADM_DIR)/perfevent
+export H=perfevent.hwcounters
+
+setup() {
+    [ "$(id -u)" = 0 ] || skip "counting on every CPU needs root"
+    dir=$(mktemp -d)
+    chmod 755 "$dir"
+    pmcd_prepare "$dir" .
+    export log=$dir/perfevent.log
+    pmus=$dir/root/sys/bus/event_source/devices
+    export ASAN_OPTIONS=log_path=$dir/sanitizer:verify_asan_link_order=0
+    export UBSAN_OPTIONS=log_path=$dir/sanitizer
+    export LSAN_OPTIONS=suppressions=$PWD/tests/lib/leaks.supp:print_suppressions=0
+    N_CPUS=$(getconf _NPROCESSORS_ONLN)
+}
+
+teardown() {
+    [ -n "${dir:-}" ] || return 0
+    stop
+    pkill -KILL -f "$dir/" || true
+    [ -n "${BATS_TEST_COMPLETED:-}" ] || tail -n 20 "$dir"/*.log || true
+    local reports
+    reports=$(cat "$dir"/sanitizer* 2>/dev/null) || true
+    rm -rf "$dir"
+    same "$reports" ""
+}
+
+need_two_cpus() {
+    [ "$N_CPUS" -ge 2 ] || skip "this machine has one CPU"
+}
+
+# stock PROGRAM: the path of PCP's own, also after "make install" has put ours in its place.
+stock() {
+    if [ -e "$STOCK_DIR/installed-files" ]; then echo "$STOCK_DIR/$1.stock"; else echo "$STOCK_DIR/$1"; fi
+}
+
+need_stock() {
+    [ -x "$(stock pmdaperfevent)" ] || skip "PCP's own perfevent agent is not installed"
+}
+
+# conf LINE...
+conf() {
+    printf '%s\n' "$@" >"$dir/perfevent/perfevent.conf"
+}
+
+# launcher COMMAND...: a script for pmcd to run, which notes the agent's pid.
+launcher() {
+    {
+        echo '#!/bin/bash'
+        echo "echo \$\$ >$dir/agent.pid"
+        echo "exec ${*@Q}"
+    } >"$dir/launch"
+    chmod +x "$dir/launch"
+}
+
+agent_pid() { cat "$dir/agent.pid"; }
+
+start_command() {
+    launcher "$@"
+    pmcd_start pipe binary "$dir/launch"
+}
+
+# start [OPTION...]: our agent, on the made-up PMUs if the test has made any.
+start() {
+    if [ -d "$dir/root" ]; then set -- --sysroot "$dir/root" "$@"; fi
+    start_command "$AGENT" "$@"
+}
+
+has_ended() {
+    ! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+stop() {
+    pmcd_stop
+    [ -e "$dir/agent.pid" ] || return 0
+    wait_until has_ended "$(agent_pid)"
+    rm "$dir/agent.pid"
+}
+
+# pmu NAME TYPE [FILE=CONTENTS...]: a made-up PMU. Type 1 opens real software counters.
+pmu() {
+    local home=$pmus/$1 file
+    mkdir -p "$home/format" "$home/events"
+    ln -sfn /sys/devices "$dir/root/sys/devices"
+    echo "$2" >"$home/type"
+    echo config:0-63 >"$home/format/event"
+    for file in "${@:3}"; do echo "${file#*=}" >"$home/${file%%=*}"; done
+}
+
+# The event calls.made counts what tools/workload does, and nothing else.
+pmu_for_workload() {
+    local id
+    id=$(with_tracefs cat /sys/kernel/tracing/events/syscalls/sys_enter_sched_rr_get_interval/id) ||
+        skip "this kernel has no system call tracepoints"
+    pmu calls 2 "events/made=event=$(printf %#x "$id")"
+}
+
+with_tracefs() {
+    # shellcheck disable=SC2016 # For the inner shell.
+    unshare --mount sh -c 'mount -t tracefs tracefs /sys/kernel/tracing && exec "$@"' sh "$@"
+}
+
+workload() { "$TOOLS/workload" "$@"; }
+
+# value METRIC [INSTANCE] [PMINFO-OPTION...]: prints nothing if there is no value.
+value() {
+    local line='^    value '
+    [ -z "${2:-}" ] || line="^    inst \\[[0-9]* or \"$2\"\\] value "
+    pminfo -f "${@:3}" "$1" | sed -n "s/$line//p" | sed 's/^"\(.*\)"$/\1/'
+}
+
+instances() { pminfo -f "$1" | sed -n 's/^    inst \[\([0-9]*\) or "\(.*\)"\] value .*/\1=\2/p' | xargs; }
+is_counting() { [ "$(value perfevent.active)" -gt 0 ]; }
+state() { value perfevent.event.state "$1"; }
+reason() { value perfevent.event.reason "$1"; }
+
+# record ARCHIVE METRIC...: three samples.
+record() {
+    echo "log mandatory on 100 msec { ${*:2} }" >"$dir/logger.conf"
+    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -s 3 "$dir/$1"
+}
+
+# PCP 7 renamed the program.
+dump_archive() { "$(command -v pmlogdump || command -v pmdumplog)" "$@"; }
+
+# logged_values ARCHIVE METRIC INSTANCE: each value that differs from the one before.
+logged_values() {
+    dump_archive "$1" "$2" | sed -n "s/.*inst \\[[0-9]* or \"$3\"\\] value //p" | uniq | xargs
+}
+
+has_logged() { dump_archive "$1" 2>/dev/null | grep -qF "$2"; }
+
+# restart_agent SIGNAL. On SIGHUP, pmcd starts again any agent that has ended.
+restart_agent() {
+    kill "-$1" "$(agent_pid)"
+    wait_until has_ended "$(agent_pid)"
+    kill -HUP "$pmcd_pid"
+    wait_until agent_answers
+}
+
+same() {
+    [ "$1" = "$2" ] || {
+        printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2
+        return 1
+    }
+}
+
+holds() {
+    [[ $1 == *"$2"* ]] || same "$1" "... $2 ..."
+}
+
+lacks() {
+    [[ $1 != *"$2"* ]] || same "$1" "anything without $2"
+}

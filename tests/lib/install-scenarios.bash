@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Usage: install-scenarios.bash FUNCTION
+# install.bats runs this in mount, network and pid namespaces of its own.
+[ $$ = 1 ] || exit 1
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+set -E
+
+home=$(pcp_setting PCP_PMDAS_DIR)/perfevent
+pmcd_conf=$(pcp_setting PCP_PMCDCONF_PATH)
+
+mount -t tmpfs tmpfs /run
+ip link set lo up
+for top in etc usr var; do
+    mkdir -p /run/cow/$top/{upper,work}
+    mount -t overlay overlay -o lowerdir=/$top,upperdir=/run/cow/$top/upper,workdir=/run/cow/$top/work /$top
+done
+install -d -o pcp -g pcp /run/pcp
+printf '[perf]\ncs\n' >"$home/perfevent.conf"
+"$(pcp_setting PCP_RC_DIR)/pmcd" start
+
+is_ours() { [ "pmdaperfevent $(value perfevent.version)" = "$("$BUILD/pmdaperfevent" --version)" ]; }
+is_stock() { value perfevent.version | grep -q '^1\.'; }
+in_home() { (cd "$home" && "$@"); }
+
+fingerprint() {
+    find "$STOCK_DIR" "$home" "$(pcp_setting PCP_MAN_DIR)"/man[15]/{pmdaperfevent,perf}* \
+        ! -type d ! -name 'help.*' -printf '%p %l %s\n' | sort
+    dpkg-divert --list 2>/dev/null || true
+}
+
+install_and_remove() {
+    make -s install BUILD="$BUILD"
+    in_home ./Install </dev/null
+    is_ours
+    same "$(state cs)" counting
+    lacks "$(pminfo -tT perfevent 2>&1)" Error
+    described=$(pminfo -md $H)
+
+    in_home ./Remove
+    holds "$(pminfo perfevent 2>&1)" "Unknown metric name"
+    lacks "$(cat "$pmcd_conf")" perfevent
+
+    printf 'socket\nInternet\n\n' | in_home ./Install
+    holds "$(grep perfevent "$pmcd_conf")" "inet 2078"
+    wait_until is_ours
+    same "$(pminfo -md $H)" "$described"
+}
+
+take_over_and_give_back() {
+    in_home ./Install </dev/null
+    sed -i '/^perfevent/s/$/ -U root/' "$pmcd_conf"
+    line=$(grep perfevent "$pmcd_conf")
+    before=$(fingerprint)
+    is_stock
+
+    make -s install BUILD="$BUILD"
+    wait_until is_ours
+    make -s install BUILD="$BUILD"
+    wait_until is_ours
+    same "$(state cs)" counting
+    same "$(grep perfevent "$pmcd_conf")" "$line"
+    same "$(cat "$home/perfevent.conf")" $'[perf]\ncs'
+    if command -v dpkg-divert >/dev/null; then
+        same "$(dpkg-divert --truename "$STOCK_DIR/pmdaperfevent")" "$STOCK_DIR/pmdaperfevent.stock"
+    fi
+    if command -v man >/dev/null; then
+        holds "$(zcat "$(man -w pmdaperfevent)")" sysroot
+    fi
+
+    make -s uninstall
+    wait_until is_stock
+    lacks "$(pminfo perfevent)" perfevent.event
+    same "$(fingerprint)" "$before"
+}
+
+"$1"

@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Usage: unpack-machine.sh FILE DIR
+# Makes a directory for --sysroot from a file in tests/machines. Each line is "PATH CONTENTS".
+# PATH may use the shell's {a,b} and {0..3}, and starts with cpu/, node/, pmu/ or proc/.
+set -euf
+
+declare -A places=(
+    [cpu]=sys/devices/system/cpu
+    [node]=sys/devices/system/node
+    [pmu]=sys/bus/event_source/devices
+    [proc]=proc
+)
+paths=()
+
+while read -r pattern contents; do
+    [[ -n $pattern && $pattern != \#* ]] || continue
+    eval "paths=($pattern)"
+    for path in "${paths[@]}"; do
+        file=$2/${places[${path%%/*}]}/${path#*/}
+        [ -d "${file%/*}" ] || mkdir -p "${file%/*}"
+        echo "$contents" >"$file"
+    done
+done <"$1"

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Stands in for os/perf.c: counters whose readings and failures a test sets. */
+#pragma once
+
+#include <stddef.h>
+
+#include "os/perf.h"
+
+struct fake_counter {
+    union perf_attr attr;
+    int cpu;
+    int fd;
+    bool is_enabled;
+    bool is_frozen; /* Otherwise each read lets a nanosecond pass, as on a real CPU. */
+    int read_error;
+    unsigned n_reads;
+    struct perf_reading reading;
+};
+
+struct fake_perf {
+    struct fake_counter counters[256];
+    size_t n_opened;
+    int (*refuse)(const union perf_attr *attr, int cpu); /* Returns -errno, or 0 to open. */
+};
+
+extern struct fake_perf fake_perf;
+
+/* The counter opened last for this config and CPU. */
+struct fake_counter *fake_counter(uint64_t config, int cpu);
+
+/* Lets `milliseconds` pass, with the counter running for `percent` of them. */
+void fake_run(uint64_t config, int cpu, uint64_t count, uint64_t milliseconds, unsigned percent);
+
+int fake_perf_reset(void **state);

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "harness.h"
+
+#include "counter/set.h"
+#include "counter/status.h"
+#include "fake_perf.h"
+
+#define COUNTERS(name, scene)                                                                      \
+    AUTO(counter_set_clear) struct counter_set name = {0};                                         \
+    apply(&name, scene)
+
+#define NO_VALUE (-1)
+
+enum {
+    FAULTS = PERF_COUNT_SW_PAGE_FAULTS,
+    SWITCHES = PERF_COUNT_SW_CONTEXT_SWITCHES,
+    MIGRATIONS = PERF_COUNT_SW_CPU_MIGRATIONS,
+};
+
+static void apply(struct counter_set *set, struct scene *scene)
+{
+    counter_set_apply(set, scene->plan, &scene->diags);
+}
+
+static struct counted_event *event_in(struct counter_set *set, const char *name)
+{
+    return map_get(&set->events_by_name, name);
+}
+
+static int64_t fetch(struct counter_set *set, const char *name, int cpu)
+{
+    struct counted_event *event = event_in(set, name);
+    uint64_t value;
+
+    counter_set_want_event(set, event);
+    counter_set_read(set);
+    return counter_value(event, counted_event_on(event, cpu), &value) ? (int64_t) value : NO_VALUE;
+}
+
+static double fetch_sum(struct counter_set *set, const char *name, int cpu)
+{
+    struct sum *sum = map_get(&set->sums_by_name, name);
+    double value;
+
+    counter_set_want_sum(set, sum);
+    counter_set_read(set);
+    return sum_value(sum, cpu, &value) ? value : NO_VALUE;
+}
+
+static void assert_status(struct counter_set *set, const char *name, const char *state,
+                          const char *cause)
+{
+    const struct sum *sum = map_get(&set->sums_by_name, name);
+    AUTO_FREE char *reason = sum ? sum_reason(sum) : event_reason(set->plan, event_in(set, name));
+
+    assert_string_equal(state_name(sum ? sum_state(sum) : event_state(event_in(set, name))), state);
+    assert_holds(reason, cause);
+}
+
+TEST(a_fetch_reads_what_it_needs_once_and_nothing_else)
+{
+    SCENE(scene, "xeon", "[perf]\ncs 0\nfaults 0\n[x:derived]\ncs\ncs\n");
+    COUNTERS(set, scene);
+
+    counter_set_want_event(&set, event_in(&set, "cs"));
+    fetch_sum(&set, "x", 0);
+    assert_int_equal(fake_counter(SWITCHES, 0)->n_reads, 1);
+    assert_int_equal(fake_counter(FAULTS, 0)->n_reads, 0);
+}
+
+TEST(a_new_plan_keeps_what_is_unchanged_and_totals_never_restart)
+{
+    SCENE(first, "xeon", "[perf]\ncs 0\nfaults 0\n");
+    SCENE(second, "xeon", "[perf]\ncs 0-1\n");
+    COUNTERS(set, first);
+
+    fake_run(SWITCHES, 0, 5, 100, 100);
+    fake_run(FAULTS, 0, 7, 100, 100);
+    apply(&set, second);
+    assert_int_equal(fake_perf.n_opened, 3);
+    assert_int_equal(fetch(&set, "faults", 0), NO_VALUE);
+    apply(&set, first);
+    fake_run(FAULTS, 0, 1, 100, 100);
+    assert_int_equal(fetch(&set, "faults", 0), 8);
+    assert_int_equal(fetch(&set, "cs", 0), 5);
+    assert_int_equal(counter_set_live_counters(&set), 2);
+}
+
+TEST(a_starved_counter_has_no_value_and_neither_has_its_sum)
+{
+    SCENE(scene, "xeon", "[perf]\ncs 0\nfaults 0\n[x:derived]\ncs\nfaults\n");
+    COUNTERS(set, scene);
+
+    fake_run(SWITCHES, 0, 500, 1000, 50);
+    assert_int_equal(fetch(&set, "cs", 0), 1000);
+    fake_run(SWITCHES, 0, 0, 2000, 0);
+    assert_true(fetch_sum(&set, "x", 0) == NO_VALUE);
+    assert_status(&set, "cs", "starved", "no time on a hardware counter");
+    assert_status(&set, "x", "starved", "cs is starved");
+}
+
+TEST(a_counter_that_the_kernel_stopped_is_not_served_as_idle)
+{
+    SCENE(scene, "xeon", "[perf]\ncs 0-1\n");
+    COUNTERS(set, scene);
+
+    assert_int_equal(fetch(&set, "cs", 1), 0);
+    fake_counter(SWITCHES, 1)->is_frozen = true;
+    assert_int_equal(fetch(&set, "cs", 1), NO_VALUE);
+    assert_int_equal(counter_set_live_counters(&set), 1);
+    assert_status(&set, "cs", "counting", "on CPU 1, the kernel has stopped");
+}
+
+TEST(a_gauge_may_fall_and_minus_one_is_no_value)
+{
+    SCENE(scene, "xeon", "[dynamic]\nmsr.cpu_thermal_margin 0\n");
+    COUNTERS(set, scene);
+
+    fake_run(7, 0, 60, 1000, 100);
+    assert_int_equal(fetch(&set, "msr.cpu_thermal_margin", 0), 60);
+    fake_counter(7, 0)->reading.value = 45;
+    assert_int_equal(fetch(&set, "msr.cpu_thermal_margin", 0), 45);
+    fake_counter(7, 0)->reading.value = UINT64_MAX;
+    fetch(&set, "msr.cpu_thermal_margin", 0);
+    assert_false(counter_value(set.events[0], set.events[0]->counters, &(uint64_t){0}));
+}
+
+static int refuse_past_twelve(const union perf_attr *attr, int cpu)
+{
+    (void) cpu;
+    return fake_perf.n_opened >= 12 && attr->fields.config == FAULTS ? -EMFILE : 0;
+}
+
+TEST(an_event_gets_all_its_descriptors_or_none)
+{
+    SCENE(scene, "xeon", "[perf]\ncs\nfaults\nmigrations 0\n");
+    AUTO(counter_set_clear) struct counter_set set = {0};
+
+    fake_perf.refuse = refuse_past_twelve;
+    apply(&set, scene);
+    assert_int_equal(counter_set_live_counters(&set), 8 + 1);
+    assert_status(&set, "faults", "unavailable", "limit of 32 open files");
+    assert_said(&scene->diags, DIAG_UNAVAILABLE, 3, "hard limit to 49");
+}
+
+static int refuse_faults_from_cpu_4(const union perf_attr *attr, int cpu)
+{
+    return attr->fields.config == FAULTS && cpu >= 4 ? -ENOENT : 0;
+}
+
+TEST(an_event_that_opens_on_some_cpus_names_the_others_and_joins_no_partial_sum)
+{
+    SCENE(scene, "alderlake", "[perf]\ncs\nfaults\n[x:derived]\ncs\nfaults\n");
+    AUTO(counter_set_clear) struct counter_set set = {0};
+
+    fake_perf.refuse = refuse_faults_from_cpu_4;
+    apply(&set, scene);
+    assert_status(&set, "faults", "counting", "on CPU 4-7, the PMU does not support");
+    assert_status(&set, "x", "unavailable", "cs counts on CPU 0-7, but faults on CPU 0-3");
+}
+
+TEST(a_sum_scales_its_members_wherever_its_section_stands)
+{
+    SCENE(scene, "xeon",
+          "[first:derived]\nfaults 0.5\nCS node 64.0\n[perf]\ncs\nfaults name=f\n"
+          "[dynamic]\npower.energy-ram\n[joules:derived]\npower.energy_ram perf_scale\n"
+          "[tiny:derived]\nf 1e-9\n");
+    COUNTERS(set, scene);
+
+    fake_run(FAULTS, 1, 3, 100, 100);
+    fake_run(SWITCHES, 1, 2, 100, 100);
+    fake_run(3, 4, UINT64_C(5) << 32, 100, 100);
+    assert_true(fetch_sum(&set, "first", 1) == 129.5);
+    assert_true(fetch_sum(&set, "joules", 4) == 5);
+    assert_true(fetch_sum(&set, "tiny", 1) == 3 * 1e-9);
+    assert_int_equal(counter_set_live_sums(&set), 3);
+    assert_int_equal(scene->diags.count, 0);
+}
+
+TEST(perf_scale_finds_the_sysfs_twin_of_an_event_spelled_another_way)
+{
+    SCENE(scene, "xeon", "[dynamic]\n");
+    union perf_attr attr = {.fields = {.type = 14, .config = 0xc04}};
+    const struct pmu *imc = pmus_find_type(&scene->host->pmus, 14);
+    double scale = 0;
+
+    assert_int_equal(pmu_find_scale(imc, &attr, &scale), 0);
+    assert_true(scale == 0x1p-14);
+    attr.fields.config = 0xf04;
+    assert_int_equal(pmu_find_scale(imc, &attr, &scale), -ENOENT);
+}
+
+TEST(a_sum_goes_on_rising_when_its_member_wraps)
+{
+    SCENE(scene, "xeon", "[dynamic]\npower.energy-pkg\n[j:derived]\npower.energy-pkg perf_scale\n");
+    COUNTERS(set, scene);
+
+    for (int quarter = 1; quarter <= 5; quarter++) {
+        fake_run(2, 0, UINT64_C(1) << 62, 1000, 100);
+        assert_true(fetch_sum(&set, "j", 0) == quarter * 0x1p30);
+    }
+}
+
+TEST(the_first_alternative_whose_members_all_open_is_used)
+{
+    SCENE(scene, "xeon",
+          "[perf]\ncs 4\nfaults 4\nmigrations 5\n[x:derived]\n||\nmsr.tsc\n||\ncs\nfaults\n||\n"
+          "cs\nmigrations\n||\ncs\ncs bogus\n||\ncs 10.0\n||\ncs 100.0\n");
+    AUTO(counter_set_clear) struct counter_set set = {0};
+
+    fake_perf.refuse = refuse_faults_from_cpu_4;
+    apply(&set, scene);
+    fake_run(SWITCHES, 4, 1, 100, 100);
+    assert_true(fetch_sum(&set, "x", 4) == 10);
+}
+
+TEST(a_sum_that_changes_members_does_not_jump)
+{
+    SCENE(first, "xeon", "[perf]\ncs 0\nfaults 0\n[x:derived]\ncs\n");
+    SCENE(second, "xeon", "[perf]\ncs 0\nfaults 0\n[x:derived]\nfaults\n");
+    COUNTERS(set, first);
+
+    fake_run(SWITCHES, 0, 5, 100, 100);
+    fake_run(FAULTS, 0, 1000, 100, 100);
+    apply(&set, second);
+    fake_run(FAULTS, 0, 2, 100, 100);
+    assert_true(fetch_sum(&set, "x", 0) == 7);
+}
+
+TEST(a_sum_with_no_usable_alternative_says_why)
+{
+    static const struct {
+        const char *members;
+        const char *state;
+        const char *cause;
+    } cases[] = {
+        {"", "unavailable", "no members"},
+        {"msr.tsc", "unavailable", "msr.tsc (line 6): it is not configured"},
+        {"cs perf_scale", "unavailable", "sysfs has no scale"},
+        {"cs\nfaults", "unavailable", "mismatch: cs counts on CPU 0, but faults on CPU 1"},
+        {"cs\ncs -1.0", "invalid", "negative"},
+        {"cs 0,5", "invalid", "write a scale with a point"},
+        {"msr.cpu_thermal_margin", "invalid", "it is a gauge"},
+    };
+
+    ARRAY_FOREACH (bad, cases, ARRAY_SIZE(cases)) {
+        AUTO_FREE char *text = xasprintf(
+            "[perf]\ncs 0\nfaults 1\nmsr.cpu_thermal_margin\n[x:derived]\n%s\n", bad->members);
+        SCENE(scene, "xeon", text);
+        COUNTERS(set, scene);
+
+        assert_status(&set, "x", bad->state, bad->cause);
+        assert_true(fetch_sum(&set, "x", 0) == NO_VALUE);
+        assert_int_equal(counter_set_live_sums(&set), 0);
+        assert_int_equal(fetch(&set, "cs", 0), 0);
+    }
+}
+
+TEST(a_bare_integer_on_a_member_is_a_cpu_and_gets_advice)
+{
+    SCENE(scene, "xeon", "[perf]\nfaults\ncs 1\n[x:derived]\nfaults 64\n[y:derived]\ncs 1\n");
+    COUNTERS(set, scene);
+
+    fake_run(FAULTS, 0, 3, 100, 100);
+    assert_true(fetch_sum(&set, "x", 0) == 3);
+    assert_said(&scene->diags, DIAG_WARNING, 5, "write 64.0");
+    assert_int_equal(scene->diags.count, 1);
+}
+
+TEST(a_derived_name_must_be_free)
+{
+    SCENE(scene, "xeon",
+          "[perf]\ncs\n[a-b:derived]\ncs\n[a_b:derived]\ncs\n[active:derived]\ncs\n");
+
+    assert_int_equal(scene->plan->n_derived, 1);
+    assert_said(&scene->diags, DIAG_ERROR, 5, "taken already");
+    assert_said(&scene->diags, DIAG_ERROR, 7, "perfevent.derived.active");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_fetch_reads_what_it_needs_once_and_nothing_else, fake_perf_reset),
+        cmocka_unit_test_setup(a_new_plan_keeps_what_is_unchanged_and_totals_never_restart,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(a_starved_counter_has_no_value_and_neither_has_its_sum,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(a_counter_that_the_kernel_stopped_is_not_served_as_idle,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(a_gauge_may_fall_and_minus_one_is_no_value, fake_perf_reset),
+        cmocka_unit_test_setup(an_event_gets_all_its_descriptors_or_none, fake_perf_reset),
+        cmocka_unit_test_setup(
+            an_event_that_opens_on_some_cpus_names_the_others_and_joins_no_partial_sum,
+            fake_perf_reset),
+        cmocka_unit_test_setup(a_sum_scales_its_members_wherever_its_section_stands,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(perf_scale_finds_the_sysfs_twin_of_an_event_spelled_another_way,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(a_sum_goes_on_rising_when_its_member_wraps, fake_perf_reset),
+        cmocka_unit_test_setup(the_first_alternative_whose_members_all_open_is_used,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(a_sum_that_changes_members_does_not_jump, fake_perf_reset),
+        cmocka_unit_test_setup(a_sum_with_no_usable_alternative_says_why, fake_perf_reset),
+        cmocka_unit_test_setup(a_bare_integer_on_a_member_is_a_cpu_and_gets_advice,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(a_derived_name_must_be_free, fake_perf_reset),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

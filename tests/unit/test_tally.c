@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "harness.h"
+
+#include "counter/tally.h"
+
+#define MS UINT64_C(1000000)
+
+static uint64_t add(struct tally *tally, uint64_t value, uint64_t enabled_ms, uint64_t running_ms)
+{
+    tally_add(tally, &(struct perf_reading){value, enabled_ms * MS, running_ms * MS});
+    return tally_count(tally);
+}
+
+TEST(a_full_time_count_is_exact_beyond_what_a_double_holds)
+{
+    struct tally tally = {0};
+
+    assert_true(add(&tally, (UINT64_C(1) << 60) + 1, 1000, 1000) == (UINT64_C(1) << 60) + 1);
+}
+
+TEST(each_interval_is_scaled_by_its_own_duty)
+{
+    struct tally tally = {0};
+
+    assert_int_equal(add(&tally, 1000, 1000, 100), 10000);
+    /* Scaling the totals would give 1001 * 2000 / 1100, which is a fall. */
+    assert_int_equal(add(&tally, 1001, 2000, 1100), 10001);
+}
+
+TEST(fractions_are_carried)
+{
+    struct tally tally = {0};
+
+    for (uint64_t i = 1; i <= 1000; i++)
+        add(&tally, i, 300 * i, 200 * i);
+    assert_int_equal(tally_count(&tally), 1500);
+}
+
+TEST(a_step_back_is_discarded)
+{
+    struct tally tally = {0};
+
+    assert_int_equal(add(&tally, 1000, 10000, 10000), 1000);
+    assert_int_equal(add(&tally, 990, 20000, 20000), 1000);
+    assert_int_equal(add(&tally, 1500, 30000, 30000), 1500);
+    assert_int_equal(add(&tally, 1600, 40000, 29000), 1500);
+    assert_int_equal(add(&tally, 1700, 50000, 50000), 1700);
+}
+
+TEST(a_counter_that_was_reset_counts_on)
+{
+    struct tally tally = {0};
+
+    add(&tally, 1000000, 1000, 1000);
+    assert_int_equal(add(&tally, 10, 2000, 2000), 1000000);
+    assert_int_equal(add(&tally, 20, 3000, 3000), 1000000);
+    assert_int_equal(add(&tally, 30, 4000, 4000), 1000010);
+}
+
+TEST(a_true_wrap_adds_its_small_difference)
+{
+    struct tally tally = {.last = {UINT64_MAX - 4, 0, 0}};
+
+    assert_int_equal(add(&tally, 5, 1000, 1000), 10);
+}
+
+TEST(a_long_wait_is_starvation_until_the_counter_runs)
+{
+    struct tally tally = {0};
+
+    add(&tally, 100, 100, 100);
+    add(&tally, 100, 600, 100);
+    assert_false(tally_is_starved(&tally));
+    add(&tally, 100, 1100, 100);
+    assert_true(tally_is_starved(&tally));
+    assert_int_equal(add(&tally, 200, 1200, 200), 1200);
+    assert_false(tally_is_starved(&tally));
+}
+
+/* 12 events on 7 counters, rotated every 4 ms, counting 1000 a millisecond. */
+TEST(the_estimate_does_not_depend_on_how_often_it_is_read)
+{
+    static const uint64_t gaps[] = {1, 10, 100, 1000};
+
+    ARRAY_FOREACH (gap, gaps, ARRAY_SIZE(gaps)) {
+        struct tally tally = {0};
+        uint64_t running = 0, previous = 0;
+
+        for (uint64_t now = 1; now <= 10000; now++) {
+            running += now / 4 % 12 < 7;
+            if (now % *gap != 0)
+                continue;
+            assert_true(add(&tally, running * 1000, now, running) >= previous);
+            previous = tally_count(&tally);
+        }
+        assert_in_range(previous, 9950000, 10050000);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_full_time_count_is_exact_beyond_what_a_double_holds),
+        cmocka_unit_test(each_interval_is_scaled_by_its_own_duty),
+        cmocka_unit_test(fractions_are_carried),
+        cmocka_unit_test(a_step_back_is_discarded),
+        cmocka_unit_test(a_counter_that_was_reset_counts_on),
+        cmocka_unit_test(a_true_wrap_adds_its_small_difference),
+        cmocka_unit_test(a_long_wait_is_starvation_until_the_counter_runs),
+        cmocka_unit_test(the_estimate_does_not_depend_on_how_often_it_is_read),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
