@@ -3,23 +3,9 @@
 
 #include <search.h>
 
-static int compare_entries(const void *a, const void *b)
-{
-    return COMPARE(((const struct catalog_entry *) a)->id->slot,
-                   ((const struct catalog_entry *) b)->id->slot);
-}
-
 static int compare_rows(const void *a, const void *b)
 {
     return COMPARE(((const struct row *) a)->instance, ((const struct row *) b)->instance);
-}
-
-const struct catalog_entry *catalog_find(const struct catalog *catalog, uint32_t slot)
-{
-    struct id id = {.slot = slot};
-
-    return array_search(&(struct catalog_entry){.id = &id}, catalog->entries, catalog->n_entries,
-                        sizeof(struct catalog_entry), compare_entries);
 }
 
 const struct row *catalog_find_row(const struct catalog *catalog, int instance)
@@ -80,8 +66,7 @@ static bool sum_is_on_every_cpu(const struct ids *ids, const struct sum *sum)
     return !first || first->on_every_cpu;
 }
 
-static const struct id *claim(struct ids *ids, const struct plan *plan,
-                              const struct catalog_entry *entry)
+static struct id *claim(struct ids *ids, const struct plan *plan, const struct catalog_entry *entry)
 {
     AUTO_FREE char *name =
         xasprintf("%s%s", entry->sum ? DERIVED_PREFIX : EVENT_PREFIX, name_of(entry));
@@ -98,7 +83,6 @@ static void add_entries(struct catalog *catalog, struct ids *ids, const struct c
                         struct diags *diags)
 {
     AUTO_FREE struct catalog_entry *claims = NULL;
-    const struct id *previous = NULL;
     size_t n_claims = 0;
 
     ARRAY_FOREACH (event, set->events, set->n_events) {
@@ -114,17 +98,18 @@ static void add_entries(struct catalog *catalog, struct ids *ids, const struct c
         ARRAY_APPEND(claims, n_claims)->spare = spare;
     array_sort(claims, n_claims, sizeof(*claims), compare_claims);
 
+    catalog->entries = xcalloc(n_claims, sizeof(*claims));
     ARRAY_FOREACH (entry, claims, n_claims) {
         entry->id = claim(ids, set->plan, entry);
         if (!entry->id && !entry->spare)
             diag_add(diags, DIAG_UNAVAILABLE, 0, "%s: every metric id is used; move %s aside",
                      name_of(entry), ids->path);
         /* Two of the kernel's names, such as a-b and a_b, may have become one. */
-        if (entry->id && entry->id != previous)
-            *ARRAY_APPEND(catalog->entries, catalog->n_entries) = *entry;
-        previous = entry->id;
+        if (entry->id && !entry->id->entry) {
+            catalog->entries[catalog->n_entries] = *entry;
+            entry->id->entry = &catalog->entries[catalog->n_entries++];
+        }
     }
-    array_sort(catalog->entries, catalog->n_entries, sizeof(*claims), compare_entries);
 }
 
 static void add_instance(pmdaIndom *indom, pmdaInstid instance)
@@ -204,6 +189,8 @@ void catalog_clear(struct catalog *catalog)
         free_pointer(&indom->it_set);
         indom->it_numinst = 0;
     }
+    ARRAY_FOREACH (entry, catalog->entries, catalog->n_entries)
+        entry->id->entry = NULL;
     free_pointer(&catalog->entries);
     free_pointer(&catalog->rows);
     catalog->n_entries = 0;

@@ -6,9 +6,6 @@
 #include "agent/pcp.h"
 #include "counter/set.h"
 
-#define EVENT_PREFIX "hwcounters."
-#define DERIVED_PREFIX "derived."
-
 enum indom {
     INDOM_EVERY_CPU,
     INDOM_SOME_CPUS,
@@ -24,7 +21,7 @@ enum {
 
 /* Exactly one of the last three is set. */
 struct catalog_entry {
-    const struct id *id;
+    struct id *id;
     struct counted_event *event;
     struct sum *sum;
     const struct plan_spare *spare;
@@ -38,7 +35,7 @@ struct row {
 };
 
 struct catalog {
-    struct catalog_entry *entries; /* In slot order. */
+    struct catalog_entry *entries;
     size_t n_entries;
     struct row *rows; /* In instance order. */
     size_t n_rows;
@@ -53,5 +50,4 @@ void catalog_build(struct catalog *catalog, struct ids *ids, const struct counte
                    struct diags *diags);
 void catalog_clear(struct catalog *catalog);
 
-const struct catalog_entry *catalog_find(const struct catalog *catalog, uint32_t slot);
 const struct row *catalog_find_row(const struct catalog *catalog, int instance);

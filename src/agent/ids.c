@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,16 +28,27 @@ enum {
     MOST_IDS = ID_SLOTS / 2, /* Keeps the search for a free slot short. */
 };
 
-static int compare_slots(const void *a, const void *b)
+static struct id **bucket_for(const struct ids *ids, uint32_t slot)
 {
-    return COMPARE(((const struct id *) a)->slot, ((const struct id *) b)->slot);
+    size_t i = slot & (ids->n_buckets - 1);
+
+    while (ids->by_slot[i] && ids->by_slot[i]->slot != slot)
+        i = (i + 1) & (ids->n_buckets - 1);
+    return &ids->by_slot[i];
+}
+
+static void make_buckets(struct ids *ids, size_t n_buckets)
+{
+    free(ids->by_slot);
+    ids->by_slot = xcalloc(n_buckets, sizeof(*ids->by_slot));
+    ids->n_buckets = n_buckets;
+    ARRAY_FOREACH (id, ids->all, ids->count)
+        *bucket_for(ids, (*id)->slot) = *id;
 }
 
 const struct id *ids_by_slot(const struct ids *ids, uint32_t slot)
 {
-    struct id *const *found = tfind(&(struct id){.slot = slot}, &ids->by_slot, compare_slots);
-
-    return found ? *found : NULL;
+    return *bucket_for(ids, slot);
 }
 
 const struct id *ids_by_name(const struct ids *ids, const char *name)
@@ -59,19 +69,21 @@ static struct id *add(struct ids *ids, uint32_t slot, const char *name, bool on_
     struct id *id = xcalloc(1, sizeof(*id) + strlen(name) + 1);
 
     id->slot = slot;
+    id->is_derived = text_after(name, DERIVED_PREFIX) != NULL;
     id->on_every_cpu = on_every_cpu;
     id->is_gauge = is_gauge;
     memcpy(id->name, name, strlen(name) + 1);
     *ARRAY_APPEND(ids->all, ids->count) = id;
     map_add(&ids->by_name, id->name, id);
-    if (!tsearch(id, &ids->by_slot, compare_slots))
-        out_of_memory();
+    *bucket_for(ids, slot) = id;
+    if (ids->count > ids->n_buckets / 2)
+        make_buckets(ids, ids->n_buckets * 2);
     return id;
 }
 
-const struct id *ids_assign(struct ids *ids, const char *name, bool on_every_cpu, bool is_gauge)
+struct id *ids_assign(struct ids *ids, const char *name, bool on_every_cpu, bool is_gauge)
 {
-    const struct id *known = ids_by_name(ids, name);
+    struct id *known = map_get(&ids->by_name, name);
     uint32_t slot = text_hash(name) % ID_SLOTS;
 
     if (known || ids->count >= MOST_IDS)
@@ -108,7 +120,8 @@ static int load_record(struct ids *ids, const char *line)
     on_every_cpu = strcmp(cpus, "every") == 0;
     is_gauge = strcmp(semantics, "gauge") == 0;
     expected = format_record(slot, on_every_cpu, is_gauge, name);
-    if (strcmp(line, expected) != 0)
+    if (strcmp(line, expected) != 0 ||
+        !(text_after(name, EVENT_PREFIX) || text_after(name, DERIVED_PREFIX)))
         return -EBADMSG;
 
     if (ids_by_name(ids, name))
@@ -178,6 +191,7 @@ struct ids *ids_open(const char *path, struct diags *diags)
 
     ids->path = xstrdup(path);
     ids->fd = -1;
+    make_buckets(ids, 64);
     if (fd < 0) {
         ids->error = fd;
         fd = open_plain_file(path, O_RDONLY);
@@ -263,7 +277,9 @@ void ids_free(struct ids *ids)
     if (!ids)
         return;
     map_clear(&ids->by_name);
-    tdestroy(ids->by_slot, free);
+    ARRAY_FOREACH (id, ids->all, ids->count)
+        free(*id);
+    free(ids->by_slot);
     free(ids->all);
     close_fd(&ids->fd);
     free(ids->path);

@@ -18,11 +18,16 @@ enum {
     ID_FIXED_CLUSTERS = 16, /* For the metrics that every host has. */
 };
 
+#define EVENT_PREFIX "hwcounters."
+#define DERIVED_PREFIX "derived."
+
 struct id {
+    const struct catalog_entry *entry; /* The catalog sets this while it lists the name. */
     uint32_t slot;
+    bool is_derived;
     bool on_every_cpu;
     bool is_gauge;
-    char name[]; /* "hwcounters.E" or "derived.NAME" */
+    char name[]; /* With one of the two prefixes. */
 };
 
 struct ids {
@@ -36,7 +41,8 @@ struct ids {
     size_t count;
     size_t n_saved;
     struct map by_name;
-    void *by_slot;
+    struct id **by_slot; /* An open hash table, since every value of a fetch comes through it. */
+    size_t n_buckets;    /* A power of two. */
 };
 
 /* Never fails: without its file, a name still gets the number that its hash gives. */
@@ -47,7 +53,7 @@ const struct id *ids_by_name(const struct ids *ids, const char *name);
 const struct id *ids_by_slot(const struct ids *ids, uint32_t slot);
 
 /* A known name keeps all that it has. NULL if every number is taken. */
-const struct id *ids_assign(struct ids *ids, const char *name, bool on_every_cpu, bool is_gauge);
+struct id *ids_assign(struct ids *ids, const char *name, bool on_every_cpu, bool is_gauge);
 
 /* Appends the new names, and returns once they are on the disk. */
 int ids_save(struct ids *ids);

@@ -51,15 +51,17 @@ static const char *skip(const char *text, const char *prefix)
 int metric_from_pmid(const struct agent *agent, pmID pmid, struct metric *ret)
 {
     unsigned number = PMDA_PMID(pmID_cluster(pmid), pmID_item(pmid));
-    const struct catalog_entry *entry = catalog_find(&agent->catalog, number >> ID_LEAF_BITS);
-    const struct id *id = entry ? entry->id : ids_by_slot(agent->ids, number >> ID_LEAF_BITS);
+    const struct id *id = ids_by_slot(agent->ids, number >> ID_LEAF_BITS);
+    enum metric_kind first = 0, end = METRIC_VALUE;
 
-    if (id)
+    if (id) {
         number %= 1U << ID_LEAF_BITS;
-    for (enum metric_kind kind = 0; kind < N_METRIC_KINDS; kind++) {
-        if (kinds[kind].number == number &&
-            (kinds[kind].leaf ? id && skip(id->name, id_prefix(kind)) : !id)) {
-            *ret = (struct metric){kind, id, entry};
+        first = id->is_derived ? METRIC_SUM : METRIC_VALUE;
+        end = id->is_derived ? N_METRIC_KINDS : METRIC_SUM;
+    }
+    for (enum metric_kind kind = first; kind < end; kind++) {
+        if (kinds[kind].number == number) {
+            *ret = (struct metric){kind, id, id ? id->entry : NULL};
             return 0;
         }
     }
@@ -84,7 +86,7 @@ int metric_from_name(const struct agent *agent, const char *name, struct metric 
         const struct id *id = rest && kinds[kind].leaf ? find_id(agent, kind, rest) : NULL;
 
         if (id || (rest && !kinds[kind].leaf && rest[0] == '\0')) {
-            *ret = (struct metric){kind, id, id ? catalog_find(&agent->catalog, id->slot) : NULL};
+            *ret = (struct metric){kind, id, id ? id->entry : NULL};
             return 0;
         }
     }
@@ -106,8 +108,7 @@ char *metric_name(const struct metric *metric)
 
     if (!metric->id)
         return xasprintf(ROOT "%s", kind->name);
-    return xasprintf(ROOT "%s%s%s", kind->name, skip(metric->id->name, id_prefix(metric->kind)),
-                     kind->leaf);
+    return xasprintf(ROOT "%s%s%s", kind->name, strchr(metric->id->name, '.') + 1, kind->leaf);
 }
 
 pmDesc metric_desc(const struct agent *agent, const struct metric *metric)

@@ -13,11 +13,13 @@ enum metric_kind {
     METRIC_REASON,
     METRIC_COUNTING,
 
-    /* The rest exist once for each id. */
+    /* These exist once for each event's id, */
     METRIC_VALUE,
     METRIC_DUTYCYCLE,
     METRIC_ENABLED,
     METRIC_RUNNING,
+
+    /* and these for each derived event's. */
     METRIC_SUM,
     N_METRIC_KINDS,
 };

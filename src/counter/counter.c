@@ -12,6 +12,9 @@ static int compare_counters(const void *a, const void *b)
 
 struct counter *counted_event_on(const struct counted_event *event, int cpu)
 {
+    /* Most events are on every CPU, and most machines have no gaps. */
+    if ((size_t) cpu < event->n_counters && event->counters[cpu].cpu == cpu)
+        return &event->counters[cpu];
     return array_search(&(struct counter){.cpu = cpu}, event->counters, event->n_counters,
                         sizeof(*event->counters), compare_counters);
 }
