@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: install.sh install BUILD | uninstall
-# Puts the agent in the place of PCP's own, which is kept beside it as FILE.stock.
+# Puts the agent in the place of PCP's own, whose files are kept as NAME.stock.
 # With DESTDIR it only lays the files out.
 set -eu
 umask 022
@@ -13,9 +13,19 @@ programs=$PCP_PMDASADM_DIR/perfevent
 home=$PCP_PMDAS_DIR/perfevent
 manifest=$DESTDIR$programs/installed-files
 
+# Where a displaced file is kept: beside itself, but man(1) complains of that.
+kept_as() {
+    case $1 in
+    "$PCP_MAN_DIR"/*) echo "$programs/${1##*/}.stock" ;;
+    *) echo "$1.stock" ;;
+    esac
+}
+
+exists() { [ -e "$DESTDIR$1" ] || [ -L "$DESTDIR$1" ]; }
+
 is_diverted() {
     [ -z "$DESTDIR" ] && command -v dpkg-divert >/dev/null &&
-        [ "$(dpkg-divert --truename "$1")" = "$1.stock" ]
+        [ "$(dpkg-divert --truename "$1")" = "$(kept_as "$1")" ]
 }
 
 # Makes room for one of our files, once, and notes it for uninstall.
@@ -24,9 +34,9 @@ claim() {
     if grep -qsxF "$1" "$manifest"; then
         return
     elif [ -z "$DESTDIR" ] && dpkg-query -S "$1" >/dev/null 2>&1; then
-        dpkg-divert --quiet --local --add --rename --divert "$1.stock" "$1"
-    elif [ -e "$DESTDIR$1" ] || [ -L "$DESTDIR$1" ]; then
-        mv "$DESTDIR$1" "$DESTDIR$1.stock"
+        dpkg-divert --quiet --local --add --rename --divert "$(kept_as "$1")" "$1"
+    elif exists "$1"; then
+        mv "$DESTDIR$1" "$DESTDIR$(kept_as "$1")"
     fi
     echo "$1" >>"$manifest"
 }
@@ -60,7 +70,7 @@ put_in_home() {
 put_configuration() {
     conf=$PCP_SYSCONF_DIR/perfevent/perfevent.conf
     put 644 "$programs/perfevent.conf.example" <perfevent.conf
-    if [ -e "$DESTDIR$home/perfevent.conf" ] || [ -L "$DESTDIR$home/perfevent.conf" ]; then
+    if exists "$home/perfevent.conf"; then
         echo "Kept $home/perfevent.conf; ours is $programs/perfevent.conf.example."
         return
     fi
@@ -70,7 +80,8 @@ put_configuration() {
 
 install_files() {
     mkdir -p "$DESTDIR$programs"
-    put_in_home 755 "$1/pmdaperfevent" Install Remove
+    put_in_home 755 "$1/pmdaperfevent" "$1/perfalloc" perfevent-makerewrite.pl Install Remove
+    link "$programs/perfalloc" "$PCP_BIN_DIR/perfalloc"
     put_in_home 644 pmns help share/root src/agent/domain.h
     put_configuration
     for page in man/*.[1-9]; do
@@ -83,8 +94,8 @@ remove_files() {
         rm -f "$DESTDIR$path"
         if is_diverted "$path"; then
             dpkg-divert --quiet --local --remove --rename "$path"
-        elif [ -e "$DESTDIR$path.stock" ] || [ -L "$DESTDIR$path.stock" ]; then
-            mv "$DESTDIR$path.stock" "$DESTDIR$path"
+        elif exists "$(kept_as "$path")"; then
+            mv "$DESTDIR$(kept_as "$path")" "$DESTDIR$path"
         fi
     done <"$manifest"
     rm "$manifest"
@@ -113,10 +124,14 @@ refresh_namespace() (
 # On SIGHUP, pmcd reads the namespace again and restarts the agents that have ended.
 restart_agent() {
     pmcd=$(cat "$PCP_RUN_DIR/pmcd.pid" 2>/dev/null) && kill -0 "$pmcd" 2>/dev/null || return 0
-    agent="^($home|$programs)/pmdaperfevent( |\$)"
-    pkill -f "$agent" || true
-    tries=0
-    while pgrep -f "$agent" >/dev/null && [ $((tries += 1)) -lt 100 ]; do sleep 0.1; done
+    # A container may have an agent at the same path.
+    for agent in $(pgrep --ns "$pmcd" --nslist pid -f "^($home|$programs)/pmdaperfevent( |\$)"); do
+        kill "$agent"
+        tries=0
+        while grep -qs '^State:.[^Z]' "/proc/$agent/status" && [ $((tries += 1)) -lt 300 ]; do
+            sleep 0.1
+        done
+    done
     kill -HUP "$pmcd"
     echo "Restarted the agent."
 }
@@ -154,5 +169,6 @@ uninstall)
     fi
     remove_files
     if is_active; then reactivate; fi
+    rm -f "$DESTDIR$home/perflock.status"
     ;;
 esac

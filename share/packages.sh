@@ -19,7 +19,7 @@ apt_perf() {
 
 dnf_packages() {
     case $1 in
-    build) echo gcc make pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel ;;
+    build) echo gcc make perl pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel ;;
     test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf \
         pcp-pmda-perfevent ;;
     lint) echo clang clang-tools-extra ShellCheck mandoc ;;

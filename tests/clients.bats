@@ -10,6 +10,7 @@
     same "$(pminfo perfevent | sed s/^perfevent.// | LC_ALL=C sort | xargs)" "active config.errors \
 derived.active derived.twice.value event.counting event.reason event.state \
 hwcounters.cpu_clock.dutycycle hwcounters.cpu_clock.value \
+perfalloc.holders perfalloc.paused perfalloc.pauses \
 times.cpu_clock.enabled times.cpu_clock.running version"
     lacks "$(pminfo -tT perfevent 2>&1)" Error
     holds "$(pminfo -T $H.cpu_clock.value)" "Excludes: the hypervisor, guests."

@@ -4,14 +4,10 @@
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 
-# observe AGENT OUTPUT [OPTION...]. Stock has no --sysroot, so both get the PMUs by a mount.
+# observe AGENT OUTPUT [OPTION...]
 observe() {
     local out=$dir/$2
-    mkdir -p "$pmus"
-    # shellcheck disable=SC2016 # For the inner shell.
-    start_command unshare --mount sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"' \
-        "$pmus" env LD_PRELOAD="$TOOLS/fake_pmu.so" FAKE_PMU_LOG="$out.attrs" "$1" -U root "${@:3}"
-    wait_until is_counting # Stock enables its counters a moment after it starts to answer.
+    start_on_mounted_pmus env LD_PRELOAD="$TOOLS/fake_pmu.so" FAKE_PMU_LOG="$out.attrs" "$1" -U root "${@:3}"
     {
         pminfo -d perfevent.{version,active,hwcounters,derived} |
             awk -v RS= '{ sub(/InDom: 127\.[0-9]+ 0x[0-9a-f]+/, "per CPU"); gsub(/\n/, ""); print }'

@@ -5,7 +5,7 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 	-U_FORTIFY_SOURCE
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
-TOOLS = $(addprefix $(BUILD)/tests/tools/,workload fetch fake_pmu.so)
+TOOLS = $(addprefix $(BUILD)/tests/tools/,workload fetch race fake_pmu.so)
 C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
 SHELL_FILES = Install Remove .ci/run tests/run $(wildcard share/*.sh tests/*.bats tests/*/*.sh \
 	tests/*/*.bash)
@@ -26,6 +26,7 @@ $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/src/agent/ids.o $(filter-out %/os
 	$(LINK) -o $@ $^ -lcmocka $(CORE_LIBS)
 
 $(BUILD)/tests/tools/fetch: TOOL_LIBS = -lpcp
+$(BUILD)/tests/tools/race: $(call perfalloc,reservation lock page) $(call objects,base)
 $(filter-out %.so,$(TOOLS)): %: %.o
 	$(LINK) -o $@ $^ $(TOOL_LIBS)
 
@@ -37,6 +38,7 @@ lint:
 	@share/packages.sh build test lint
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck -x $(SHELL_FILES)
+	@perl -c perfevent-makerewrite.pl
 	@mandoc -T lint -W warning man/*
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all

@@ -3,13 +3,28 @@
 
 #include "agent/log.h"
 
-void agent_open_ids(struct agent *agent)
+static void open_gate(struct agent *agent)
+{
+    AUTO_FREE char *path = xasprintf("%s/perfevent/" LOCK_NAME, pmGetConfig("PCP_PMDAS_DIR"));
+    AUTO(diags_clear) struct diags diags = {0};
+
+    agent->pause.gate = gate_open(path, &diags);
+    log_diags(&diags, path);
+}
+
+static void open_ids(struct agent *agent)
 {
     AUTO_FREE char *path = xasprintf("%s/config/pmda/perfevent.ids", pmGetConfig("PCP_VAR_DIR"));
     AUTO(diags_clear) struct diags diags = {0};
 
     agent->ids = ids_open(path, &diags);
     log_diags(&diags, path);
+}
+
+void agent_open_files(struct agent *agent)
+{
+    open_gate(agent);
+    open_ids(agent);
 }
 
 static void save_ids(struct ids *ids)
@@ -34,6 +49,7 @@ void agent_load(struct agent *agent)
     agent->config_errors = diags_count_errors(&diags);
 
     catalog_vet(agent->ids, agent->plan, &diags);
+    pause_update(&agent->pause, &agent->counters);
     counter_set_apply(&agent->counters, agent->plan, &diags);
     catalog_build(&agent->catalog, agent->ids, &agent->counters, &diags);
     save_ids(agent->ids);
@@ -51,4 +67,5 @@ void agent_clear(struct agent *agent)
     plan_free(agent->plan);
     host_free(agent->host);
     ids_free(agent->ids);
+    pause_clear(&agent->pause);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/catalog.h"
+#include "agent/pause.h"
 
 struct agent {
     const char *config_path;
@@ -15,12 +16,13 @@ struct agent {
     struct host *host;
     struct plan *plan;
     struct counter_set counters;
+    struct pause pause;
     struct catalog catalog;
     pmdaNameSpace *tree; /* The listed names; NULL until a client asks for them. */
 };
 
-/* Comes before giving up root, since the file is root's. */
-void agent_open_ids(struct agent *agent);
+/* The saved ids, the lock file and the status page. They are root's, so this comes before -U. */
+void agent_open_files(struct agent *agent);
 
 /* Reads the file, looks at the machine, and makes the counters and the catalog match. */
 void agent_load(struct agent *agent);

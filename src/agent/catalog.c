@@ -26,7 +26,14 @@ void catalog_vet(const struct ids *ids, struct plan *plan, struct diags *diags)
     ARRAY_FOREACH (event, plan->events, plan->n_events) {
         const struct id *id = find_event_id(ids, (*event)->name);
 
-        if (id && (*event)->verdict == PLAN_COUNT && id->is_gauge != (*event)->event.is_gauge)
+        if (!id || (*event)->verdict != PLAN_COUNT)
+            continue;
+        if (!id->on_every_cpu && plan_is_on_every_cpu(plan, *event))
+            diag_add(diags, DIAG_NOTE, (*event)->line,
+                     "%s keeps the instance domain that it got when it was on fewer CPUs; for PCP "
+                     "to divide it by other events, give it a new name with name=",
+                     (*event)->name);
+        if (id->is_gauge != (*event)->event.is_gauge)
             plan_withdraw(*event,
                           id->is_gauge ? "archives know this name as a gauge, and the event is a "
                                          "counter; give it another with name="
@@ -183,7 +190,7 @@ void catalog_build(struct catalog *catalog, struct ids *ids, const struct counte
 /* The instance domains keep their numbers, and their place, which libpcp_pmda knows. */
 void catalog_clear(struct catalog *catalog)
 {
-    ARRAY_FOREACH (indom, catalog->indoms, N_INDOMS) {
+    for (pmdaIndom *indom = catalog->indoms; indom < &catalog->indoms[N_INDOMS]; indom++) {
         ARRAY_FOREACH (instance, indom->it_set, indom->it_numinst)
             free(instance->i_name);
         free_pointer(&indom->it_set);

@@ -35,7 +35,7 @@ void log_diags(const struct diags *diags, const char *path)
 
 void log_counters(const struct counter_set *set, const char *path)
 {
-    size_t n_counting = 0;
+    size_t n_open = 0;
 
     ARRAY_FOREACH (item, set->events, set->n_events) {
         const struct counted_event *event = *item;
@@ -44,13 +44,12 @@ void log_counters(const struct counter_set *set, const char *path)
 
         if (!event->plan)
             continue;
-        n_counting += event_state(event) == STATE_COUNTING;
+        n_open += event_state(event) <= STATE_PAUSED;
         if (!pmDebugOptions.appl0 || event->plan->verdict != PLAN_COUNT)
             continue;
         cpus = cpuset_format(&event->plan->cpus);
         pmNotifyErr(LOG_DEBUG, "%s: type=%u config=%#llx config1=%#llx config2=%#llx cpus=%s",
                     event->name, attr->type, attr->config, attr->config1, attr->config2, cpus);
     }
-    pmNotifyErr(LOG_INFO, "%s: counting %zu of %zu events, with %u counters", path, n_counting,
-                set->plan->n_events, counter_set_live_counters(set));
+    pmNotifyErr(LOG_INFO, "%s: %zu of %zu events are open", path, n_open, set->plan->n_events);
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "agent/domain.h"
+#include "agent/loop.h"
 #include "agent/privilege.h"
 #include "agent/serve.h"
 #include "base/version.h"
@@ -118,13 +119,13 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     pmNotifyErr(LOG_INFO, "version " PERFEVENT_VERSION);
 
-    agent_open_ids(&the_agent);
+    agent_open_files(&the_agent);
     if (user && privilege_drop(user, &why) < 0) {
         pmNotifyErr(LOG_ERR, "%s", why);
         return EXIT_FAILURE;
     }
     agent_load(&the_agent);
-    pmdaMain(&dispatch);
+    loop_run(&the_agent, &dispatch);
     agent_clear(&the_agent);
     return EXIT_SUCCESS;
 }

@@ -12,6 +12,9 @@ enum metric_kind {
     METRIC_STATE,
     METRIC_REASON,
     METRIC_COUNTING,
+    METRIC_PAUSED,
+    METRIC_PAUSES,
+    METRIC_HOLDERS,
 
     /* These exist once for each event's id, */
     METRIC_VALUE,

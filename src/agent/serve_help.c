@@ -31,7 +31,8 @@ static char *describe_event(const struct event *event, bool is_brief)
     if (is_brief)
         return take_pointer(&what);
     text_append(&text, "\n", "%s.", what);
-    text_append(&text, "\n", "Excludes: %s.", excluded);
+    if (event->attr.fields.type != EVENT_TYPE_RAPL)
+        text_append(&text, "\n", "Excludes: %s.", excluded);
     text_append(&text, "\n", "%s",
                 event->is_gauge ? "The value is the latest reading."
                                 : "The value is the count on each CPU since the agent started. If "

@@ -5,6 +5,9 @@
 #include "base/version.h"
 #include "counter/status.h"
 
+/* Found once for each fetch, since asking marks the client as told. */
+static bool was_paused;
+
 static int give_string(char *text, pmAtomValue *atom)
 {
     atom->cp = text;
@@ -42,7 +45,8 @@ static bool give_counter(enum metric_kind kind, const struct counted_event *even
     const struct counter *counter = event ? counted_event_on(event, cpu) : NULL;
     uint64_t value;
 
-    if (!counter || !counter_is_live(counter) || counter->tally.enabled == 0)
+    if (!counter || !counter_is_live(counter) ||
+        (kind == METRIC_DUTYCYCLE && counter->tally.enabled == 0))
         return false;
     if (kind == METRIC_DUTYCYCLE)
         atom->d = (double) counter->tally.running / (double) counter->tally.enabled;
@@ -68,7 +72,7 @@ static int on_value(pmdaMetric *wanted, unsigned instance, pmAtomValue *atom)
     case METRIC_VERSION:
         return give_string(xstrdup(PERFEVENT_VERSION), atom);
     case METRIC_ACTIVE:
-        atom->l = (int32_t) counter_set_live_counters(&the_agent.counters);
+        atom->l = was_paused ? 0 : (int32_t) counter_set_live_counters(&the_agent.counters);
         return PMDA_FETCH_STATIC;
     case METRIC_DERIVED_ACTIVE:
         atom->l = (int32_t) counter_set_live_sums(&the_agent.counters);
@@ -80,6 +84,14 @@ static int on_value(pmdaMetric *wanted, unsigned instance, pmAtomValue *atom)
     case METRIC_REASON:
     case METRIC_COUNTING:
         return give_status(metric.kind, catalog_find_row(&the_agent.catalog, (int) instance), atom);
+    case METRIC_PAUSED:
+        atom->ul = the_agent.counters.is_paused;
+        return PMDA_FETCH_STATIC;
+    case METRIC_PAUSES:
+        atom->ull = pause_count(&the_agent.pause);
+        return PMDA_FETCH_STATIC;
+    case METRIC_HOLDERS:
+        return give_string(gate_list_holders(the_agent.pause.gate), atom);
     case METRIC_SUM:
         return metric.entry && sum_value(metric.entry->sum, (int) instance, &atom->d);
     default:
@@ -100,17 +112,30 @@ static void want(struct counter_set *counters, const struct metric *metric)
 
 static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
 {
-    struct metric metric;
+    bool wants_active = false;
 
-    ARRAY_FOREACH (pmid, pmids, n_pmids)
-        if (metric_from_pmid(&the_agent, *pmid, &metric) == 0)
-            want(&the_agent.counters, &metric);
+    pause_update(&the_agent.pause, &the_agent.counters);
+    ARRAY_FOREACH (pmid, pmids, n_pmids) {
+        struct metric metric;
+
+        if (metric_from_pmid(&the_agent, *pmid, &metric) < 0)
+            continue;
+        want(&the_agent.counters, &metric);
+        wants_active |= metric.kind == METRIC_ACTIVE;
+    }
+    was_paused = wants_active && pause_tell(&the_agent.pause, pmda->e_context);
     counter_set_read(&the_agent.counters);
     return pmdaFetch(n_pmids, pmids, ret, pmda);
 }
 
+static void on_end_of_client(int client)
+{
+    pause_forget(&the_agent.pause, client);
+}
+
 void serve_values(pmdaInterface *dispatch)
 {
+    pmdaSetEndContextCallBack(dispatch, on_end_of_client);
     dispatch->version.seven.fetch = on_fetch;
     pmdaSetFetchCallBack(dispatch, on_value);
 }

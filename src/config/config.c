@@ -61,8 +61,8 @@ static int parse_derived_header(struct parser *parser, char *inside, char *colon
         return fail(why, -EINVAL, "':%s' is unknown; write [NAME:derived]", kind);
     *colon = '\0';
     name = trim(inside);
-    if (name[0] == '\0' || strchr(name, ' '))
-        return fail(why, -EINVAL, "a derived event needs a name with no blanks: [NAME:derived]");
+    if (name[0] == '\0')
+        return fail(why, -EINVAL, "a derived event needs a name, as in [NAME:derived]");
     strings_take(&start_section(parser, SECTION_DERIVED)->names, xstrdup(name));
     return 0;
 }
@@ -126,6 +126,32 @@ static void parse_event(struct parser *parser, char *text, char *error)
         diag_add(parser->diags, DIAG_ERROR, line->number, "%s", line->error);
 }
 
+static void start_alternative(struct parser *parser)
+{
+    if (current_section(parser)->kind == SECTION_DERIVED)
+        parser->alternative++;
+    else
+        diag_add(parser->diags, DIAG_NOTE, parser->number,
+                 "|| is ignored outside a [NAME:derived] section");
+}
+
+/* || belongs on a line of its own, but stock takes it beside a member too. */
+static void parse_events(struct parser *parser, char *text)
+{
+    for (char *next; text; text = next) {
+        next = strstr(text, "||");
+        if (next) {
+            *next = '\0';
+            next += strlen("||");
+        }
+        text = trim(text);
+        if (text[0] != '\0')
+            parse_event(parser, text, NULL);
+        if (next)
+            start_alternative(parser);
+    }
+}
+
 static void parse_line(struct parser *parser, char *text)
 {
     AUTO_FREE char *why = NULL;
@@ -141,20 +167,21 @@ static void parse_line(struct parser *parser, char *text)
 
     if (text[0] == '\0') {
         diag_add(parser->diags, DIAG_ERROR, parser->number, "%s", why);
-    } else if (text[0] == '[' || (text[strlen(text) - 1] == ']' && !strchr(text, '['))) {
-        if (!why && text[0] != '[')
-            fail(&why, -EINVAL, "the header '%s' lacks its [", text);
+    } else if (text[0] == '[') {
         if (why || parse_header(parser, text, &why) < 0) {
             diag_add(parser->diags, DIAG_ERROR, parser->number, "%s; the section is skipped", why);
             start_section(parser, SECTION_IGNORED);
         }
-    } else if (why || strcmp(text, "||") != 0) {
+    } else if (why) {
         parse_event(parser, text, take_pointer(&why));
-    } else if (current_section(parser)->kind == SECTION_DERIVED) {
-        parser->alternative++;
+    } else if (text[strlen(text) - 1] == ']' && !strchr(text, '[')) {
+        /* It may be a header or a member, so it must spoil the sum above and the lines below. */
+        parse_event(
+            parser, text,
+            xasprintf("'%s' looks like a header without its [; the section is skipped", text));
+        start_section(parser, SECTION_IGNORED);
     } else {
-        diag_add(parser->diags, DIAG_NOTE, parser->number,
-                 "|| is ignored outside a [NAME:derived] section");
+        parse_events(parser, text);
     }
 }
 

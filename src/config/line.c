@@ -119,10 +119,11 @@ static int check_event(const struct config_line *line, bool is_member, char **wh
         return fail(why, -EINVAL, "'%s' holds a comma; each event needs a line of its own",
                     line->event);
     if (line->event[strcspn(line->event, "[]|\"'")] != '\0')
-        return fail(why, -EINVAL,
-                    "'%s' is not an event; write a [header] or || alone on its line, and an event "
-                    "without quotes",
-                    line->event);
+        return fail(
+            why, -EINVAL,
+            "'%s' is not an event; write a [header] alone on its line, || with two bars, and "
+            "an event without quotes",
+            line->event);
     if (!is_member && text_after(line->event, "RAW:") && !line->has_rawcode)
         return fail(why, -EINVAL, "%s needs its code, as in rawcode=0x01c2", line->event);
     return 0;

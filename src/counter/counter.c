@@ -19,11 +19,19 @@ struct counter *counted_event_on(const struct counted_event *event, int cpu)
                         sizeof(*event->counters), compare_counters);
 }
 
+static bool is_open(const struct counter *counter)
+{
+    return counter->fd >= 0 || counter->metering;
+}
+
 static void read_counter(const struct counted_event *event, struct counter *counter)
 {
     struct perf_reading reading;
 
-    counter->error = perf_read(counter->fd, &reading);
+    if (!counter->is_on)
+        return;
+    counter->error = counter->metering ? metering_read(counter->metering, &reading)
+                                       : perf_read(counter->fd, &reading);
     if (counter->error < 0)
         return;
 
@@ -39,17 +47,25 @@ static void read_counter(const struct counted_event *event, struct counter *coun
 void counted_event_read(struct counted_event *event)
 {
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
-        if (counter->fd >= 0)
-            read_counter(event, counter);
+        read_counter(event, counter);
 }
 
 static void close_counter(const struct counted_event *event, struct counter *counter, int error)
 {
-    if (counter->fd >= 0)
-        read_counter(event, counter);
+    read_counter(event, counter);
     close_fd(&counter->fd);
+    free_pointer(&counter->metering);
     tally_restart(&counter->tally);
+    counter->is_on = false;
     counter->error = error;
+}
+
+static const struct meter *meter_on(const struct plan_event *plan, int cpu)
+{
+    ARRAY_FOREACH (meter, plan->meters, plan->n_meters)
+        if (meter->cpu == cpu)
+            return meter;
+    return NULL;
 }
 
 void counted_event_trim(struct counted_event *event)
@@ -59,7 +75,8 @@ void counted_event_trim(struct counted_event *event)
         plan && memcmp(event->attr.words, plan->event.attr.words, sizeof(event->attr.words)) == 0;
 
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
-        if (!is_same || !cpuset_has(&plan->cpus, counter->cpu))
+        if (!is_same || !cpuset_has(&plan->cpus, counter->cpu) ||
+            (counter->metering && !metering_uses(counter->metering, meter_on(plan, counter->cpu))))
             close_counter(event, counter, 0);
 }
 
@@ -78,13 +95,20 @@ static void add_counters(struct counted_event *event, const struct cpuset *cpus)
     array_sort(event->counters, event->n_counters, sizeof(*event->counters), compare_counters);
 }
 
+/* A perf counter opens switched off. A meter cannot be. */
 static int open_counter(const struct counted_event *event, struct counter *counter)
 {
-    AUTO_CLOSE int fd = perf_open(&event->attr, counter->cpu);
+    const struct meter *meter = meter_on(event->plan, counter->cpu);
+    int r;
 
-    counter->error = fd < 0 ? fd : perf_enable(fd, true);
-    if (counter->error == 0)
-        counter->fd = take_fd(&fd);
+    if (meter) {
+        r = metering_start(meter, event->is_gauge, &counter->metering);
+        counter->is_on = r == 0;
+    } else {
+        r = perf_open(&event->attr, counter->cpu);
+        counter->fd = r < 0 ? -1 : r;
+    }
+    counter->error = r < 0 ? r : 0;
     return counter->error;
 }
 
@@ -98,9 +122,9 @@ void counted_event_fill(struct counted_event *event)
     event->is_gauge = event->plan->event.is_gauge;
     add_counters(event, cpus);
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
-        had_any |= counter->fd >= 0;
+        had_any |= is_open(counter);
     ARRAY_FOREACH (counter, event->counters, event->n_counters) {
-        if (counter->fd >= 0 || !cpuset_has(cpus, counter->cpu))
+        if (is_open(counter) || !cpuset_has(cpus, counter->cpu))
             continue;
         if (r == -EMFILE)
             counter->error = r;
@@ -114,10 +138,32 @@ void counted_event_fill(struct counted_event *event)
             close_counter(event, counted_event_on(event, cpu), r);
 }
 
+void counted_event_switch(struct counted_event *event, bool on)
+{
+    ARRAY_FOREACH (counter, event->counters, event->n_counters) {
+        int r;
+
+        if (counter->fd < 0 || counter->is_on == on)
+            continue;
+        r = perf_enable(counter->fd, on);
+
+        /* One that will not stop is closed, since a pause is a promise. */
+        if (r < 0) {
+            close_counter(event, counter, r);
+            continue;
+        }
+        /* Reading it after it has stopped gives the very last count, and interrupts no CPU. */
+        read_counter(event, counter);
+        counter->is_on = on;
+    }
+}
+
 void counted_event_free(struct counted_event *event)
 {
-    ARRAY_FOREACH (counter, event->counters, event->n_counters)
+    ARRAY_FOREACH (counter, event->counters, event->n_counters) {
         close_fd(&counter->fd);
+        free(counter->metering);
+    }
     free(event->counters);
     free(event->name);
     free(event);
@@ -128,23 +174,25 @@ struct cpuset counted_event_open_cpus(const struct counted_event *event)
     struct cpuset cpus = {0};
 
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
-        if (counter->fd >= 0)
+        if (is_open(counter))
             cpuset_add(&cpus, counter->cpu);
     return cpus;
 }
 
 bool counter_is_live(const struct counter *counter)
 {
-    return counter->fd >= 0 && counter->error == 0;
+    return is_open(counter) && counter->error == 0;
 }
 
 bool counter_value(const struct counted_event *event, const struct counter *counter, uint64_t *ret)
 {
-    if (!counter_is_live(counter) || counter->tally.running == 0 ||
-        tally_is_starved(&counter->tally))
-        return false;
-    *ret = tally_count(&counter->tally);
+    const struct tally *tally = &counter->tally;
 
-    /* The msr PMU's thermal margin reads -1 when the sensor has no value. */
-    return !event->is_gauge || *ret != UINT64_MAX;
+    if (!counter_is_live(counter) || (tally->running == 0 && tally->enabled > 0) ||
+        tally_is_starved(tally))
+        return false;
+    *ret = tally_count(tally);
+
+    /* A gauge that is off is out of date. The msr PMU's reads -1 when its sensor has no value. */
+    return !event->is_gauge || (counter->is_on && *ret != UINT64_MAX);
 }

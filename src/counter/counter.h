@@ -2,13 +2,15 @@
 /* One event's counters, one for each CPU. */
 #pragma once
 
+#include "counter/metering.h"
 #include "counter/tally.h"
-#include "plan/plan.h"
 
 /* It outlives its descriptor, so that the total goes on if the CPU is counted again. */
 struct counter {
     int cpu;
-    int fd;    /* -1 while closed. */
+    int fd;                    /* -1 unless it is an open perf counter. */
+    struct metering *metering; /* NULL unless it is an open RAPL meter. */
+    bool is_on;
     int error; /* From the latest open or read; -ESTALE if the kernel has stopped it. */
     struct tally tally;
 };
@@ -27,8 +29,11 @@ struct counted_event {
 /* Closes the counters that event->plan has no use for. */
 void counted_event_trim(struct counted_event *event);
 
-/* Opens and starts those that it lacks. */
+/* Opens those that it lacks. */
 void counted_event_fill(struct counted_event *event);
+
+/* Starts or stops its perf counters. One that is stopped holds the count that it reached. */
+void counted_event_switch(struct counted_event *event, bool on);
 
 void counted_event_read(struct counted_event *event);
 void counted_event_free(struct counted_event *event);

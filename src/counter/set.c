@@ -2,7 +2,9 @@
 #include "counter/set.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
 #include "counter/status.h"
 
 void counter_set_want_event(struct counter_set *set, struct counted_event *event)
@@ -41,6 +43,29 @@ void counter_set_read(struct counter_set *set)
     }
     set->n_wanted_events = 0;
     set->n_wanted_sums = 0;
+}
+
+void counter_set_read_meters(struct counter_set *set)
+{
+    uint64_t period = NEVER;
+
+    ARRAY_FOREACH (event, set->events, set->n_events) {
+        ARRAY_FOREACH (counter, (*event)->counters, (*event)->n_counters) {
+            if (!counter->metering || (*event)->is_gauge)
+                continue;
+            period = MIN(period, metering_period(counter->metering));
+            counter_set_want_event(set, *event);
+        }
+    }
+    counter_set_read(set);
+    set->next_metering = period == NEVER ? NEVER : clock_now() + period;
+}
+
+void counter_set_pause(struct counter_set *set, bool is_paused)
+{
+    set->is_paused = is_paused;
+    ARRAY_FOREACH (event, set->events, set->n_events)
+        counted_event_switch(*event, !is_paused);
 }
 
 static void adopt_events(struct counter_set *set)
@@ -96,6 +121,7 @@ void counter_set_apply(struct counter_set *set, const struct plan *plan, struct 
         AUTO_FREE char *trouble = NULL;
 
         counted_event_fill(event);
+        counted_event_switch(event, !set->is_paused);
         trouble = event_trouble(plan, event);
         if (trouble)
             diag_add(diags, DIAG_UNAVAILABLE, event->plan->line, "%s: %s",
@@ -107,6 +133,7 @@ void counter_set_apply(struct counter_set *set, const struct plan *plan, struct 
             diag_add(diags, DIAG_UNAVAILABLE, (*sum)->plan->line, "derived.%s: %s", (*sum)->name,
                      (*sum)->reason);
     }
+    counter_set_read_meters(set);
 }
 
 void counter_set_clear(struct counter_set *set)
@@ -130,7 +157,7 @@ unsigned counter_set_live_counters(const struct counter_set *set)
 
     ARRAY_FOREACH (event, set->events, set->n_events)
         ARRAY_FOREACH (counter, (*event)->counters, (*event)->n_counters)
-            count += counter_is_live(counter);
+            count += counter_is_live(counter) && counter->is_on && !counter->metering;
     return count;
 }
 

@@ -7,6 +7,8 @@
 /* All zeroes is an empty set. */
 struct counter_set {
     const struct plan *plan;
+    bool is_paused;
+    uint64_t next_metering; /* When counter_set_read_meters() is due. */
 
     struct counted_event **events; /* Every one that any plan has asked for. */
     size_t n_events;
@@ -35,5 +37,12 @@ void counter_set_want_sum(struct counter_set *set, struct sum *sum);
 void counter_set_want_all(struct counter_set *set);
 void counter_set_read(struct counter_set *set);
 
+/* Stops or restarts every perf counter. Those opened during a pause stay off until it ends. */
+void counter_set_pause(struct counter_set *set, bool is_paused);
+
+/* Reads the energy meters, which wrap within minutes whether or not anyone fetches. */
+void counter_set_read_meters(struct counter_set *set);
+
+/* Perf counters that are counting now. */
 unsigned counter_set_live_counters(const struct counter_set *set);
 unsigned counter_set_live_sums(const struct counter_set *set);

@@ -18,10 +18,8 @@ enum {
 const char *state_name(enum state state)
 {
     static const char *const names[] = {
-        [STATE_COUNTING] = "counting",
-        [STATE_STARVED] = "starved",
-        [STATE_UNAVAILABLE] = "unavailable",
-        [STATE_INVALID] = "invalid",
+        [STATE_COUNTING] = "counting",       [STATE_STARVED] = "starved", [STATE_PAUSED] = "paused",
+        [STATE_UNAVAILABLE] = "unavailable", [STATE_INVALID] = "invalid",
     };
 
     return names[state];
@@ -40,6 +38,8 @@ enum state event_state(const struct counted_event *event)
     enum state state = event->plan->verdict == PLAN_INVALID ? STATE_INVALID : STATE_UNAVAILABLE;
 
     ARRAY_FOREACH (counter, event->counters, event->n_counters) {
+        if (counter->fd >= 0 && !counter->is_on)
+            return STATE_PAUSED;
         if (trouble_of(counter) == STARVATION)
             return STATE_STARVED;
         if (counter_is_live(counter))
@@ -66,6 +66,10 @@ static char *explain(const struct plan *plan, const struct counted_event *event,
 
     if (is_core && !host->has_core_pmu && (trouble == -ENOENT || trouble == -EOPNOTSUPP))
         return xstrdup(NO_HARDWARE_PMU);
+    if (event->attr.fields.type == EVENT_TYPE_RAPL)
+        return xasprintf("cannot read the meter: %s; check that the CPU is online and the driver "
+                         "loaded",
+                         strerror(-trouble));
     switch (trouble) {
     case STARVATION:
         return xstrdup("it gets no time on a hardware counter; count fewer events, or stop "
@@ -129,6 +133,10 @@ char *event_reason(const struct plan *plan, const struct counted_event *event)
 {
     char *text = event_trouble(plan, event);
 
+    if (event_state(event) == STATE_PAUSED)
+        text_append(&text, "; ", "%s",
+                    "perfalloc holds the counters; counting resumes when those in "
+                    "perfevent.perfalloc.holders end");
     if (event->plan->reason)
         text_append(&text, "; ", "%s", event->plan->reason);
     return text ? text : xstrdup("");

@@ -7,6 +7,7 @@
 enum state {
     STATE_COUNTING,
     STATE_STARVED,
+    STATE_PAUSED,
     STATE_UNAVAILABLE,
     STATE_INVALID,
 };

@@ -2,6 +2,7 @@
 #include "counter/sum.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* The alternatives whose faults a reason spells out. */
@@ -49,7 +50,7 @@ bool sum_value(const struct sum *sum, int cpu, double *ret)
         if (!counter_value(member->event, counted_event_on(member->event, cpu), &count))
             return false;
     *ret = slot->total;
-    return true;
+    return isfinite(*ret);
 }
 
 /* The CPUs on which every member is open, provided that none is open on any other. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counter/tally.h"
 
-#define MILLISECOND UINT64_C(1000000)
+#include "base/clock.h"
 
 /*
  * Scaling a short interval is biased, because the fetch that ends it disturbs what is counted.
@@ -11,7 +11,7 @@
 #define LEAST_RUNNING (3 * MILLISECOND)
 
 /* Far longer than a turn takes to come round, unless hundreds of events share the counters. */
-#define LONGEST_WAIT (1000 * MILLISECOND)
+#define LONGEST_WAIT SECOND
 
 static void scale_pending(struct tally *tally)
 {

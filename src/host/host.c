@@ -17,7 +17,6 @@ bool host_is_core_type(const struct host *host, uint32_t type)
 struct host *host_scan(const struct sysroot *root)
 {
     struct host *host = xcalloc(1, sizeof(*host));
-    AUTO_FREE char *cpuinfo = NULL;
 
     host->root = root;
     if (topology_scan(root, &host->topology, &host->fault) == 0)
@@ -26,8 +25,7 @@ struct host *host_scan(const struct sysroot *root)
 
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
         host->has_core_pmu |= host_is_core_type(host, pmu->type);
-    if (sysroot_read(root, &cpuinfo, "/proc/cpuinfo") == 0)
-        host->is_virtual = strstr(cpuinfo, " hypervisor") != NULL;
+    host->cpu = cpu_model_scan(root);
     sysroot_read(root, &host->paranoid, "/proc/sys/kernel/perf_event_paranoid");
     return host;
 }

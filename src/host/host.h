@@ -2,6 +2,7 @@
 /* A description of the machine at one moment. */
 #pragma once
 
+#include "host/cpu_model.h"
 #include "host/pmu.h"
 #include "host/topology.h"
 
@@ -16,7 +17,7 @@ struct host {
     struct pmus pmus;
     struct strings libpfm_pmus;
     bool has_core_pmu;
-    bool is_virtual;
+    struct cpu_model cpu;
     char *paranoid; /* kernel.perf_event_paranoid, or NULL. */
 };
 

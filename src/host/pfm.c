@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "host/pfm.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
@@ -65,6 +66,10 @@ void libpfm_list_events(struct strings *spellings)
                 is_uncore ? xasprintf("%s::%s", pmu.name, event.name) : xstrdup(event.name);
             AUTO_FREE char *prefix = xasprintf("%s:", name);
 
+            /* The table has the kernel's generic events in capitals, which no one types. */
+            if (pmu.pmu == PFM_PMU_PERF_EVENT && !strchr(name, '_'))
+                for (char *c = name; *c != '\0'; c++)
+                    *c = (char) tolower(*c);
             strings_take(spellings, name);
             list_umasks(&event, prefix, spellings);
         }

@@ -107,7 +107,7 @@ static void scan_pmu(struct pmu *pmu)
     int r;
 
     r = sysroot_read_u64(pmu->root, &type, PMU_DIR "/%s/type", pmu->name);
-    if (r == 0 && type >= UINT32_MAX)
+    if (r == 0 && type > INT32_MAX)
         r = -ERANGE;
     if (r < 0)
         fail(&pmu->fault, r, "cannot read the type of PMU %s: %s", pmu->name, strerror(-r));

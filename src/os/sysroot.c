@@ -4,8 +4,10 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -70,6 +72,24 @@ int sysroot_read_cpus(const struct sysroot *root, struct cpuset *ret, const char
     r = read_text(root, &text, path, args);
     va_end(args);
     return r < 0 ? r : cpuset_parse(text, ret);
+}
+
+/* Opened for each read, since the device goes and comes with its CPU. */
+int sysroot_read_msr(const struct sysroot *root, int cpu, uint32_t number, uint64_t *ret)
+{
+    AUTO_FREE char *path = xasprintf("%s/dev/cpu/%d/msr", root->prefix, cpu);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    uint64_t value;
+    ssize_t got;
+
+    if (fd < 0)
+        return -errno;
+    got = pread(fd, &value, sizeof(value), number);
+    if (got != sizeof(value))
+        return got < 0 ? -errno : -EIO;
+
+    *ret = value;
+    return 0;
 }
 
 static int is_visible(const struct dirent *entry)

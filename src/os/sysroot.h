@@ -18,6 +18,9 @@ int sysroot_read_u64(const struct sysroot *root, uint64_t *ret, const char *path
 int sysroot_read_cpus(const struct sysroot *root, struct cpuset *ret, const char *path, ...)
     PRINTF_LIKE(3, 4);
 
+/* An x86 model-specific register, through /dev/cpu. -EIO means that the CPU lacks it. */
+int sysroot_read_msr(const struct sysroot *root, int cpu, uint32_t number, uint64_t *ret);
+
 /* The names in a directory in strcmp() order, without those that start with a dot. */
 int sysroot_list(const struct sysroot *root, struct strings *ret, const char *path, ...)
     PRINTF_LIKE(3, 4);

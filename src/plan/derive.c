@@ -19,9 +19,9 @@ static const struct plan_event *find_member(const struct plan *plan, struct reso
     if (found)
         return found;
 
-    /* It may have been given another name, or been typed in another letter case. */
+    /* It may have been given another name. */
     ARRAY_FOREACH (item, plan->events, plan->n_events)
-        if (strcasecmp((*item)->event.spelling, event.spelling) == 0)
+        if (strcmp((*item)->event.spelling, event.spelling) == 0)
             return *item;
     return NULL;
 }
@@ -45,8 +45,9 @@ static int check_placement(const struct config_line *line, const struct plan_eve
     if (cpuset_count(&line->cpus) == 1 && line->scaling == SCALE_NONE &&
         !cpuset_equal(&line->cpus, &event->cpus))
         diag_add(diags, DIAG_WARNING, line->number,
-                 "%s is read as a CPU, which selects nothing here; for a scale, write %s.0", text,
-                 text);
+                 "%s is read as a CPU, which selects nothing here; remove it or, if you meant a "
+                 "scale, write %s.0",
+                 text, text);
     return 0;
 }
 
@@ -109,23 +110,35 @@ static void plan_alternatives(const struct plan *plan, struct resolver *resolver
     }
 }
 
-static int check_name(const struct plan *plan, const struct map *taken, const char *name,
-                      char **why)
+static int check_name(const struct plan *plan, const char *name, char **why)
 {
     AUTO_FREE char *dotted = xasprintf("derived.%s.", name);
     AUTO_FREE char *as_event = xasprintf("derived.%s", name);
 
     if (strncmp(dotted, "derived.active.", strlen("derived.active.")) == 0)
         return fail(why, -EINVAL, "the name 'active' is taken by perfevent.derived.active");
-    if (map_get(taken, name) || map_get(&plan->by_name, as_event))
+    if (map_get(&plan->by_name, as_event))
         return fail(why, -EINVAL, "the name %s is taken already", as_event);
     return name_check(name, why);
+}
+
+/* A second section of the same name gives further alternatives, as it does in stock. */
+static struct plan_derived *derived_named(struct plan *plan, const char *name, unsigned line)
+{
+    struct plan_derived *added;
+
+    ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
+        if (strcmp(derived->name, name) == 0)
+            return derived;
+    added = ARRAY_APPEND(plan->derived, plan->n_derived);
+    added->name = xstrdup(name);
+    added->line = line;
+    return added;
 }
 
 void derive_all(struct plan *plan, const struct config *config, struct resolver *resolver)
 {
     struct diags *diags = take_pointer(&resolver->diags); /* Its notes were made once already. */
-    AUTO(map_clear) struct map taken = {0};
 
     ARRAY_FOREACH (section, config->sections, config->n_sections) {
         AUTO_FREE char *name = NULL;
@@ -135,14 +148,15 @@ void derive_all(struct plan *plan, const struct config *config, struct resolver 
         if (section->kind != SECTION_DERIVED)
             continue;
         name = name_from(section->names.items[0], plan->naming);
-        if (check_name(plan, &taken, name, &why) < 0) {
+        if (check_name(plan, name, &why) < 0) {
             diag_add(diags, DIAG_ERROR, section->number, "%s; the section is skipped", why);
             continue;
         }
-        derived = ARRAY_APPEND(plan->derived, plan->n_derived);
-        derived->name = take_pointer(&name);
-        derived->line = section->number;
-        map_add(&taken, derived->name, section);
+        derived = derived_named(plan, name, section->number);
+        if (derived->line != section->number)
+            diag_add(diags, DIAG_NOTE, section->number,
+                     "derived.%s is defined at line %u too; this is used only if that cannot be",
+                     name, derived->line);
         plan_alternatives(plan, resolver, section, diags, derived);
     }
     resolver->diags = diags;

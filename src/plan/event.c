@@ -7,6 +7,7 @@
 
 #include "base/spell.h"
 #include "host/pfm.h"
+#include "plan/energy.h"
 #include "plan/sysfs_event.h"
 
 /* Keeps a long file of unknown events from delaying the start by seconds. */
@@ -52,9 +53,9 @@ static int no_such_event(struct resolver *resolver, const char *spelling, const 
                     nearest);
     if (pmu)
         return fail(why, -ENOENT,
-                    "this host's %s PMU has no such event; choose one from " PMU_DIR "/%s/events, "
-                    "or remove the line",
-                    pmu->name, pmu->name);
+                    "this host's %s PMU lacks %s; the events that it has are in " PMU_DIR
+                    "/%s/events",
+                    pmu->name, spelling + strlen(pmu->name) + 1, pmu->name);
     return fail(why, -ENOENT,
                 "this host has no such event, in libpfm4 or under " PMU_DIR "; check the "
                 "spelling, or remove the line");
@@ -82,6 +83,8 @@ int event_resolve(struct resolver *resolver, const struct config_line *line, boo
     listed = sysfs_event_find(&host->pmus, line->event, &pmu);
     if (text_after(line->event, "RAW:"))
         r = resolve_raw(line, event);
+    else if (energy_is_spelled(line->event))
+        r = energy_resolve(host, line, event, why);
     else if (!listed || !sysfs_first)
         r = libpfm_encode(line->event, &event->attr, &event->description, why);
     if (r == 0) {

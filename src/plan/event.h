@@ -3,7 +3,10 @@
 #pragma once
 
 #include "config/config.h"
-#include "host/host.h"
+#include "host/rapl.h"
+
+/* No PMU has this type. The config of such an event is its enum rapl_kind. */
+#define EVENT_TYPE_RAPL (UINT32_MAX - 1)
 
 struct event {
     char *spelling; /* As typed; a sysfs event as the kernel spells it, with the user's terms. */

@@ -8,6 +8,7 @@
 
 #include "base/spell.h"
 #include "plan/derive.h"
+#include "plan/energy.h"
 #include "plan/place.h"
 #include "plan/remarks.h"
 #include "plan/spares.h"
@@ -16,6 +17,7 @@ static void plan_event_free(struct plan_event *event)
 {
     event_clear(&event->event);
     cpuset_clear(&event->cpus);
+    free(event->meters);
     free(event->reason);
     free(event->name);
     free(event);
@@ -99,6 +101,8 @@ static void merge(struct plan *plan, struct plan_event *added, bool was_named, s
         loser.name = added->name;
         *added = loser;
     }
+    if (added->verdict == PLAN_INVALID && !held->reason)
+        fail(&held->reason, 0, "line %u is left out: %s", added->line, added->reason);
     plan_event_free(added);
 }
 
@@ -180,6 +184,9 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
             plan_section(plan, &resolver, section);
         has_dynamic |= section->kind == SECTION_DYNAMIC;
     }
+    ARRAY_FOREACH (event, plan->events, plan->n_events)
+        if ((*event)->event.attr.fields.type == EVENT_TYPE_RAPL)
+            energy_locate(host, *event, diags);
     derive_all(plan, config, &resolver);
     if (has_dynamic)
         spares_add(plan);

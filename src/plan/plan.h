@@ -21,6 +21,8 @@ struct plan_event {
     bool is_resolved; /* If not, only the spelling of `event` holds. */
     struct event event;
     struct cpuset cpus;
+    struct meter *meters; /* For a RAPL event, one for each of its CPUs. */
+    size_t n_meters;
 };
 
 struct plan_member {

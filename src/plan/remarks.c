@@ -30,6 +30,21 @@ static void remark_on_repeats(const struct plan_event *event, struct diags *diag
              event->event.spelling, cpumask);
 }
 
+static void remark_on_shared_meters(const struct plan_event *event, struct diags *diags)
+{
+    ARRAY_FOREACH (meter, event->meters, event->n_meters) {
+        for (const struct meter *other = event->meters; other < meter; other++) {
+            if (other->scope != meter->scope)
+                continue;
+            diag_add(diags, DIAG_WARNING, event->line,
+                     "%s: CPUs %d and %d read the same meter, so a sum over CPUs is too high; "
+                     "place it on one CPU for each, as 'package' does",
+                     event->event.spelling, other->cpu, meter->cpu);
+            return;
+        }
+    }
+}
+
 void remark_on_events(const struct plan *plan, struct diags *diags)
 {
     const struct host *host = plan->host;
@@ -41,10 +56,12 @@ void remark_on_events(const struct plan *plan, struct diags *diags)
         if (event->verdict != PLAN_COUNT)
             continue;
         remark_on_repeats(event, diags);
+        if (!event->event.is_gauge)
+            remark_on_shared_meters(event, diags);
         if (!first_core && host_is_core_type(host, event->event.attr.fields.type))
             first_core = event;
     }
-    if (first_core && host->is_virtual && host->has_core_pmu)
+    if (first_core && host->cpu.is_virtual && host->has_core_pmu)
         diag_add(diags, DIAG_NOTE, first_core->line,
                  "this is a virtual machine, and a virtual PMU may be costly or count wrongly; "
                  "measure a known workload before relying on it");

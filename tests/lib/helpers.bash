@@ -28,7 +28,7 @@ teardown() {
     [ -n "${dir:-}" ] || return 0
     stop
     pkill -KILL -f "$dir/" || true
-    [ -n "${BATS_TEST_COMPLETED:-}" ] || tail -n 20 "$dir"/*.log || true
+    [ -n "${BATS_TEST_COMPLETED:-}" ] || tail -n 20 "$log" || true
     local reports
     reports=$(cat "$dir"/sanitizer* 2>/dev/null) || true
     rm -rf "$dir"
@@ -68,6 +68,15 @@ agent_pid() { cat "$dir/agent.pid"; }
 start_command() {
     launcher "$@"
     pmcd_start pipe binary "$dir/launch"
+}
+
+# start_on_mounted_pmus COMMAND...: for stock, which has no --sysroot.
+start_on_mounted_pmus() {
+    mkdir -p "$pmus"
+    # shellcheck disable=SC2016 # For the inner shell.
+    start_command unshare --mount sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"' \
+        "$pmus" "$@"
+    wait_until is_counting # Stock enables its counters a moment after it starts to answer.
 }
 
 # start [OPTION...]: our agent, on the made-up PMUs if the test has made any.

@@ -27,7 +27,7 @@ in_home() { (cd "$home" && "$@"); }
 
 fingerprint() {
     find "$STOCK_DIR" "$home" "$(pcp_setting PCP_MAN_DIR)"/man[15]/{pmdaperfevent,perf}* \
-        ! -type d ! -name 'help.*' -printf '%p %l %s\n' | sort
+        "$(pcp_setting PCP_BIN_DIR)"/perf* ! -type d ! -name 'help.*' -printf '%p %l %s\n' | sort
     dpkg-divert --list 2>/dev/null || true
 }
 
@@ -38,6 +38,8 @@ install_and_remove() {
     same "$(state cs)" counting
     lacks "$(pminfo -tT perfevent 2>&1)" Error
     described=$(pminfo -md $H)
+    setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups perfalloc --strict true
+    "$home/perfevent-makerewrite.pl" -o /run/rules
 
     in_home ./Remove
     holds "$(pminfo perfevent 2>&1)" "Unknown metric name"

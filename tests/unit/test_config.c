@@ -79,7 +79,7 @@ TEST(a_bad_line_costs_that_line_and_names_its_cause)
         {"faults name=cs.value", "could hide"},
         {"faults,migrations", "a line of its own"},
         {"\"faults\"", "without quotes"},
-        {"|| faults", "unknown option"},
+        {"|", "two bars"},
         {"RAW:x", "needs its code"},
         {"RAW:x rawcode=11", "after 0x"},
         {"page\xe2\x80\x93"
@@ -97,6 +97,14 @@ TEST(a_bad_line_costs_that_line_and_names_its_cause)
         assert_int_equal(planned(scene, "cs")->verdict, PLAN_COUNT);
         assert_int_equal(planned(scene, "migrations")->verdict, PLAN_COUNT);
     }
+}
+
+TEST(a_bad_second_line_for_an_event_is_in_its_reason)
+{
+    SCENE(scene, "xeon", "[perf]\ncs 0\ncs 1 bogus\n");
+
+    assert_cpus(&planned(scene, "cs")->cpus, "0");
+    assert_holds(planned(scene, "cs")->reason, "line 3 is left out: unknown option 'bogus'");
 }
 
 TEST(a_bad_line_for_another_cpu_model_is_reported_too)
@@ -117,7 +125,8 @@ TEST(a_broken_header_costs_its_section_and_no_other)
         SCENE(scene, "xeon", text);
 
         assert_said(&scene->diags, DIAG_ERROR, 3, "the section is skipped");
-        assert_int_equal(scene->plan->n_events, 2);
+        assert_int_equal(planned(scene, "cs")->verdict, PLAN_COUNT);
+        assert_int_equal(planned(scene, "msr.tsc")->verdict, PLAN_COUNT);
         assert_null(map_get(&scene->plan->by_name, "faults"));
     }
 }
@@ -178,6 +187,7 @@ int main(void)
         cmocka_unit_test(an_empty_header_continues_the_section_above),
         cmocka_unit_test(events_above_the_first_header_are_ignored_with_one_warning),
         cmocka_unit_test(a_bad_line_costs_that_line_and_names_its_cause),
+        cmocka_unit_test(a_bad_second_line_for_an_event_is_in_its_reason),
         cmocka_unit_test(a_bad_line_for_another_cpu_model_is_reported_too),
         cmocka_unit_test(a_broken_header_costs_its_section_and_no_other),
         cmocka_unit_test(what_stock_ignores_is_a_note_and_no_error),

@@ -162,7 +162,7 @@ TEST(an_event_that_opens_on_some_cpus_names_the_others_and_joins_no_partial_sum)
 TEST(a_sum_scales_its_members_wherever_its_section_stands)
 {
     SCENE(scene, "xeon",
-          "[first:derived]\nfaults 0.5\nCS node 64.0\n[perf]\ncs\nfaults name=f\n"
+          "[first:derived]\nfaults 0.5\ncs node 64.0\n[perf]\ncs\nfaults name=f\n"
           "[dynamic]\npower.energy-ram\n[joules:derived]\npower.energy_ram perf_scale\n"
           "[tiny:derived]\nf 1e-9\n");
     COUNTERS(set, scene);
@@ -240,6 +240,7 @@ TEST(a_sum_with_no_usable_alternative_says_why)
         {"cs\nfaults", "unavailable", "mismatch: cs counts on CPU 0, but faults on CPU 1"},
         {"cs\ncs -1.0", "invalid", "negative"},
         {"cs 0,5", "invalid", "write a scale with a point"},
+        {"cs\ncs]", "invalid", "a header without its ["},
         {"msr.cpu_thermal_margin", "invalid", "it is a gauge"},
     };
 
@@ -267,10 +268,29 @@ TEST(a_bare_integer_on_a_member_is_a_cpu_and_gets_advice)
     assert_int_equal(scene->diags.count, 1);
 }
 
+TEST(alternatives_may_be_written_as_stock_allows)
+{
+    static const char *const sections[] = {
+        "[my_sum:derived]\nmsr.tsc ||\ncs 2.0 ||\ncs\n",
+        "[my_sum:derived]\nCS\n|| cs 2.0\n",
+        "[\"my sum:derived\"]\nmsr.tsc\n[my_sum:derived]\ncs 2.0\n[my_sum:derived]\ncs\n",
+    };
+
+    ARRAY_FOREACH (section, sections, ARRAY_SIZE(sections)) {
+        AUTO_FREE char *text = xasprintf("[perf]\ncs 0\n%s", *section);
+        SCENE(scene, "xeon", text);
+        COUNTERS(set, scene);
+
+        fake_run(SWITCHES, 0, 3, 100, 100);
+        assert_true(fetch_sum(&set, "my_sum", 0) == 6);
+        assert_int_equal(diags_count_errors(&scene->diags), 0);
+    }
+}
+
 TEST(a_derived_name_must_be_free)
 {
     SCENE(scene, "xeon",
-          "[perf]\ncs\n[a-b:derived]\ncs\n[a_b:derived]\ncs\n[active:derived]\ncs\n");
+          "[perf]\ncs name=derived.y\n[x:derived]\ncs\n[y:derived]\ncs\n[active:derived]\ncs\n");
 
     assert_int_equal(scene->plan->n_derived, 1);
     assert_said(&scene->diags, DIAG_ERROR, 5, "taken already");
@@ -303,6 +323,7 @@ int main(void)
         cmocka_unit_test_setup(a_sum_with_no_usable_alternative_says_why, fake_perf_reset),
         cmocka_unit_test_setup(a_bare_integer_on_a_member_is_a_cpu_and_gets_advice,
                                fake_perf_reset),
+        cmocka_unit_test_setup(alternatives_may_be_written_as_stock_allows, fake_perf_reset),
         cmocka_unit_test_setup(a_derived_name_must_be_free, fake_perf_reset),
     };
 

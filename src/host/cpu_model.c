@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host/cpu_model.h"
+
+#include <string.h>
+
+/* The value on a line such as "cpu family\t: 6", or NULL. */
+static const char *value_of(const char *line, const char *key)
+{
+    const char *rest = text_after(line, key);
+
+    if (rest)
+        rest = text_after(rest + strspn(rest, " \t"), ":");
+    return rest ? rest + strspn(rest, " ") : NULL;
+}
+
+static enum vendor vendor_named(const char *name)
+{
+    if (strcmp(name, "GenuineIntel") == 0)
+        return VENDOR_INTEL;
+    if (strcmp(name, "AuthenticAMD") == 0 || strcmp(name, "HygonGenuine") == 0)
+        return VENDOR_AMD;
+    return VENDOR_OTHER;
+}
+
+struct cpu_model cpu_model_scan(const struct sysroot *root)
+{
+    struct cpu_model cpu = {0};
+    AUTO_FREE char *text = NULL;
+
+    sysroot_read(root, &text, "/proc/cpuinfo");
+
+    /* An empty line ends the first CPU's part. */
+    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && line[0] != '\0';) {
+        if (value_of(line, "vendor_id"))
+            cpu.vendor = vendor_named(value_of(line, "vendor_id"));
+        else if (value_of(line, "cpu family"))
+            parse_u64(value_of(line, "cpu family"), &cpu.family);
+        else if (value_of(line, "model"))
+            parse_u64(value_of(line, "model"), &cpu.model);
+        else if (value_of(line, "flags"))
+            cpu.is_virtual = strstr(line, " hypervisor") != NULL;
+    }
+    return cpu;
+}

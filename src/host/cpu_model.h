@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What /proc/cpuinfo says of the processor. */
+#pragma once
+
+#include "os/sysroot.h"
+
+enum vendor {
+    VENDOR_OTHER,
+    VENDOR_INTEL,
+    VENDOR_AMD, /* And Hygon, which builds AMD's design. */
+};
+
+struct cpu_model {
+    enum vendor vendor;
+    uint64_t family;
+    uint64_t model;
+    bool is_virtual;
+};
+
+/* What cannot be read is left at zero. */
+struct cpu_model cpu_model_scan(const struct sysroot *root);

@@ -1,0 +1,305 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Handing the counters over. Whatever the workload does under perfalloc must go uncounted.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+PERFALLOC=$BUILD/sanitized/perfalloc
+
+begin() {
+    lock=$dir/perfevent/perflock
+    pmu_for_workload
+    conf '[dynamic]' calls.made
+    start
+}
+
+paused_is() { [ "$(value perfevent.perfalloc.paused)" = "$1" ]; }
+calls() { value $H.calls.made.value cpu0; }
+page_says() { "$PERFALLOC" --status | grep -qx "counters: $1"; }
+
+# hold [COMMAND...]: starts $holder, and waits for the pause.
+hold() {
+    "$PERFALLOC" -f "$lock" "$@" 3>&- &
+    holder=$!
+    wait_until is_listed "$holder"
+    wait_until paused_is 1
+}
+
+is_listed() { "$PERFALLOC" --status | grep -q "pid $1 "; }
+
+# ends_with STATUS
+ends_with() {
+    local status=0
+    wait "$holder" || status=$?
+    same "$status" "$1"
+}
+
+@test "values hold at the count reached, with no spike afterwards" {
+    begin
+    workload 0 1000
+    hold
+    workload 0 50000
+    same "$(calls) $(value perfevent.active) $(state calls.made)" "1000 0 paused"
+    same "$(value perfevent.event.counting calls.made)" 0
+    holds "$(reason calls.made)" "perfalloc holds"
+    same "$(value perfevent.perfalloc.holders)" "pid $holder uid 0"
+    holds "$(cat "$log")" "paused by pid $holder uid 0"
+    sleep 0.2
+    kill -INT "$holder"
+    ends_with 0
+    wait_until paused_is 0
+    workload 0 7
+    same "$(calls) $(value $H.calls.made.dutycycle cpu0) $(state calls.made)" "1007 1 counting"
+    same "$(value perfevent.perfalloc.pauses)/$(value perfevent.perfalloc.holders)" 1/
+}
+
+@test "a command keeps its options, its input, its environment and its exit status" {
+    begin
+    same "$("$PERFALLOC" ls -d /)" /
+    same "$(echo in | "$PERFALLOC" cat)" in
+    same "$(env -i "$BUILD/perfalloc" -f "$lock" /usr/bin/env)" ""
+    run "$PERFALLOC" sh -c 'exit 42'
+    same "$status $output" "42 "
+    # shellcheck disable=SC2016 # For the inner shell.
+    run "$PERFALLOC" sh -c 'kill -TERM $$'
+    same "$status" 143
+    timeout 20 "$PERFALLOC" perl -e '1 while wait > 0'
+}
+
+@test "a command that cannot run is an error, and holds nothing" {
+    begin
+    run "$BUILD/perfalloc" no-such-command
+    same "$status $output" "1 perfalloc: cannot run no-such-command: No such file or directory"
+    wait_until page_says counting
+}
+
+@test "signals are passed on to the command" {
+    begin
+    hold sh -c "trap 'exit 9' USR1; touch $dir/ready; while :; do sleep 0.05; done"
+    wait_until test -e "$dir/ready"
+    kill -USR1 "$holder"
+    ends_with 9
+}
+
+@test "killing perfalloc ends its command, and counting resumes with no fetch" {
+    begin
+    hold sh -c "echo \$\$ >$dir/command; exec sleep 600"
+    wait_until test -s "$dir/command"
+    kill -KILL "$holder"
+    wait_until has_ended "$(cat "$dir/command")"
+    wait_until page_says counting
+}
+
+@test "what a command leaves running holds nothing" {
+    begin
+    "$PERFALLOC" sh -c "sleep 600 >/dev/null 2>&1 3>&- & echo \$! >$dir/orphan"
+    wait_until page_says counting
+    kill "$(cat "$dir/orphan")"
+}
+
+@test "-d returns once the counters have stopped, even with its input closed" {
+    begin
+    same "$("$PERFALLOC" -d -f "$lock" 2>&1 3>&- <&-)" ""
+    workload 0 100
+    same "$(calls) $(value perfevent.perfalloc.paused)" "0 1"
+    kill -HUP "$(value perfevent.perfalloc.holders | cut -d ' ' -f 2)"
+    wait_until page_says counting
+    run "$PERFALLOC" -d -f "$dir/none"
+    same "$status" 1
+}
+
+@test "many can hold at once, and the pause ends with the last" {
+    begin
+    holders=()
+    for _ in 1 2 3 4 5; do
+        hold
+        holders+=("$holder")
+    done
+    same "$(value perfevent.perfalloc.holders | grep -o pid | wc -l)" 5
+    kill -KILL "${holders[@]:1}"
+    wait "${holders[@]:1}" || true
+    same "$(value perfevent.perfalloc.holders)" "pid ${holders[0]} uid 0"
+    paused_is 1
+    kill -KILL "${holders[0]}"
+    wait_until page_says counting
+    same "$(value perfevent.perfalloc.pauses)" 1
+}
+
+@test "anyone who can read the lock file may pause, and its mode is never reset" {
+    umask 077
+    begin
+    install -m 755 "$BUILD/perfalloc" "$TOOLS/workload" "$dir"
+    as_nobody() { setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@"; }
+    as_nobody "$dir/perfalloc" --strict "$dir/workload" 0 100
+    same "$(calls)" 0
+    holds "$(cat "$log")" "uid $(id -u nobody)"
+    chmod 600 "$lock"
+    restart_agent TERM
+    run as_nobody "$dir/perfalloc" touch "$dir/ran"
+    same "$status" 1
+    holds "$output" "only those who can read it"
+}
+
+@test "an agent that has given up root still confirms" {
+    conf '[perf]' cs
+    start_command "$BUILD/pmdaperfevent" -U nobody
+    "$PERFALLOC" --strict true
+}
+
+@test "each client sees active 0 for a pause that it missed" {
+    begin
+    for client in a b; do
+        stdbuf -oL pmval -t 0.3 perfevent.active >"$dir/$client" 3>&- &
+        clients+=($!)
+        wait_until grep -qx " *$N_CPUS *" "$dir/$client"
+    done
+    "$PERFALLOC" true
+    saw_the_gap() { tail -n +6 "$dir/$1" | uniq | xargs | grep -q "$N_CPUS 0 $N_CPUS\$"; }
+    wait_until saw_the_gap a
+    wait_until saw_the_gap b
+    kill "${clients[@]}"
+    wait "${clients[@]}" || true
+
+    "$PERFALLOC" true
+    wait_until page_says counting
+    same "$(value perfevent.active) $(value perfevent.active)" "0 $N_CPUS"
+}
+
+@test "with no lock file the command is not run" {
+    run "$PERFALLOC" touch "$dir/ran"
+    same "$status" 1
+    holds "$output" "there is no lock file $dir/perfevent/perflock"
+    [ ! -e "$dir/ran" ]
+}
+
+@test "an agent that does not answer is an error, and a dead one a warning" {
+    begin
+    kill -STOP "$(agent_pid)"
+    run "$PERFALLOC" --timeout 0.4 touch "$dir/ran"
+    same "$status" 1
+    holds "$output" "within 0.4 s"
+    kill -KILL "$(agent_pid)"
+    wait_until page_says unknown
+    run "$PERFALLOC" --strict touch "$dir/ran"
+    same "$status" 1
+    [ ! -e "$dir/ran" ]
+    run "$PERFALLOC" touch "$dir/ran"
+    same "$status" 0
+    holds "$output" "warning: nothing was confirmed"
+    [ -e "$dir/ran" ]
+}
+
+@test "an agent that is killed during a pause starts again paused" {
+    begin
+    hold
+    restart_agent KILL
+    workload 0 100
+    same "$(calls) $(state calls.made)" "0 paused"
+    "$PERFALLOC" --strict true
+    kill "$holder"
+    wait_until paused_is 0
+    workload 0 5
+    same "$(calls)" 5
+}
+
+@test "a lock file that is made again is honoured, and so is a holder of the old one" {
+    begin
+    hold
+    rm "$lock"
+    touch "$lock"
+    "$PERFALLOC" --strict true
+    workload 0 100
+    same "$(calls) $(value perfevent.perfalloc.holders)" "0 pid $holder uid 0"
+    kill "$holder"
+    wait_until page_says counting
+    "$PERFALLOC" --strict "$TOOLS/workload" 0 100
+    same "$(calls)" 0
+}
+
+@test "a damaged, truncated or foreign status page is mended" {
+    begin
+    page=$lock.status
+    for damage in ": >$page" "head -c 99 /dev/urandom >$page" "truncate -s 17 $page" "rm $page" \
+        "rm $page; mkfifo $page.x; mv $page.x $page" "echo mine >$page.x; mv $page.x $page"; do
+        sh -c "$damage"
+        "$PERFALLOC" --strict "$TOOLS/workload" 0 100
+    done
+    same "$(calls)" 0
+}
+
+@test "a page that no agent of ours stands behind confirms nothing" {
+    begin
+    hold
+    cp "$lock.status" "$dir/paused"
+    stop
+    for make in "cp $dir/paused" mkfifo mkdir "ln -s /dev/zero"; do
+        rm -r "$lock.status"
+        $make "$lock.status"
+        run "$PERFALLOC" --strict true
+        same "$make: $status" "$make: 1"
+    done
+}
+
+@test "the status page has the layout of version 1" {
+    begin
+    same "$(head -c 9 "$lock.status") $(od -An -j 12 -t u4 "$lock.status" | xargs)" "perfalloc 1 1 $(agent_pid)"
+}
+
+@test "stock's perfalloc works with our agent" {
+    need_stock
+    begin
+    "$(stock perfalloc)" -f "$lock" 3>&- &
+    wait_until page_says paused
+    kill -INT $!
+    wait_until page_says counting
+}
+
+@test "our perfalloc works with stock's agent" {
+    need_stock
+    conf '[perf]' cs
+    start_command "$(stock pmdaperfevent)" -U root
+    wait_until is_counting
+    is_idle() { [ "$(value perfevent.active)$(value perfevent.active)" = 00 ]; }
+    "$PERFALLOC" 2>"$dir/said" 3>&- &
+    wait_until grep -q "nothing was confirmed" "$dir/said"
+    wait_until is_idle
+    kill $!
+    wait_until is_counting
+}
+
+@test "a wrong call is refused" {
+    begin
+    for call in -x '--timeout 0' '--timeout 1,5' '--status true'; do
+        # shellcheck disable=SC2086 # A list of words.
+        run "$PERFALLOC" $call
+        same "$call $status" "$call 1"
+    done
+    holds "$("$PERFALLOC" -h)" --strict
+    same "$("$PERFALLOC" -v)" "perfalloc $(value perfevent.version)"
+}
+
+@test "in 1,000 hand-overs among 8 racing clients, some killed, no command is counted" {
+    begin
+    seed=0
+    while [ "$(value perfevent.perfalloc.pauses)" -lt 1000 ]; do
+        [ $((seed += 1)) -le 20 ]
+        "$TOOLS/race" $seed 100 "$lock" "$BUILD/perfalloc" --strict "$TOOLS/workload" 0 1000 >>"$dir/fates"
+    done
+    awk '{ finished += $1; killed += $2 } END { exit !(finished > 100 && killed > 100) }' "$dir/fates"
+    same "$(calls)" 0
+    workload 0 3
+    same "$(calls)" 3
+}
+
+@test "an idle agent does not wake" {
+    begin
+    "$PERFALLOC" true
+    switches() { grep ctxt_switches "/proc/$(agent_pid)/status"; }
+    sleeps_for_a_second() {
+        local before
+        before=$(switches)
+        sleep 1
+        [ "$(switches)" = "$before" ]
+    }
+    sleeps_for_a_second || sleeps_for_a_second || sleeps_for_a_second
+}

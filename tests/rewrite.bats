@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# perfevent-makerewrite.pl, on archives really recorded from stock.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+MAKEREWRITE=$PWD/perfevent-makerewrite.pl
+
+# Each CPU makes its own number of calls, so a value shows which CPU it came from.
+events=('[perf]' 'cpu-clock:u' 'cs 1' '[dynamic]' calls.made 'calls.zero 0' 'calls.one 1')
+
+make_pmu() {
+    need_two_cpus
+    pmu_for_workload
+    cp "$pmus/calls/events/"{made,zero}
+    cp "$pmus/calls/events/"{made,one}
+}
+
+start_stock() {
+    need_stock
+    start_on_mounted_pmus "$(stock pmdaperfevent)" -U root "$@"
+}
+
+# record_calls ARCHIVE CALLS-ON-CPU-0 CALLS-ON-CPU-1
+record_calls() {
+    workload 0 "$2"
+    workload 1 "$3"
+    record "$1" perfevent
+    stop
+}
+
+# values METRIC CPU: from the merged archive, as a client that asks for the CPU by name sees them.
+values() {
+    pmval -a "$dir/merged" -r -t 0.02 -i "$2" "$H.$1.value" | awk 'NF == 2 && $1 ~ /^[0-9:.]+$/ { print $2 }' | uniq | xargs
+}
+
+rewrite_and_merge() {
+    pmlogrewrite -c "$dir/rules" "$dir/old" "$dir/rewritten"
+    pmlogextract "$dir/rewritten" "$dir/new" "$dir/merged"
+    same "$(values calls.made cpu0), $(values calls.made cpu1)" "10 20, 11 21"
+    same "$(values calls.zero cpu0), $(values calls.zero cpu1)" "10 20, "
+    same "$(values calls.one cpu0), $(values calls.one cpu1)" ", 11 21"
+    same "$(pminfo -a "$dir/merged" $H | grep -c cpu.clock.u.value)" 1
+}
+
+is_unchanged_by_the_rules() {
+    pmlogrewrite -c "$dir/rules" "$dir/$1" "$dir/$1-again"
+    diff <(dump_archive -a "$dir/$1") <(dump_archive -a "$dir/$1-again")
+}
+
+# upgrade [STOCK-OPTION...]
+upgrade() {
+    make_pmu
+    conf "${events[@]}"
+    start_stock "$@"
+    record_calls old 10 11
+    start
+    record_calls new 20 21
+    "$MAKEREWRITE" -o "$dir/rules" "$dir/old"
+    rewrite_and_merge
+    is_unchanged_by_the_rules rewritten
+    is_unchanged_by_the_rules new
+}
+
+@test "stock's archive merges with ours, with every value on its CPU" {
+    upgrade
+    lacks "$(pminfo -l -a "$dir/rewritten" $H.calls.one.value | grep 'inst \[1')" '"cpu":0'
+}
+
+@test "so does one with the old dashed names" {
+    upgrade -C
+}
+
+@test "rules from stock's running agent, made before ours has ever run, work too" {
+    make_pmu
+    conf "${events[@]}"
+    start_stock
+    (cd "$dir" && "$MAKEREWRITE" && mv perfevent_rewrite.conf rules)
+    record_calls old 10 11
+    start
+    record_calls new 20 21
+    rewrite_and_merge
+}
+
+@test "a gauge becomes instant, and a derived event merges" {
+    pmu p 1 events/level=event=0x2 events/level.snapshot=1
+    conf '[perf]' cs '[twice:derived]' 'cs 2.0' '[dynamic]' p.level
+    start_stock
+    record old perfevent
+    stop
+    start
+    record new perfevent
+    "$MAKEREWRITE" -o "$dir/rules" "$dir/old"
+    pmlogrewrite -c "$dir/rules" "$dir/old" "$dir/rewritten"
+    pmlogextract "$dir/rewritten" "$dir/new" "$dir/merged"
+    holds "$(pminfo -d -a "$dir/rewritten" $H.p.level.value)" "Semantics: instant"
+
+    "$MAKEREWRITE" -o "$dir/rules" 2>"$dir/said"
+    holds "$(cat "$dir/said")" "PMIDs and gauges only"
+    pmlogrewrite -c "$dir/rules" "$dir/old" "$dir/renumbered"
+    same "$(pminfo -m -a "$dir/renumbered" $H.cs.value)" "$(pminfo -m $H.cs.value)"
+    is_unchanged_by_the_rules new
+}
+
+@test "on another host, one of our archives supplies the ids" {
+    make_pmu
+    conf '[dynamic]' 'calls.made 0'
+    start
+    stop
+    conf "${events[@]}"
+    start_stock
+    record_calls old 10 11
+    start
+    record_calls new 20 21
+    rm "$dir/config/pmda/perfevent.ids"
+    "$MAKEREWRITE" -o "$dir/rules" "$dir/old" "$dir/new"
+    rewrite_and_merge
+}
+
+@test "archives that number things differently get no common rules" {
+    make_pmu
+    for archive in 0 1; do
+        conf '[perf]' "cs $archive"
+        start_stock
+        record "on-$archive" perfevent
+        stop
+    done
+    run "$MAKEREWRITE" -o "$dir/rules" "$dir/on-0" "$dir/on-1"
+    same "$status" 1
+    holds "$output" "make a file of rules for each"
+    [ ! -e "$dir/rules" ]
+}
+
+@test "an unreadable archive is an error, and leaves the file as it was" {
+    conf '[perf]' cs
+    start
+    record good perfevent
+    mkdir "$dir/out"
+    echo before >"$dir/out/rules"
+    cp "$dir"/{good,cut}.0
+    head -c 150 "$dir/good.meta" >"$dir/cut.meta"
+    for archive in "$dir/cut" "$dir/no such; \$(archive)"; do
+        run "$MAKEREWRITE" -o "$dir/out/rules" "$dir/good" "$archive"
+        same "$status" 1
+        holds "$output" "cannot read $archive"
+        same "$(ls -A "$dir/out") $(cat "$dir/out/rules")" "rules before"
+    done
+}
