@@ -18,13 +18,46 @@ perfalloc = $(1:%=$(BUILD)/src/perfalloc/%.o)
 
 all: $(BUILD)/pmdaperfevent $(BUILD)/perfalloc
 
+# BPF is built if its tools are here. BPF=no leaves it out, and BPF=yes insists.
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH=$$PATH:/usr/sbin command -v bpftool)
+BPF_FLAGS = -target bpf -O2 -g -Wall -Wextra -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+ifndef BPF
+BPF := $(shell $(CLANG) $(BPF_FLAGS) -fsyntax-only src/bpf/read.bpf.c 2>/dev/null && \
+	$(or $(BPFTOOL),false) version >/dev/null 2>&1 && echo yes || echo no)
+endif
+
+ifeq ($(BPF),yes)
+BPF_SKELETON = $(BUILD)/bpf/read.skel.h
+LANGUAGE += -DHAVE_BPF -isystem $(BUILD)/bpf
+CORE_LIBS += -lbpf
+else
+CORE := $(filter-out %/os/bpf.o,$(CORE))
+endif
+
+$(BUILD)/bpf/read.bpf.o: $(wildcard src/bpf/*)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@ src/bpf/read.bpf.c
+
+# Linking drops the DWARF, which is most of the object.
+$(BUILD)/bpf/read.skel.h: $(BUILD)/bpf/read.bpf.o
+	$(BPFTOOL) gen object $<.linked $<
+	$(BPFTOOL) gen skeleton $<.linked name read_bpf >$@
+
+$(BUILD)/src/os/bpf.o: $(BPF_SKELETON)
+
+# Installing the BPF tools changes the flags, and everything must then be built again.
+$(BUILD)/with-bpf-$(BPF):
+	@mkdir -p $(@D) && rm -f $(BUILD)/with-bpf-* && touch $@
+	@[ $(BPF) = yes ] || echo "Building without BPF, which takes clang, bpftool and libbpf."
+
 $(BUILD)/pmdaperfevent: $(call objects,agent) $(call perfalloc,gate lock page) $(CORE)
 	$(LINK) -o $@ $^ -lpcp_pmda -lpcp -lcap $(CORE_LIBS)
 
 $(BUILD)/perfalloc: $(call perfalloc,main command reservation lock page) $(call objects,base)
 	$(LINK) -o $@ $^
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c $(BUILD)/with-bpf-$(BPF)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
@@ -36,7 +69,7 @@ uninstall:
 
 # The packages come first, in a step of their own, since nothing builds without them.
 demo:
-	@share/packages.sh build
+	@share/packages.sh build bpf
 	@$(MAKE) --no-print-directory -s all
 	@share/demo.sh $(BUILD)
 
@@ -47,4 +80,4 @@ include tests/tests.mk
 -include $(wildcard $(BUILD)/*/*/*.d)
 
 .PHONY: all install uninstall demo clean
-.SECONDARY:
+.DELETE_ON_ERROR:

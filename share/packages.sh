@@ -7,19 +7,21 @@ set -eu
 apt_packages() {
     case $1 in
     build) echo gcc make libc6-dev pcp libpcp-pmda3-dev libpfm4-dev libcap-dev ;;
-    test) echo bats libcmocka-dev strace iproute2 procps "$(apt_perf)" ;;
+    bpf) echo clang libbpf-dev "$(on_debian bpftool)" ;;
+    test) echo bats libcmocka-dev strace iproute2 procps "$(on_debian linux-perf)" ;;
     lint) echo clang clang-format clang-tidy shellcheck mandoc ;;
     esac
 }
 
-# Ubuntu packages perf for each kernel instead. The test that needs it is then skipped.
-apt_perf() {
-    if grep -qx ID=debian /etc/os-release; then echo linux-perf; fi
+# Ubuntu packages the kernel's tools for each kernel instead, and we can do without them.
+on_debian() {
+    if grep -qx ID=debian /etc/os-release; then echo "$1"; fi
 }
 
 dnf_packages() {
     case $1 in
     build) echo gcc make perl pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel ;;
+    bpf) echo clang libbpf-devel bpftool ;;
     test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf \
         pcp-pmda-perfevent ;;
     lint) echo clang clang-tools-extra ShellCheck mandoc ;;

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What PCP's clients see.
+# Runs both ways: with BPF, and with --no-bpf.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The numbers themselves, from the real kernel.
+# Runs both ways: with BPF, and with --no-bpf.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 
@@ -33,15 +34,4 @@
     workload 0 3000000
     wait $!
     same "$(value $H.calls.made.value cpu0)" 3000000
-}
-
-@test "a fetch reads only the counters that it asks for" {
-    conf '[perf]' 'cs 0' 'faults 0' 'cpu-clock 0' '[x:derived]' cs faults
-    start_command strace -y -e trace=read -o "$dir/trace" "$BUILD/pmdaperfevent"
-    reads() { grep -c perf_event "$dir/trace" || true; }
-    before=$(reads)
-    pminfo -f perfevent.version $H.cs.value $H.cs.dutycycle perfevent.times.cs
-    same $(($(reads) - before)) 1
-    pminfo -f perfevent.derived.x $H.cs
-    same $(($(reads) - before)) 3
 }

@@ -55,6 +55,7 @@ is_listening() { ss -Hln "$@" | grep -q .; }
     same "$(stat -c %U "$dir/config/pmda/perfevent.ids")" root
     [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "this kernel may want CAP_SYS_ADMIN"
     same "$(value perfevent.active)" 1
+    lacks "$(cat "$log")" "BPF is not permitted"
 }
 
 @test "-U with an unknown user never runs as root" {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Handing the counters over. Whatever the workload does under perfalloc must go uncounted.
+# Runs both ways: with BPF, and with --no-bpf.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 

@@ -5,7 +5,7 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 	-U_FORTIFY_SOURCE
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
-TOOLS = $(addprefix $(BUILD)/tests/tools/,workload fetch race fake_pmu.so)
+TOOLS = $(addprefix $(BUILD)/tests/tools/,workload fetch race confirm fake_pmu.so)
 C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
 SHELL_FILES = Install Remove .ci/run tests/run $(wildcard share/*.sh tests/*.bats tests/*/*.sh \
 	tests/*/*.bash)
@@ -13,10 +13,15 @@ JOBS = -j$(shell nproc)
 
 # The tests run a second build, under the sanitizers.
 test:
-	@share/packages.sh build test
+	@share/packages.sh build bpf test
 	@$(MAKE) $(JOBS) -s all tools
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all unit-tests
 	@tests/run $(BUILD) $(TESTS)
+
+bench:
+	@share/packages.sh build bpf
+	@$(MAKE) $(JOBS) -s all tools
+	@BUILD=$(abspath $(BUILD)) bash tests/bench/bench.bash $(PARTS)
 
 unit-tests: $(UNIT_TESTS)
 tools: $(TOOLS)
@@ -26,8 +31,7 @@ $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/src/agent/ids.o $(filter-out %/os
 	$(LINK) -o $@ $^ -lcmocka $(CORE_LIBS)
 
 $(BUILD)/tests/tools/fetch: TOOL_LIBS = -lpcp
-$(BUILD)/tests/tools/race: $(call perfalloc,reservation lock page) $(call objects,base)
-$(filter-out %.so,$(TOOLS)): %: %.o
+$(filter-out %.so,$(TOOLS)): %: %.o $(call perfalloc,reservation lock page) $(call objects,base)
 	$(LINK) -o $@ $^ $(TOOL_LIBS)
 
 $(BUILD)/tests/tools/%.so: tests/tools/%.c
@@ -35,15 +39,20 @@ $(BUILD)/tests/tools/%.so: tests/tools/%.c
 	$(COMPILE) -shared -fPIC -o $@ $< -ldl
 
 lint:
-	@share/packages.sh build test lint
+	@share/packages.sh build bpf test lint
+	@$(MAKE) -s lint-installed
+
+lint-installed: $(BPF_SKELETON)
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck -x $(SHELL_FILES)
 	@perl -c perfevent-makerewrite.pl
 	@mandoc -T lint -W warning man/*
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/no-bpf BPF=no CFLAGS='-O2 -Werror' all
+	@clang-tidy --quiet --config-file=.clang-tidy src/bpf/*.c -- $(BPF_FLAGS) -fno-caret-diagnostics
+	@printf '%s\n' $(filter-out src/bpf/%,$(filter %.c,$(C_FILES))) | \
 		xargs -P $(shell nproc) -I {} clang-tidy --quiet --config-file=.clang-tidy {} -- \
 		$(LANGUAGE) -fno-caret-diagnostics
 
-.PHONY: test unit-tests tools lint
+.PHONY: test bench unit-tests tools lint lint-installed

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/agent.h"
 
+#include <malloc.h>
+
 #include "agent/log.h"
 
 static void open_gate(struct agent *agent)
@@ -56,6 +58,7 @@ void agent_load(struct agent *agent)
 
     log_diags(&diags, agent->config_path);
     log_counters(&agent->counters, agent->config_path);
+    malloc_trim(0);
 }
 
 void agent_clear(struct agent *agent)

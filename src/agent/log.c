@@ -35,8 +35,11 @@ void log_diags(const struct diags *diags, const char *path)
 
 void log_counters(const struct counter_set *set, const char *path)
 {
+    AUTO_FREE char *method = batch_describe(&set->batch);
     size_t n_open = 0;
 
+    if (method)
+        pmNotifyErr(LOG_INFO, "%s", method);
     ARRAY_FOREACH (item, set->events, set->n_events) {
         const struct counted_event *event = *item;
         const struct perf_event_attr *attr = &event->attr.fields;

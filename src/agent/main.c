@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* pmdaperfevent: options, and the order of starting up. */
+#include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 
 #include "agent/domain.h"
@@ -8,11 +10,14 @@
 #include "agent/serve.h"
 #include "base/version.h"
 
-struct agent the_agent = {.root = {.prefix = ""}};
+struct agent the_agent = {.root.prefix = "", .counters.batch.may_use_bpf = true};
 
 enum {
+    PIPE_SIZE = 1 << 20, /* The most that the kernel allows by default. */
+    KEPT_MEMORY = 8 << 20,
     EXIT_USAGE = 1, /* As for PCP's other agents. */
     OPTION_SYSROOT = 256,
+    OPTION_NO_BPF,
     OPTION_HELP,
     OPTION_VERSION,
 };
@@ -28,6 +33,7 @@ static const char usage[] =
     "  -l FILE        log to FILE (perfevent.log)\n"
     "  -U USER        run as USER, keeping only CAP_PERFMON and CAP_BPF (root)\n"
     "  --sysroot DIR  read the machine's description from DIR/sys and DIR/proc\n"
+    "  --no-bpf       read each counter with read(), at one interrupt apiece\n"
     "  --help         show this text\n"
     "  --version      show the version\n"
     "\n"
@@ -42,6 +48,7 @@ static const char *parse_options(int argc, char **argv, pmdaInterface *dispatch)
 {
     static pmLongOptions long_options[] = {
         {"sysroot", 1, OPTION_SYSROOT, NULL, NULL},
+        {"no-bpf", 0, OPTION_NO_BPF, NULL, NULL},
         {"help", 0, OPTION_HELP, NULL, NULL},
         {"version", 0, OPTION_VERSION, NULL, NULL},
         PMDA_OPTIONS_END,
@@ -58,6 +65,9 @@ static const char *parse_options(int argc, char **argv, pmdaInterface *dispatch)
             break;
         case OPTION_SYSROOT:
             the_agent.root.prefix = options.optarg;
+            break;
+        case OPTION_NO_BPF:
+            the_agent.counters.batch.may_use_bpf = false;
             break;
         case OPTION_HELP:
             fputs(usage, stdout);
@@ -87,14 +97,24 @@ static void prepare_dispatch(pmdaInterface *dispatch)
 
     the_agent.pmda = dispatch->version.any.ext;
     serve_names(dispatch);
-    serve_values(dispatch);
+    serve_fetch(dispatch);
     serve_help(dispatch);
     serve_labels(dispatch);
     for (unsigned i = 0; i < N_INDOMS; i++)
         indoms[i].it_indom = FIRST_INDOM_SERIAL + i;
 
-    /* With no table of metrics, the library asks our desc method for each. */
+    /* Our own methods answer for every metric, so the library needs no table of them. */
     pmdaInit(dispatch, indoms, N_INDOMS, NULL, 0);
+}
+
+static void make_room_for_large_results(const pmdaExt *pmda)
+{
+    /* One that does not fit the pipe goes to pmcd in pieces, and each wakes a CPU. */
+    fcntl(pmda->e_outfd, F_SETPIPE_SZ, PIPE_SIZE);
+
+    /* Otherwise malloc() gives its memory back after each fetch, and faults it in for the next. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY);
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
 }
 
 int main(int argc, char **argv)
@@ -118,6 +138,8 @@ int main(int argc, char **argv)
     if (dispatch.status < 0)
         return EXIT_FAILURE;
     pmNotifyErr(LOG_INFO, "version " PERFEVENT_VERSION);
+
+    make_room_for_large_results(the_agent.pmda);
 
     agent_open_files(&the_agent);
     if (user && privilege_drop(user, &why) < 0) {

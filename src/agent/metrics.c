@@ -115,6 +115,18 @@ char *metric_name(const struct metric *metric)
     return xasprintf(ROOT "%s%s%s", kind->name, strchr(metric->id->name, '.') + 1, kind->leaf);
 }
 
+enum indom metric_indom(const struct metric *metric)
+{
+    if (metric->id)
+        return metric->id->on_every_cpu ? INDOM_EVERY_CPU : INDOM_SOME_CPUS;
+    return kinds[metric->kind].is_per_event ? INDOM_EVENTS : INDOM_NONE;
+}
+
+int metric_type(const struct metric *metric)
+{
+    return kinds[metric->kind].type;
+}
+
 pmDesc metric_desc(const struct agent *agent, const struct metric *metric)
 {
     static const pmUnits units[] = {
@@ -128,10 +140,8 @@ pmDesc metric_desc(const struct agent *agent, const struct metric *metric)
     pmDesc desc = {metric_pmid(agent, metric), kind->type, PM_INDOM_NULL, kind->semantics,
                    units[kind->unit]};
 
-    if (kind->is_per_event)
-        desc.indom = indoms[INDOM_EVENTS].it_indom;
-    if (id)
-        desc.indom = indoms[id->on_every_cpu ? INDOM_EVERY_CPU : INDOM_SOME_CPUS].it_indom;
+    if (metric_indom(metric) != INDOM_NONE)
+        desc.indom = indoms[metric_indom(metric)].it_indom;
     if (id && id->is_gauge && metric->kind == METRIC_VALUE)
         desc.sem = PM_SEM_INSTANT;
     return desc;

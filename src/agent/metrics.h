@@ -38,6 +38,8 @@ int metric_from_name(const struct agent *agent, const char *name, struct metric 
 
 pmID metric_pmid(const struct agent *agent, const struct metric *metric);
 char *metric_name(const struct metric *metric);
+enum indom metric_indom(const struct metric *metric);
+int metric_type(const struct metric *metric);
 pmDesc metric_desc(const struct agent *agent, const struct metric *metric);
 
 /* Whether an entry shows a metric of this kind in listings. */

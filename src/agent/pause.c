@@ -29,7 +29,7 @@ uint64_t pause_count(const struct pause *pause)
     return (pause->n_changes + 1) / 2;
 }
 
-bool pause_tell(struct pause *pause, int client)
+void pause_tell(struct pause *pause, int client)
 {
     uint64_t since = pause->anyone_told;
 
@@ -41,7 +41,7 @@ bool pause_tell(struct pause *pause, int client)
         pause->told[client] = pause->n_changes + 1;
     }
     pause->anyone_told = pause->n_changes;
-    return pause->n_changes % 2 == 1 || pause->n_changes != since;
+    pause->client_missed_some = pause->n_changes % 2 == 1 || pause->n_changes != since;
 }
 
 /* pmcd gives the number to its next client. */

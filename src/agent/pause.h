@@ -13,6 +13,7 @@ struct pause {
     uint64_t *told;
     size_t n_told;
     uint64_t anyone_told; /* n_changes when any last asked. */
+    bool client_missed_some;
 };
 
 /* Stops or starts the counters to suit the lock. */
@@ -20,8 +21,8 @@ void pause_update(struct pause *pause, struct counter_set *counters);
 
 uint64_t pause_count(const struct pause *pause);
 
-/* Whether the counters were paused at any time since this client last asked. */
-bool pause_tell(struct pause *pause, int client);
+/* Sets client_missed_some if the counters were paused at any time since this client last asked. */
+void pause_tell(struct pause *pause, int client);
 void pause_forget(struct pause *pause, int client);
 
 void pause_clear(struct pause *pause);

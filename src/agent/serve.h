@@ -5,7 +5,7 @@
 #include "agent/agent.h"
 
 void serve_names(pmdaInterface *dispatch);
-void serve_values(pmdaInterface *dispatch);
+void serve_fetch(pmdaInterface *dispatch);
 void serve_help(pmdaInterface *dispatch);
 void serve_labels(pmdaInterface *dispatch);
 

@@ -31,7 +31,7 @@ static void read_counter(const struct counted_event *event, struct counter *coun
     if (!counter->is_on)
         return;
     counter->error = counter->metering ? metering_read(counter->metering, &reading)
-                                       : perf_read(counter->fd, &reading);
+                                       : batch_take(event->batch, counter->fd, &reading);
     if (counter->error < 0)
         return;
 
@@ -44,6 +44,13 @@ static void read_counter(const struct counted_event *event, struct counter *coun
         tally_add(&counter->tally, &reading);
 }
 
+void counted_event_queue(struct counted_event *event)
+{
+    ARRAY_FOREACH (counter, event->counters, event->n_counters)
+        if (counter->fd >= 0 && counter->is_on)
+            batch_queue(event->batch, counter->fd, counter->cpu);
+}
+
 void counted_event_read(struct counted_event *event)
 {
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
@@ -53,6 +60,8 @@ void counted_event_read(struct counted_event *event)
 static void close_counter(const struct counted_event *event, struct counter *counter, int error)
 {
     read_counter(event, counter);
+    if (counter->fd >= 0)
+        batch_remove(event->batch, counter->fd);
     close_fd(&counter->fd);
     free_pointer(&counter->metering);
     tally_restart(&counter->tally);
@@ -107,6 +116,8 @@ static int open_counter(const struct counted_event *event, struct counter *count
     } else {
         r = perf_open(&event->attr, counter->cpu);
         counter->fd = r < 0 ? -1 : r;
+        if (r >= 0)
+            batch_add(event->batch, counter->fd);
     }
     counter->error = r < 0 ? r : 0;
     return counter->error;

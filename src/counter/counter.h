@@ -2,6 +2,7 @@
 /* One event's counters, one for each CPU. */
 #pragma once
 
+#include "counter/batch.h"
 #include "counter/metering.h"
 #include "counter/tally.h"
 
@@ -18,6 +19,7 @@ struct counter {
 /* It outlives the plans that ask for it, for the same reason. */
 struct counted_event {
     char *name;
+    struct batch *batch;
     const struct plan_event *plan; /* NULL if the plan in force lacks it. */
     union perf_attr attr;          /* What the open counters count. */
     bool is_gauge;
@@ -35,7 +37,10 @@ void counted_event_fill(struct counted_event *event);
 /* Starts or stops its perf counters. One that is stopped holds the count that it reached. */
 void counted_event_switch(struct counted_event *event, bool on);
 
+/* Queue it and run the batch first, or each counter is read by itself. */
+void counted_event_queue(struct counted_event *event);
 void counted_event_read(struct counted_event *event);
+
 void counted_event_free(struct counted_event *event);
 
 struct counter *counted_event_on(const struct counted_event *event, int cpu);

@@ -33,6 +33,9 @@ void counter_set_want_all(struct counter_set *set)
 
 void counter_set_read(struct counter_set *set)
 {
+    ARRAY_FOREACH (event, set->wanted_events, set->n_wanted_events)
+        counted_event_queue(*event);
+    batch_run(&set->batch);
     ARRAY_FOREACH (event, set->wanted_events, set->n_wanted_events) {
         counted_event_read(*event);
         (*event)->is_wanted = false;
@@ -77,6 +80,7 @@ static void adopt_events(struct counter_set *set)
             continue;
         event = xcalloc(1, sizeof(*event));
         event->name = xstrdup((*planned)->name);
+        event->batch = &set->batch;
         *ARRAY_APPEND(set->events, set->n_events) = event;
         map_add(&set->events_by_name, event->name, event);
     }
@@ -116,6 +120,7 @@ void counter_set_apply(struct counter_set *set, const struct plan *plan, struct 
 
     ARRAY_FOREACH (event, set->events, set->n_events)
         counted_event_trim(*event);
+    batch_reserve(&set->batch, plan_count_counters(plan));
     ARRAY_FOREACH (planned, plan->events, plan->n_events) {
         struct counted_event *event = map_get(&set->events_by_name, (*planned)->name);
         AUTO_FREE char *trouble = NULL;
@@ -144,6 +149,7 @@ void counter_set_clear(struct counter_set *set)
         sum_free(*sum);
     ARRAY_FOREACH (event, set->events, set->n_events)
         counted_event_free(*event);
+    batch_clear(&set->batch);
     free(set->wanted_sums);
     free(set->wanted_events);
     free(set->sums);

@@ -7,6 +7,7 @@
 /* All zeroes is an empty set. */
 struct counter_set {
     const struct plan *plan;
+    struct batch batch;
     bool is_paused;
     uint64_t next_metering; /* When counter_set_read_meters() is due. */
 

@@ -50,10 +50,8 @@ enum state event_state(const struct counted_event *event)
 
 static char *explain_fd_limit(const struct plan *plan)
 {
-    size_t needed = OTHER_FDS;
+    size_t needed = plan_count_counters(plan) + OTHER_FDS;
 
-    ARRAY_FOREACH (event, plan->events, plan->n_events)
-        needed += cpuset_count(&(*event)->cpus);
     return xasprintf("the limit of %" PRIu64 " open files is too low; raise pmcd's hard limit to "
                      "%zu (LimitNOFILE= in pmcd.service), or count fewer events",
                      perf_raise_fd_limit(), needed);

@@ -136,8 +136,10 @@ void gate_notice(struct gate *gate)
             gate->watch_closely = clock_now() + CLOSE_WATCH;
         at += (ssize_t) (sizeof(*event) + event->len);
     }
-    if (matters)
-        publish(gate);
+    if (!matters)
+        return;
+    follow_lock_file(gate);
+    publish(gate);
 }
 
 uint64_t gate_deadline(const struct gate *gate)
@@ -152,7 +154,8 @@ uint64_t gate_deadline(const struct gate *gate)
 bool gate_is_held(struct gate *gate, pid_t *ret_holder)
 {
     gate->last_test = clock_now();
-    follow_lock_file(gate);
+    if (gate->notify_fd < 0)
+        follow_lock_file(gate);
     while (gate->n_deleted > 0) {
         if (lock_is_held(gate->deleted_fds[gate->n_deleted - 1], ret_holder))
             return true;
@@ -179,6 +182,7 @@ bool gate_release(struct gate *gate)
     if (gate->page.fd >= 0 && page_store(&gate->page, gate->state) < 0)
         page_close(&gate->page);               /* Better no answer than a stale one. */
     atomic_thread_fence(memory_order_seq_cst); /* Pairs with the one in reservation_take(). */
+    follow_lock_file(gate); /* The event for a new file may not have been read yet. */
     if (!gate_is_held(gate, &holder))
         return true;
     gate_confirm(gate);

@@ -218,6 +218,15 @@ void plan_free(struct plan *plan)
     free(plan);
 }
 
+size_t plan_count_counters(const struct plan *plan)
+{
+    size_t count = 0;
+
+    ARRAY_FOREACH (event, plan->events, plan->n_events)
+        count += cpuset_count(&(*event)->cpus) - (*event)->n_meters;
+    return count;
+}
+
 bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event)
 {
     return cpuset_equal(&event->cpus, &plan->host->topology.online);

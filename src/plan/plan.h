@@ -73,6 +73,9 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
                         struct diags *diags);
 void plan_free(struct plan *plan);
 
+/* The perf counters that it asks for, and so the descriptors. */
+size_t plan_count_counters(const struct plan *plan);
+
 bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event);
 
 /* Takes an event out of the count, for a cause that only the caller can know. */

@@ -70,19 +70,24 @@ start_command() {
     pmcd_start pipe binary "$dir/launch"
 }
 
-# start_on_mounted_pmus COMMAND...: for stock, which has no --sysroot.
-start_on_mounted_pmus() {
+# launch_on_mounted_pmus COMMAND...: a launcher for stock, which has no --sysroot.
+launch_on_mounted_pmus() {
     mkdir -p "$pmus"
     # shellcheck disable=SC2016 # For the inner shell.
-    start_command unshare --mount sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"' \
+    launcher unshare --mount sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"' \
         "$pmus" "$@"
+}
+
+start_on_mounted_pmus() {
+    launch_on_mounted_pmus "$@"
+    pmcd_start pipe binary "$dir/launch"
     wait_until is_counting # Stock enables its counters a moment after it starts to answer.
 }
 
 # start [OPTION...]: our agent, on the made-up PMUs if the test has made any.
 start() {
     if [ -d "$dir/root" ]; then set -- --sysroot "$dir/root" "$@"; fi
-    start_command "$AGENT" "$@"
+    start_command "$AGENT" ${NO_BPF:+--no-bpf} "$@"
 }
 
 has_ended() {

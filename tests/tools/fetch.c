@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Usage: fetch N METRIC...
- * Fetches all the metrics under the names N times, in one context. Prints the median and the 99th
- * percentile in microseconds, and the number of values in the last fetch.
+ * Waits for pmcd, and then fetches all the metrics under the names N times, in one context.
+ * Prints the median and 99th percentile in microseconds, the function call interrupts for each
+ * fetch, and the number of values in the last.
  */
 #include <pcp/pmapi.h>
 
+#include "timing.h"
+
 static pmID *pmids;
-static int n_pmids;
+static size_t n_pmids;
 
 static int check(int r, const char *what)
 {
@@ -20,54 +23,66 @@ static int check(int r, const char *what)
 
 static void add_metric(const char *name)
 {
-    pmID *grown = reallocarray(pmids, (size_t) n_pmids + 1, sizeof(*pmids));
-
-    if (!grown)
-        abort();
-    pmids = grown;
-    check(pmLookupName(1, &name, &pmids[n_pmids++]), name);
+    check(pmLookupName(1, &name, ARRAY_APPEND(pmids, n_pmids)), name);
 }
 
-static double now_us(void)
+static void connect_to_pmcd(void)
 {
-    struct timespec now;
+    uint64_t deadline = clock_now() + 20 * SECOND;
+    int r;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double) now.tv_sec * 1e6 + (double) now.tv_nsec / 1e3;
+    while ((r = pmNewContext(PM_CONTEXT_HOST, "unix:")) < 0 && clock_now() < deadline)
+        usleep(500);
+    check(r, "pmcd");
 }
 
-static int compare_times(const void *a, const void *b)
+static uint64_t count_interrupts(void)
 {
-    return (*(const double *) a > *(const double *) b) -
-           (*(const double *) a < *(const double *) b);
+    FILE *table = fopen("/proc/interrupts", "re");
+    AUTO_FREE char *line = NULL;
+    uint64_t total = 0;
+    size_t size = 0;
+
+    while (table && getline(&line, &size, table) > 0) {
+        char *next = strchr(line, ':');
+
+        if (!next || !strstr(line, "Function call interrupts"))
+            continue;
+        for (char *number = next + 1; total += strtoull(number, &next, 10), next > number;)
+            number = next;
+    }
+    if (table)
+        fclose(table);
+    return total;
 }
 
 int main(int argc, char **argv)
 {
     size_t count = argc > 2 ? strtoul(argv[1], NULL, 10) : 0;
-    double *times;
+    AUTO_FREE uint64_t *times = xcalloc(count, sizeof(*times));
+    uint64_t interrupts;
     int n_values = 0;
 
     if (count == 0)
         return 2;
-    check(pmNewContext(PM_CONTEXT_HOST, "local:"), "pmcd");
+    connect_to_pmcd();
     for (int i = 2; i < argc; i++)
         check(pmTraversePMNS(argv[i], add_metric), argv[i]);
 
-    times = calloc(count, sizeof(*times));
+    interrupts = count_interrupts();
     for (size_t i = 0; i < count; i++) {
-        double start = now_us();
+        uint64_t start = clock_now();
         pmResult *result;
 
-        check(pmFetch(n_pmids, pmids, &result), "pmFetch");
-        times[i] = now_us() - start;
+        check(pmFetch((int) n_pmids, pmids, &result), "pmFetch");
+        times[i] = clock_now() - start;
         n_values = 0;
         for (int m = 0; m < result->numpmid; m++)
             n_values += check(result->vset[m]->numval, "a metric");
         pmFreeResult(result);
     }
-    qsort(times, count, sizeof(*times), compare_times);
-    printf("%.0f %.0f %d\n", times[count / 2], times[count * 99 / 100], n_values);
-    free(times);
+    interrupts = count_interrupts() - interrupts;
+    print_percentiles(times, count);
+    printf(" %.1f %d\n", (double) interrupts / (double) count, n_values);
     return 0;
 }

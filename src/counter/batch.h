@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Reads many perf counters with one interrupt for each CPU, where BPF allows it. Any counter that
+ * BPF cannot read gets a plain read(), which interrupts its CPU by itself.
+ */
+#pragma once
+
+#include "os/bpf.h"
+#include "os/perf.h"
+
+/* All zeroes is a batch that uses plain reads. */
+struct batch {
+    bool may_use_bpf;
+    int refusal; /* Why BPF could not be loaded, or 0. */
+    struct bpf_reader reader;
+    bool *is_added; /* For each job. */
+
+    uint32_t *chains; /* Each CPU's first job. */
+    size_t n_chains;
+    int *cpus; /* Those whose chain is not empty. */
+    size_t n_cpus;
+};
+
+/* Makes room for this many counters, which loads the program when there first are any. */
+void batch_reserve(struct batch *batch, size_t n_counters);
+void batch_clear(struct batch *batch);
+
+void batch_add(struct batch *batch, int fd);
+
+/* Comes before closing the descriptor. */
+void batch_remove(struct batch *batch, int fd);
+
+/* Queue each counter once, run, and then take each. */
+void batch_queue(struct batch *batch, int fd, int cpu);
+void batch_run(struct batch *batch);
+
+/* The result of the run or, for a counter that has none, of a plain read. */
+int batch_take(struct batch *batch, int fd, struct perf_reading *ret);
+
+/* Which way it reads and, if not by BPF, why; NULL before the first counter. */
+char *batch_describe(const struct batch *batch);

@@ -1,0 +1,236 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Usage: BUILD=DIR bash tests/bench/bench.bash [PART...]
+# Measures this agent beside its peers. docs/performance.md gives the method.
+set -euo pipefail
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+ROUNDS=${ROUNDS:-5}
+EVENTS=$H.bench
+
+skip() {
+    echo "$*" >&2
+    exit 1
+}
+
+setup
+trap 'stop_load; teardown' EXIT
+BATS_TEST_COMPLETED=1
+pmu bench 1
+
+agents=(ours no-bpf)
+if [ -x "$(stock pmdaperfevent)" ]; then
+    agents=(stock "${agents[@]}")
+else
+    echo "Stock is not installed, so it is skipped."
+fi
+
+start_load() {
+    for ((cpu = 0; cpu < N_CPUS; cpu++)); do
+        taskset -c $cpu sh -c 'while :; do :; done' &
+        load+=($!)
+    done
+}
+
+stop_load() {
+    [ -z "${load:-}" ] || kill "${load[@]}"
+    [ -z "${load:-}" ] || wait "${load[@]}" || true
+    load=()
+}
+
+# configure COUNTED LISTED: alignment fault counters, under as many names.
+# These never fire, so that thousands of them do not slow down the programs being timed.
+# They are of one length, since stock opens an event again for each name that starts with its own.
+configure() {
+    rm -f "$pmus"/bench/events/* "$dir"/config/pmda/*
+    for name in $(seq -f e%04g "$2"); do echo event=0x7 >"$pmus/bench/events/$name"; done
+    mapfile -t lines < <(seq -f bench.e%04g "$1")
+    n_counters=$(($1 * N_CPUS))
+    conf '[dynamic]' "${lines[@]}"
+}
+
+is_counting_all() { [ "$("$TOOLS/fetch" 1 perfevent.version >/dev/null && pmprobe -v perfevent.active)" = "perfevent.active 1 $n_counters" ]; }
+
+# Sets $started_in, in milliseconds from launching pmcd until every counter counts.
+start_agent() {
+    local command=("$BUILD/pmdaperfevent") before
+    [ "$1" != no-bpf ] || command+=(--no-bpf)
+    [ "$1" != stock ] || command=("$(stock pmdaperfevent)" -U root)
+    launch_on_mounted_pmus "${command[@]}"
+    before=${EPOCHREALTIME/./}
+    pmcd_launch pipe binary "$dir/launch"
+    wait_until is_counting_all
+    started_in=$(((${EPOCHREALTIME/./} - before) / 1000))
+}
+
+cpu_time() { cat /proc/"$1"/task/*/schedstat | awk '{ total += $1 } END { printf "%.0f", total / 1000 }'; }
+memory() { awk '/^VmRSS/ { printf "%.1f", $2 / 1024 }' "/proc/$1/status"; }
+wakeups() { cat /proc/"$1"/task/*/status | awk '/ctxt_switches/ { total += $2 } END { print total }'; }
+
+# measure ROW AGENT FETCHES VALUES METRIC...: a line of results. The agent must serve that many values.
+measure() {
+    local before median tail interrupts values
+    "$TOOLS/fetch" 20 "${@:5}" >/dev/null
+    # A single fetch takes off the cost of looking the names up.
+    before=$(cpu_time "$(agent_pid)")
+    "$TOOLS/fetch" 1 "${@:5}" >/dev/null
+    before=$((2 * $(cpu_time "$(agent_pid)") - before))
+    read -r median tail interrupts values < <("$TOOLS/fetch" $(($3 + 1)) "${@:5}")
+    same "$values" "$4"
+    echo "$1|$2|$median|$tail|$interrupts|$((($(cpu_time "$(agent_pid)") - before) / $3))|$(memory "$(agent_pid)")|$started_in"
+}
+
+# Each figure is the median of the rounds, in which the agents take turns.
+summarize() {
+    printf '\n%s\n%-22s %-7s %9s %9s %10s %9s %7s %9s %7s\n' "$1" '' agent 'median us' 'p99 us' \
+        interrupts 'CPU us' 'RSS MB' 'start ms' faster
+    gawk -F '|' '
+        !(($1, $2) in count) { order[++n_rows] = $1 SUBSEP $2 }
+        { round = ++count[$1, $2]; for (i = 3; i <= NF; i++) seen[$1, $2, i][round] = $i + 0 }
+        function median(row, i, n) { n = asort(seen[row, i]); return seen[row, i][int((n + 1) / 2)] }
+        END {
+            for (r = 1; r <= n_rows; r++) {
+                row = order[r]; split(row, key, SUBSEP); stock = key[1] SUBSEP "stock"
+                printf "%-22s %-7s %9d %9d %10.1f %9d %7.1f %9d", key[1], key[2], median(row, 3),
+                    median(row, 4), median(row, 5), median(row, 6), median(row, 7), median(row, 8)
+                if (stock in count && row != stock) printf " %6.1fx", median(stock, 3) / median(row, 3)
+                print ""
+            }
+        }' "$dir/results"
+    rm "$dir/results"
+}
+
+# rounds ROW COUNTED LISTED FETCHES
+rounds() {
+    local round agent metric=$EVENTS values=$((2 * $2 * N_CPUS))
+    configure "$2" "$3"
+    if [ "$2" != "$3" ]; then metric=$EVENTS.e0001 values=$((2 * N_CPUS)); fi
+    for ((round = 0; round < ROUNDS; round++)); do
+        for agent in "${agents[@]}"; do
+            start_agent "$agent"
+            measure "$1" "$agent" "$4" $values "$metric"
+            [ "$2" != 8 ] || measure "floor (version)" "$agent" "$4" 1 perfevent.version
+            if [ "$2" = 64 ] || [ "$2" = 256 ]; then
+                mapfile -t names < <(seq -f "$EVENTS.e%04g.value" "$2")
+                measure "$1, no duty" "$agent" "$4" "$n_counters" "${names[@]}"
+            fi
+            [ "$2" != 256 ] || measure "1 event of 256" "$agent" "$4" $((2 * N_CPUS)) $EVENTS.e0001
+            stop
+        done
+    done | sort -s -t '|' -k 1,1 >>"$dir/results"
+}
+
+common_sizes() {
+    for size in 8 64 256; do rounds "$size events" $size $size "$1"; done
+}
+
+part_idle() {
+    common_sizes 500
+    summarize "Fetches through pmcd, with the CPUs otherwise idle"
+}
+
+part_busy() {
+    start_load
+    common_sizes 200
+    stop_load
+    summarize "Fetches through pmcd, with a busy loop on each CPU"
+}
+
+part_scale() {
+    rounds "2560 events" 2560 2560 50
+    rounds "1 of 5000 listed" 1 5000 500
+    summarize "Growth"
+}
+
+part_sleep() {
+    local agent before
+    configure 64 64
+    echo
+    for agent in "${agents[@]}"; do
+        start_agent "$agent"
+        sleep 0.5
+        before=$(wakeups "$(agent_pid)")
+        sleep 3
+        echo "Wake-ups in 3 idle seconds, $agent: $(($(wakeups "$(agent_pid)") - before))"
+        stop
+    done
+}
+
+part_perfalloc() {
+    local median tail
+    configure 64 64
+    start_agent ours
+    read -r median tail < <("$TOOLS/confirm" 100 "$dir/perfevent/perflock")
+    printf '\nperfalloc with 64 events, request to confirmation: median %s us, p99 %s us\n' "$median" "$tail"
+    stop
+}
+
+measure_exporter() {
+    local port exporter before url
+    port=$(free_port)
+    url=http://127.0.0.1:$port/metrics
+    before=${EPOCHREALTIME/./}
+    prometheus-node-exporter --web.listen-address="127.0.0.1:$port" --collector.disable-defaults \
+        --collector.perf --web.disable-exporter-metrics 2>"$dir/exporter.log" &
+    exporter=$!
+    wait_until curl -sf --noproxy '*' -o "$dir/scrape" "$url"
+    started_in=$(((${EPOCHREALTIME/./} - before) / 1000))
+    grep -q '^node_perf_page_faults_total' "$dir/scrape"
+    before=$(cpu_time $exporter)
+    interrupts=$(call_interrupts)
+    curl -s --noproxy '*' -w '%{stderr}%{time_total}\n' "$url?[1-500]" 2>&1 >/dev/null | sort -n >"$dir/times"
+    interrupts=$((($(call_interrupts) - interrupts) / 500))
+    echo "5 software events|node|$(awk 'NR == 250 || NR == 495 { printf "%d|", $1 * 1e6 }' "$dir/times")$interrupts|$((($(cpu_time $exporter) - before) / 500))|$(memory $exporter)|$started_in"
+    kill $exporter
+    wait $exporter || true
+}
+
+call_interrupts() { awk '/Function call interrupts/ { for (i = 2; i <= NF; i++) total += $i } END { print total }' /proc/interrupts; }
+
+part_exporter() {
+    local round agent
+    if ! command -v prometheus-node-exporter >/dev/null || ! command -v curl >/dev/null; then
+        printf '\nprometheus-node-exporter or curl is not installed, so the exporter is skipped.\n'
+        return
+    fi
+    conf '[perf]' {page,minor,major}-faults context-switches cpu-migrations
+    n_counters=$((5 * N_CPUS))
+    for ((round = 0; round < ROUNDS; round++)); do
+        for agent in "${agents[@]}"; do
+            start_agent "$agent"
+            measure "5 software events" "$agent" 500 $((10 * N_CPUS)) $H
+            stop
+        done
+        measure_exporter
+    done >>"$dir/results"
+    summarize "Beside node_exporter's perf collector (node), scraped on loopback"
+}
+
+# The CPU time of so many intervals of 10 ms, in microseconds.
+perf_stat_time() {
+    local TIMEFORMAT='%3U %3S'
+    { time perf stat -a -A -I 10 --interval-count "$1" -o /dev/null -e "$2" 2>/dev/null; } 2>&1 |
+        awk '{ printf "%.0f", ($1 + $2) * 1e6 }'
+}
+
+part_perf() {
+    local size events
+    if ! perf --version >/dev/null 2>&1; then
+        printf '\nperf is not installed, so it is skipped.\n'
+        return
+    fi
+    echo
+    for size in 8 64 256; do
+        events=$(seq "$size" | sed s/.*/alignment-faults/ | paste -sd ,)
+        echo "perf stat -a -A -I, $size events: $((($(perf_stat_time 410 "$events") - $(perf_stat_time 10 "$events")) / 400)) us of CPU for each interval"
+    done
+}
+
+echo "$(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1), $N_CPUS CPUs, Linux $(uname -r), PCP $(pcp_setting PCP_VERSION)"
+configure 1 1
+start_agent ours
+sed -n 's/.*\(reading counters\)/ours: \1/p' "$log"
+stop
+[ $# -gt 0 ] || set -- idle busy scale sleep perfalloc exporter perf
+for part; do "part_$part"; done
