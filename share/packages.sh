@@ -6,11 +6,18 @@ set -eu
 
 apt_packages() {
     case $1 in
-    build) echo gcc make libc6-dev pcp libpcp-pmda3-dev libpfm4-dev libcap-dev ;;
+    build) echo gcc make libc6-dev pcp "$(apt_libpcp)" libpcp-pmda3-dev libpfm4-dev libcap-dev ;;
     bpf) echo clang libbpf-dev "$(on_debian bpftool)" ;;
-    test) echo bats libcmocka-dev strace iproute2 procps "$(on_debian linux-perf)" ;;
+    test) echo bats libcmocka-dev strace iproute2 procps mount "$(on_debian linux-perf)" ;;
     lint) echo clang clang-format clang-tidy shellcheck mandoc ;;
+    fuzz) echo clang libclang-rt-dev ;;
+    guest) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio ;;
     esac
+}
+
+# PCP 7 renamed it.
+apt_libpcp() {
+    if apt-cache show libpcp4-dev >/dev/null 2>&1; then echo libpcp4-dev; else echo libpcp3-dev; fi
 }
 
 # Ubuntu packages the kernel's tools for each kernel instead, and we can do without them.
@@ -25,18 +32,23 @@ dnf_packages() {
     test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf \
         pcp-pmda-perfevent ;;
     lint) echo clang clang-tools-extra ShellCheck mandoc ;;
+    fuzz) echo clang compiler-rt ;;
     esac
 }
 
 apt_has() { dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed; }
 dnf_has() { rpm -q --whatprovides "$1" >/dev/null 2>&1; }
 
-apt_install() {
-    # One unreachable repository need not stop us.
-    apt-get update -qq || true
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
-}
+apt_install() { DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"; }
 dnf_install() { dnf install -y -q "$@"; }
+
+list_missing() {
+    for group; do
+        for package in $("${manager}_packages" "$group"); do
+            "${manager}_has" "$package" || printf ' %s' "$package"
+        done
+    done
+}
 
 if command -v apt-get >/dev/null; then
     manager=apt
@@ -47,26 +59,26 @@ else
     exit 0
 fi
 
-missing=
-for group; do
-    for package in $("${manager}_packages" "$group"); do
-        "${manager}_has" "$package" || missing="$missing $package"
-    done
-done
+missing=$(list_missing "$@")
 [ -n "$missing" ] || exit 0
-
 if [ "$(id -u)" != 0 ]; then
     echo "These packages are missing; run the command again with sudo:$missing" >&2
     exit 1
 fi
-echo "Installing with $manager:$missing"
+
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
+if [ $manager = apt ]; then
+    # One unreachable repository need not stop us.
+    apt-get update -qq >"$log" 2>&1 || true
+    missing=$(list_missing "$@")
+fi
+echo "Installing with $manager:$missing"
 
 # Otherwise the pcp package starts its services, and fails to install where systemd is not running.
 export SYSTEMD_OFFLINE=1
 # shellcheck disable=SC2086 # A list of words.
-"${manager}_install" $missing >"$log" 2>&1 || {
+"${manager}_install" $missing >>"$log" 2>&1 || {
     cat "$log" >&2
     exit 1
 }

@@ -48,7 +48,7 @@ pmcd_prepare() {
 }
 
 # pmcd_launch WORD...: the words are the agent's line in pmcd.conf, after its name and domain.
-# $pmcd_domain changes the domain, and $pmcd_wrapper is a command to run pmcd under.
+# $pmcd_domain changes the domain, $pmcd_options adds options, and $pmcd_wrapper runs pmcd.
 pmcd_launch() {
     {
         echo "pmcd 2 dso pmcd_init $(pcp_setting PCP_PMDAS_DIR)/pmcd/pmda_pmcd.so"
@@ -58,7 +58,8 @@ pmcd_launch() {
         cd "$pmcd_dir" || exit
         # shellcheck disable=SC2086 # A list of words.
         exec ${pmcd_wrapper:-} "$(pcp_setting PCP_BINADM_DIR)/pmcd" -f -A -U "$(id -un)" \
-            -i 127.0.0.1 -s "$PMCD_SOCKET" -c pmcd.conf -n pmns -l pmcd.log -x fatal.log
+            -i 127.0.0.1 -s "$PMCD_SOCKET" -c pmcd.conf -n pmns -l pmcd.log -x fatal.log \
+            ${pmcd_options:-}
     ) </dev/null >"$pmcd_dir/pmcd.out" 2>&1 3>&- &
     pmcd_pid=$!
 }

@@ -8,7 +8,7 @@
 @test "pminfo lists the metrics, each with help" {
     conf '[perf]' cpu-clock '[twice:derived]' 'cpu-clock 2.0'
     start
-    same "$(pminfo perfevent | sed s/^perfevent.// | LC_ALL=C sort | xargs)" "active config.errors \
+    same "$(pminfo perfevent | sed s/^perfevent.// | LC_ALL=C sort | xargs)" "active config.errors control.reload \
 derived.active derived.twice.value event.counting event.reason event.state \
 hwcounters.cpu_clock.dutycycle hwcounters.cpu_clock.value \
 perfalloc.holders perfalloc.paused perfalloc.pauses \

@@ -258,8 +258,7 @@ ends_with() {
 @test "our perfalloc works with stock's agent" {
     need_stock
     conf '[perf]' cs
-    start_command "$(stock pmdaperfevent)" -U root
-    wait_until is_counting
+    start_on_mounted_pmus "$(stock pmdaperfevent)" -U root
     is_idle() { [ "$(value perfevent.active)$(value perfevent.active)" = 00 ]; }
     "$PERFALLOC" 2>"$dir/said" 3>&- &
     wait_until grep -q "nothing was confirmed" "$dir/said"

@@ -4,18 +4,6 @@
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 
-make_xeon() {
-    pmu none 4000
-    mkdir -p "$dir/root/proc" "$dir/root/dev/cpu/0"
-    printf 'vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\n' >"$dir/root/proc/cpuinfo"
-    msr=$dir/root/dev/cpu/0/msr
-}
-
-# put_msr REGISTER VALUE
-put_msr() {
-    perl -e 'print pack "Q", hex shift' "$2" | dd of="$msr" bs=8 seek=$(($1)) oflag=seek_bytes conv=notrunc status=none
-}
-
 @test "the total stays right across wraps with no client fetching" {
     make_xeon
     put_msr 0x606 0xa1803 # In units of 2^-24 J, it wraps at 256 J, so the agent must look often.

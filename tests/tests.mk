@@ -6,6 +6,7 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 TOOLS = $(addprefix $(BUILD)/tests/tools/,workload fetch race confirm fake_pmu.so)
+GUEST_TOOLS = $(addprefix $(BUILD)/tests/guest/,spin occupy churn)
 C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
 SHELL_FILES = Install Remove .ci/run tests/run $(wildcard share/*.sh tests/*.bats tests/*/*.sh \
 	tests/*/*.bash)
@@ -18,21 +19,51 @@ test:
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all unit-tests
 	@tests/run $(BUILD) $(TESTS)
 
+GUESTS = pmu hotplug
+
+test-guest:
+	@share/packages.sh build bpf guest
+	@tests/run $(BUILD) $(GUESTS:%=guest/%)
+
 bench:
 	@share/packages.sh build bpf
 	@$(MAKE) $(JOBS) -s all tools
 	@BUILD=$(abspath $(BUILD)) bash tests/bench/bench.bash $(PARTS)
 
+soak:
+	@share/packages.sh build bpf
+	@$(MAKE) $(JOBS) -s all tools
+	@BUILD=$(abspath $(BUILD)) bash tests/bench/soak.bash
+
+FUZZ_SECONDS = 600
+FUZZ = $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZERS = $(FUZZ:%=$(BUILD)/tests/fuzz/fuzz_%)
+
+fuzz:
+	@share/packages.sh build bpf fuzz
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/fuzz CC=clang SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
+		fuzzers
+	@tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+# Tracing each comparison of the spelling search would take most of the time.
+$(BUILD)/src/base/spell.o: override SANITIZE := $(filter-out -fsanitize=fuzzer-no-link,$(SANITIZE))
+
+fuzzers: $(FUZZERS)
+$(FUZZERS): %: %.o $(BUILD)/src/agent/ids.o $(CORE)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CORE_LIBS)
+
 unit-tests: $(UNIT_TESTS)
 tools: $(TOOLS)
+guest-tools: $(GUEST_TOOLS)
 
 # A unit test gets the real code, but for the kernel's perf calls.
 $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/src/agent/ids.o $(filter-out %/os/perf.o,$(CORE))
 	$(LINK) -o $@ $^ -lcmocka $(CORE_LIBS)
 
-$(BUILD)/tests/tools/fetch: TOOL_LIBS = -lpcp
-$(filter-out %.so,$(TOOLS)): %: %.o $(call perfalloc,reservation lock page) $(call objects,base)
-	$(LINK) -o $@ $^ $(TOOL_LIBS)
+$(BUILD)/tests/tools/fetch $(GUEST_TOOLS): $(BUILD)/tests/tools/client.o
+$(filter-out %.so,$(TOOLS)) $(GUEST_TOOLS): %: %.o $(call perfalloc,reservation lock page) \
+		$(call objects,base) $(BUILD)/src/os/sysroot.o
+	$(LINK) -o $@ $^ -Wl,--as-needed -lpcp
 
 $(BUILD)/tests/tools/%.so: tests/tools/%.c
 	@mkdir -p $(@D)
@@ -55,4 +86,4 @@ lint-installed: $(BPF_SKELETON)
 		xargs -P $(shell nproc) -I {} clang-tidy --quiet --config-file=.clang-tidy {} -- \
 		$(LANGUAGE) -fno-caret-diagnostics
 
-.PHONY: test bench unit-tests tools lint lint-installed
+.PHONY: test test-guest bench soak fuzz fuzzers unit-tests tools guest-tools lint lint-installed

@@ -2,63 +2,178 @@
 #include "agent/agent.h"
 
 #include <malloc.h>
+#include <sys/param.h>
 
 #include "agent/log.h"
 
-static void open_gate(struct agent *agent)
-{
-    AUTO_FREE char *path = xasprintf("%s/perfevent/" LOCK_NAME, pmGetConfig("PCP_PMDAS_DIR"));
-    AUTO(diags_clear) struct diags diags = {0};
+/* Most machines are ready within this, so that their first client finds every name. */
+#define FIRST_SLICE SECOND
 
-    agent->pause.gate = gate_open(path, &diags);
-    log_diags(&diags, path);
-}
+/* A driver announces itself before it has made all its files. */
+#define DRIVER_DELAY (100 * MILLISECOND)
 
-static void open_ids(struct agent *agent)
-{
-    AUTO_FREE char *path = xasprintf("%s/config/pmda/perfevent.ids", pmGetConfig("PCP_VAR_DIR"));
-    AUTO(diags_clear) struct diags diags = {0};
+/* Between rescans for counters that stopped unannounced, in case one stops every time. */
+#define REVIVAL_GAP SECOND
 
-    agent->ids = ids_open(path, &diags);
-    log_diags(&diags, path);
-}
+#define SAVE_RETRY (60 * SECOND)
 
 void agent_open_files(struct agent *agent)
 {
-    open_gate(agent);
-    open_ids(agent);
+    AUTO_FREE char *lock = xasprintf("%s/perfevent/" LOCK_NAME, pmGetConfig("PCP_PMDAS_DIR"));
+    AUTO_FREE char *ids = xasprintf("%s/config/pmda/perfevent.ids", pmGetConfig("PCP_VAR_DIR"));
+    AUTO(diags_clear) struct diags lock_diags = {0};
+    AUTO(diags_clear) struct diags ids_diags = {0};
+
+    agent->pause.gate = gate_open(lock, &lock_diags);
+    log_diags(&lock_diags, NULL, lock);
+    agent->ids = ids_open(ids, &ids_diags);
+    log_diags(&ids_diags, NULL, ids);
 }
 
-static void save_ids(struct ids *ids)
+static void save_ids(struct agent *agent)
 {
-    int r = ids_save(ids);
+    int r = ids_save(agent->ids);
 
-    if (r < 0)
+    if (r < 0 && agent->next_save == NEVER)
         pmNotifyErr(LOG_ERR,
-                    "%s: cannot save new metric ids: %s; until it can be written, an edit of the "
-                    "configuration may change the PMID or instance domain of a new name",
-                    ids->path, strerror(-r));
+                    "%s: cannot save new metric ids: %s; until it can be written, a restart after "
+                    "an edit may change the PMID or instance domain of a new name",
+                    agent->ids->path, strerror(-r));
+    agent->next_save = r < 0 ? clock_now() + SAVE_RETRY : NEVER;
 }
 
-void agent_load(struct agent *agent)
+static void rebuild_catalog(struct agent *agent)
+{
+    if (agent->tree)
+        pmdaTreeRelease(take_pointer(&agent->tree));
+    catalog_build(&agent->catalog, agent->ids, &agent->counters, &agent->diags);
+}
+
+/* Takes over the plan, its host and its diagnostics. */
+static void adopt(struct agent *agent, struct host *host, struct plan *plan, struct diags *diags)
+{
+    diags_clear(&agent->diags);
+    agent->diags = *diags;
+    *diags = (struct diags){0};
+
+    catalog_vet(agent->ids, plan, &agent->diags);
+    counter_set_begin(&agent->counters, plan);
+    rebuild_catalog(agent);
+    plan_free(agent->plan);
+    host_free(agent->host);
+    agent->plan = plan;
+    agent->host = host;
+}
+
+static void advance(struct agent *agent, uint64_t deadline)
+{
+    if (!counter_set_advance(&agent->counters, deadline, &agent->diags))
+        return;
+    rebuild_catalog(agent);
+    save_ids(agent);
+    pmdaExtSetFlags(agent->pmda, PMDA_EXT_NAMES_CHANGE);
+
+    log_diags(&agent->diags, &agent->logged, agent->config_path);
+    log_counters(&agent->counters, agent->config_path);
+    diags_clear(&agent->logged);
+    agent->logged = agent->diags;
+    agent->diags = (struct diags){0};
+    malloc_trim(0);
+}
+
+/* At the start a bad line costs only itself. Later, the running file is the safer one. */
+static void load(struct agent *agent)
 {
     AUTO(diags_clear) struct diags diags = {0};
     struct config *config = config_load(agent->config_path, &diags);
+    struct host *host = host_scan(&agent->root);
+    struct plan *plan = plan_build(config, host, agent->naming, &diags);
 
-    agent->host = host_scan(&agent->root);
-    agent->plan = plan_build(config, agent->host, agent->naming, &diags);
-    config_free(config);
+    agent->wants_reload = false;
     agent->config_errors = diags_count_errors(&diags);
+    if (agent->config && (agent->config_errors > 0 || host->fault)) {
+        log_diags(&diags, NULL, agent->config_path);
+        pmNotifyErr(LOG_ERR, "%s: not reloaded, so the running configuration stays",
+                    agent->config_path);
+        plan_free(plan);
+        host_free(host);
+        config_free(config);
+        return;
+    }
+    config_free(agent->config);
+    agent->config = config;
+    diags_clear(&agent->logged);
+    adopt(agent, host, plan, &diags);
+}
 
-    catalog_vet(agent->ids, agent->plan, &diags);
-    pause_update(&agent->pause, &agent->counters);
-    counter_set_apply(&agent->counters, agent->plan, &diags);
-    catalog_build(&agent->catalog, agent->ids, &agent->counters, &diags);
-    save_ids(agent->ids);
+static void rescan(struct agent *agent)
+{
+    AUTO(diags_clear) struct diags diags = {0};
+    struct host *host = host_scan(&agent->root);
 
-    log_diags(&diags, agent->config_path);
-    log_counters(&agent->counters, agent->config_path);
-    malloc_trim(0);
+    agent->next_rescan = NEVER;
+    agent->last_rescan = clock_now();
+    agent->counters.has_stopped = false;
+    adopt(agent, host, plan_build(agent->config, host, agent->naming, &diags), &diags);
+}
+
+void agent_start(struct agent *agent)
+{
+    uint64_t deadline = clock_now() + FIRST_SLICE;
+
+    agent->next_rescan = NEVER;
+    agent->next_save = NEVER;
+    load(agent);
+    pause_update(&agent->pause, &agent->counters, deadline);
+    advance(agent, deadline);
+}
+
+void agent_notice(struct agent *agent, const struct host_changes *changes)
+{
+    counter_set_distrust(&agent->counters, &changes->cpus);
+    if (changes->cpus.n_ranges > 0)
+        agent->next_rescan = 0;
+    else if (changes->has_drivers)
+        agent->next_rescan = MIN(agent->next_rescan, clock_now() + DRIVER_DELAY);
+}
+
+static uint64_t rescan_deadline(const struct agent *agent)
+{
+    return MIN(agent->next_rescan,
+               agent->counters.has_stopped ? agent->last_rescan + REVIVAL_GAP : NEVER);
+}
+
+bool agent_is_changing(const struct agent *agent)
+{
+    return agent->wants_reload || agent->counters.phase != PHASE_SETTLED;
+}
+
+uint64_t agent_deadline(const struct agent *agent)
+{
+    uint64_t upkeep = MIN(agent->counters.next_metering, agent->next_save);
+    uint64_t change = MIN(rescan_deadline(agent), pause_deadline(&agent->pause, &agent->counters));
+
+    return agent_is_changing(agent) ? 0 : MIN(upkeep, change);
+}
+
+void agent_work(struct agent *agent)
+{
+    struct counter_set *counters = &agent->counters;
+    uint64_t now = clock_now();
+
+    if (now >= pause_deadline(&agent->pause, counters))
+        pause_update(&agent->pause, counters, now + SLICE);
+    if (now >= counters->next_metering)
+        counter_set_read_meters(counters);
+    if (now >= agent->next_save)
+        save_ids(agent);
+
+    if (agent->wants_reload)
+        load(agent);
+    else if (now >= rescan_deadline(agent))
+        rescan(agent);
+    if (counters->phase != PHASE_SETTLED)
+        advance(agent, clock_now() + SLICE);
 }
 
 void agent_clear(struct agent *agent)
@@ -69,6 +184,9 @@ void agent_clear(struct agent *agent)
     counter_set_clear(&agent->counters);
     plan_free(agent->plan);
     host_free(agent->host);
+    config_free(agent->config);
+    diags_clear(&agent->diags);
+    diags_clear(&agent->logged);
     ids_free(agent->ids);
     pause_clear(&agent->pause);
 }

@@ -73,13 +73,16 @@ static bool sum_is_on_every_cpu(const struct ids *ids, const struct sum *sum)
     return !first || first->on_every_cpu;
 }
 
-static struct id *claim(struct ids *ids, const struct plan *plan, const struct catalog_entry *entry)
+static struct id *claim(struct ids *ids, const struct counter_set *set,
+                        const struct catalog_entry *entry)
 {
     AUTO_FREE char *name =
         xasprintf("%s%s", entry->sum ? DERIVED_PREFIX : EVENT_PREFIX, name_of(entry));
 
+    if (set->phase != PHASE_SETTLED)
+        return ids_by_name(ids, name);
     if (entry->event)
-        return ids_assign(ids, name, plan_is_on_every_cpu(plan, entry->event->plan),
+        return ids_assign(ids, name, plan_is_on_every_cpu(set->plan, entry->event->plan),
                           entry->event->is_gauge);
     if (entry->sum)
         return ids_assign(ids, name, sum_is_on_every_cpu(ids, entry->sum), false);
@@ -95,7 +98,7 @@ static void add_entries(struct catalog *catalog, struct ids *ids, const struct c
     ARRAY_FOREACH (event, set->events, set->n_events) {
         AUTO(cpuset_clear) struct cpuset open = counted_event_open_cpus(*event);
 
-        if (open.n_ranges > 0)
+        if ((*event)->plan && open.n_ranges > 0)
             ARRAY_APPEND(claims, n_claims)->event = *event;
     }
     ARRAY_FOREACH (sum, set->sums, set->n_sums)
@@ -107,8 +110,8 @@ static void add_entries(struct catalog *catalog, struct ids *ids, const struct c
 
     catalog->entries = xcalloc(n_claims, sizeof(*claims));
     ARRAY_FOREACH (entry, claims, n_claims) {
-        entry->id = claim(ids, set->plan, entry);
-        if (!entry->id && !entry->spare)
+        entry->id = claim(ids, set, entry);
+        if (!entry->id && !entry->spare && set->phase == PHASE_SETTLED)
             diag_add(diags, DIAG_UNAVAILABLE, 0, "%s: every metric id is used; move %s aside",
                      name_of(entry), ids->path);
         /* Two of the kernel's names, such as a-b and a_b, may have become one. */

@@ -45,7 +45,10 @@ struct catalog {
 /* A name keeps its semantics, so this withdraws a gauge that was once a counter, or the reverse. */
 void catalog_vet(const struct ids *ids, struct plan *plan, struct diags *diags);
 
-/* Replaces the contents, giving each new name an id. */
+/*
+ * Replaces the contents. New names get their ids only once the set has settled, since the order in
+ * which they ask can matter.
+ */
 void catalog_build(struct catalog *catalog, struct ids *ids, const struct counter_set *set,
                    struct diags *diags);
 void catalog_clear(struct catalog *catalog);

@@ -51,7 +51,7 @@ const struct id *ids_by_slot(const struct ids *ids, uint32_t slot)
     return *bucket_for(ids, slot);
 }
 
-const struct id *ids_by_name(const struct ids *ids, const char *name)
+struct id *ids_by_name(const struct ids *ids, const char *name)
 {
     return map_get(&ids->by_name, name);
 }
@@ -83,7 +83,7 @@ static struct id *add(struct ids *ids, uint32_t slot, const char *name, bool on_
 
 struct id *ids_assign(struct ids *ids, const char *name, bool on_every_cpu, bool is_gauge)
 {
-    struct id *known = map_get(&ids->by_name, name);
+    struct id *known = ids_by_name(ids, name);
     uint32_t slot = text_hash(name) % ID_SLOTS;
 
     if (known || ids->count >= MOST_IDS)
@@ -176,15 +176,29 @@ static int open_plain_file(const char *path, int flags)
         return -errno;
     if (!S_ISREG(status.st_mode) || status.st_nlink != 1)
         return -EMLINK;
-    if (geteuid() == 0 && status.st_uid != 0 && (flags & O_RDWR) && fchown(fd, 0, 0) < 0)
+    if (geteuid() == 0 && status.st_uid != 0 && (flags & O_WRONLY) && fchown(fd, 0, 0) < 0)
         return -errno;
     return take_fd(&fd);
+}
+
+static int open_for_writing(struct ids *ids)
+{
+    int fd = ids->error;
+
+    if (ids->fd >= 0)
+        return 0;
+    if (fd == 0)
+        fd = open_plain_file(ids->path, O_WRONLY | O_APPEND | O_CREAT);
+    if (fd < 0)
+        return fd;
+    ids->fd = fd;
+    return 0;
 }
 
 struct ids *ids_open(const char *path, struct diags *diags)
 {
     struct ids *ids = xcalloc(1, sizeof(*ids));
-    AUTO_CLOSE int fd = open_plain_file(path, O_RDWR | O_APPEND | O_CREAT);
+    AUTO_CLOSE int fd = open_plain_file(path, O_RDONLY);
     AUTO_FREE char *bytes = NULL;
     size_t length = 0;
     int r;
@@ -192,10 +206,6 @@ struct ids *ids_open(const char *path, struct diags *diags)
     ids->path = xstrdup(path);
     ids->fd = -1;
     make_buckets(ids, 64);
-    if (fd < 0) {
-        ids->error = fd;
-        fd = open_plain_file(path, O_RDONLY);
-    }
     r = fd < 0 ? fd : file_read_fd(fd, LARGEST_FILE, &bytes, &length);
     if (r == 0)
         r = load_lines(ids, bytes, length, diags);
@@ -209,10 +219,8 @@ struct ids *ids_open(const char *path, struct diags *diags)
                                              : strerror(-r));
 
     /* Appending to what we could not read might give one number to two names. */
-    if (ids->error == 0)
-        ids->error = r;
-    if (ids->error == 0)
-        ids->fd = take_fd(&fd);
+    ids->error = r == -ENOENT ? 0 : r;
+    open_for_writing(ids);
     return ids;
 }
 
@@ -244,27 +252,39 @@ static char *format_unsaved(const struct ids *ids, size_t *ret_length)
     return text;
 }
 
+/* All or, as far as the file system allows, nothing. */
+static int append(struct ids *ids, const char *text, size_t length)
+{
+    off_t size_before = lseek(ids->fd, 0, SEEK_END);
+    ssize_t written = 0;
+    int error;
+
+    for (; length > 0 && (written = write(ids->fd, text, length)) > 0; text += written)
+        length -= (size_t) written;
+    if (length == 0 && fdatasync(ids->fd) == 0)
+        return 0;
+    error = -errno;
+    if (ftruncate(ids->fd, size_before) < 0)
+        ids->ends_in_mid_line = true;
+    return error;
+}
+
 int ids_save(struct ids *ids)
 {
     AUTO_FREE char *text = NULL;
     size_t length;
+    int r;
 
     if (ids->n_saved == ids->count)
         return 0;
-    if (ids->fd < 0)
-        return ids->error;
-
     text = format_unsaved(ids, &length);
-    for (size_t done = 0; done < length;) {
-        ssize_t written = write(ids->fd, text + done, length - done);
+    r = open_for_writing(ids);
+    if (r == 0)
+        r = append(ids, text, length);
+    if (r < 0)
+        return r;
 
-        if (written < 0)
-            return -errno;
-        done += (size_t) written;
-        ids->ends_in_mid_line = done < length;
-    }
-    if (fdatasync(ids->fd) < 0)
-        return -errno;
+    ids->ends_in_mid_line = false;
     ids->n_saved = ids->count;
     if (ids->has_header)
         return 0;

@@ -32,8 +32,8 @@ struct id {
 
 struct ids {
     char *path;
-    int fd; /* -1 if the file cannot be written, for the cause in `error`. */
-    int error;
+    int fd;    /* -1 while the file cannot be opened for writing. */
+    int error; /* Why it could not be read, in which case it is never written. */
     bool has_header;
     bool ends_in_mid_line;
 
@@ -49,7 +49,7 @@ struct ids {
 struct ids *ids_open(const char *path, struct diags *diags);
 void ids_free(struct ids *ids);
 
-const struct id *ids_by_name(const struct ids *ids, const char *name);
+struct id *ids_by_name(const struct ids *ids, const char *name);
 const struct id *ids_by_slot(const struct ids *ids, uint32_t slot);
 
 /* A known name keeps all that it has. NULL if every number is taken. */

@@ -9,10 +9,14 @@ static int priority_of(enum severity severity)
     return severity == DIAG_ERROR ? LOG_ERR : severity == DIAG_NOTE ? LOG_INFO : LOG_WARNING;
 }
 
-void log_diags(const struct diags *diags, const char *path)
+void log_diags(const struct diags *diags, const struct diags *logged, const char *path)
 {
+    AUTO(map_clear) struct map old = {0};
     AUTO(map_clear) struct map told = {0};
 
+    if (logged)
+        ARRAY_FOREACH (diag, logged->items, logged->count)
+            map_add(&old, diag->text, diag);
     ARRAY_FOREACH (diag, diags->items, diags->count) {
         /* These read "EVENT: cause", and an event's name has no blanks. */
         const char *cause = diag->severity == DIAG_UNAVAILABLE ? strstr(diag->text, ": ") : NULL;
@@ -21,6 +25,8 @@ void log_diags(const struct diags *diags, const char *path)
         AUTO_FREE char *brief = NULL;
         AUTO_FREE char *text = NULL;
 
+        if (map_get(&old, diag->text))
+            continue;
         if (first) {
             brief = xasprintf("%.*s: the same as for line %u", (int) (cause - diag->text),
                               diag->text, first->line);
@@ -35,11 +41,16 @@ void log_diags(const struct diags *diags, const char *path)
 
 void log_counters(const struct counter_set *set, const char *path)
 {
+    static char *logged_method;
     AUTO_FREE char *method = batch_describe(&set->batch);
+    AUTO_FREE char *online = cpuset_format(&set->plan->host->topology.online);
     size_t n_open = 0;
 
-    if (method)
+    if (method && (!logged_method || strcmp(method, logged_method) != 0)) {
         pmNotifyErr(LOG_INFO, "%s", method);
+        free(logged_method);
+        logged_method = take_pointer(&method);
+    }
     ARRAY_FOREACH (item, set->events, set->n_events) {
         const struct counted_event *event = *item;
         const struct perf_event_attr *attr = &event->attr.fields;
@@ -54,5 +65,6 @@ void log_counters(const struct counter_set *set, const char *path)
         pmNotifyErr(LOG_DEBUG, "%s: type=%u config=%#llx config1=%#llx config2=%#llx cpus=%s",
                     event->name, attr->type, attr->config, attr->config1, attr->config2, cpus);
     }
-    pmNotifyErr(LOG_INFO, "%s: %zu of %zu events are open", path, n_open, set->plan->n_events);
+    pmNotifyErr(LOG_INFO, "%s: %zu of %zu events are open, with CPUs %s online", path, n_open,
+                set->plan->n_events, online);
 }

@@ -4,8 +4,9 @@
 
 #include "counter/set.h"
 
-/* A cause that several events share is spelled out once. */
-void log_diags(const struct diags *diags, const char *path);
+/* A cause that several events share is spelled out once. Those in `logged`, if any, are left out.
+ */
+void log_diags(const struct diags *diags, const struct diags *logged, const char *path);
 
 /* A summary, and with -D appl0 each event's encoding. */
 void log_counters(const struct counter_set *set, const char *path);

@@ -2,15 +2,42 @@
 #include "agent/loop.h"
 
 #include <poll.h>
-#include <sys/param.h>
-
-#include "base/clock.h"
+#include <signal.h>
+#include <sys/signalfd.h>
 
 enum source {
     FROM_PMCD,
     FROM_GATE,
+    FROM_KERNEL,
+    FROM_SIGHUP,
     N_SOURCES,
 };
+
+struct loop loop_open(void)
+{
+    struct loop loop;
+    sigset_t hangup;
+
+    sigemptyset(&hangup);
+    sigaddset(&hangup, SIGHUP);
+    sigprocmask(SIG_BLOCK, &hangup, NULL);
+    loop.hangup_fd = signalfd(-1, &hangup, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (loop.hangup_fd < 0)
+        pmNotifyErr(LOG_WARNING, "SIGHUP will not reload: %s", strerror(errno));
+
+    loop.uevent_fd = uevent_open();
+    if (loop.uevent_fd < 0)
+        pmNotifyErr(LOG_WARNING,
+                    "cannot hear of new CPUs and PMUs: %s; reload the agent after adding any",
+                    strerror(-loop.uevent_fd));
+    return loop;
+}
+
+void loop_close(struct loop *loop)
+{
+    close_fd(&loop->hangup_fd);
+    close_fd(&loop->uevent_fd);
+}
 
 static void sleep_until(struct pollfd *sources, uint64_t deadline)
 {
@@ -20,24 +47,36 @@ static void sleep_until(struct pollfd *sources, uint64_t deadline)
     ppoll(sources, N_SOURCES, deadline == NEVER ? NULL : &span, NULL);
 }
 
-void loop_run(struct agent *agent, pmdaInterface *dispatch)
+static void hear_kernel(int fd, struct agent *agent)
 {
-    struct counter_set *counters = &agent->counters;
-    struct gate *gate = agent->pause.gate;
+    struct host_changes changes = {0};
 
+    uevent_read(fd, &changes);
+    agent_notice(agent, &changes);
+    cpuset_clear(&changes.cpus);
+}
+
+void loop_run(const struct loop *loop, struct agent *agent, pmdaInterface *dispatch)
+{
     for (;;) {
         struct pollfd sources[N_SOURCES] = {
             [FROM_PMCD] = {__pmdaInFd(dispatch), POLLIN},
-            [FROM_GATE] = {gate->notify_fd, POLLIN},
+            [FROM_GATE] = {agent->pause.gate->notify_fd, POLLIN},
+            [FROM_KERNEL] = {loop->uevent_fd, POLLIN},
+            [FROM_SIGHUP] = {loop->hangup_fd, POLLIN},
         };
+        struct signalfd_siginfo info;
 
-        sleep_until(sources, MIN(gate_deadline(gate), counters->next_metering));
+        sleep_until(sources, agent_deadline(agent));
         if (sources[FROM_GATE].revents != 0)
-            gate_notice(gate);
-        if (sources[FROM_GATE].revents != 0 || clock_now() >= gate_deadline(gate))
-            pause_update(&agent->pause, counters);
-        if (clock_now() >= counters->next_metering)
-            counter_set_read_meters(counters);
+            gate_notice(agent->pause.gate);
+        if (sources[FROM_KERNEL].revents != 0)
+            hear_kernel(loop->uevent_fd, agent);
+        if (sources[FROM_SIGHUP].revents != 0 && read(loop->hangup_fd, &info, sizeof(info)) > 0)
+            agent->wants_reload = true;
+
+        /* Work comes first, so that a request sees whatever happened before it. */
+        agent_work(agent);
         if (sources[FROM_PMCD].revents != 0 && __pmdaMainPDU(dispatch) < 0)
             return;
     }

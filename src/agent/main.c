@@ -98,6 +98,7 @@ static void prepare_dispatch(pmdaInterface *dispatch)
     the_agent.pmda = dispatch->version.any.ext;
     serve_names(dispatch);
     serve_fetch(dispatch);
+    serve_store(dispatch);
     serve_help(dispatch);
     serve_labels(dispatch);
     for (unsigned i = 0; i < N_INDOMS; i++)
@@ -123,6 +124,7 @@ int main(int argc, char **argv)
     AUTO_FREE char *help = xasprintf("%s/perfevent/help", pmGetConfig("PCP_PMDAS_DIR"));
     AUTO_FREE char *config = xasprintf("%s/perfevent/perfevent.conf", pmGetConfig("PCP_PMDAS_DIR"));
     AUTO_FREE char *why = NULL;
+    AUTO(loop_close) struct loop loop = {-1, -1};
     const char *user;
 
     pmSetProgname(argv[0]);
@@ -131,6 +133,7 @@ int main(int argc, char **argv)
     user = parse_options(argc, argv, &dispatch);
     signal(SIGPIPE, SIG_IGN);
     pmdaOpenLog(&dispatch);
+    loop = loop_open();
     prepare_dispatch(&dispatch);
 
     /* pmcd waits only 3 s for this, so it comes before anything slow. */
@@ -146,8 +149,8 @@ int main(int argc, char **argv)
         pmNotifyErr(LOG_ERR, "%s", why);
         return EXIT_FAILURE;
     }
-    agent_load(&the_agent);
-    loop_run(&the_agent, &dispatch);
+    agent_start(&the_agent);
+    loop_run(&loop, &the_agent, &dispatch);
     agent_clear(&the_agent);
     return EXIT_SUCCESS;
 }

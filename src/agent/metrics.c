@@ -34,6 +34,7 @@ static const struct kind {
     [METRIC_PAUSES] = {"perfalloc.pauses", NULL, PMDA_PMID(0, 7), PM_TYPE_U64, PM_SEM_COUNTER,
                        UNIT_COUNT},
     [METRIC_HOLDERS] = {"perfalloc.holders", NULL, PMDA_PMID(0, 8), PM_TYPE_STRING, PM_SEM_INSTANT},
+    [METRIC_RELOAD] = {"control.reload", NULL, PMDA_PMID(0, 9), PM_TYPE_U32, PM_SEM_INSTANT},
 
     [METRIC_VALUE] = {EVENT_PREFIX, ".value", 0, PM_TYPE_64, PM_SEM_COUNTER, UNIT_COUNT},
     [METRIC_DUTYCYCLE] = {EVENT_PREFIX, ".dutycycle", 1, PM_TYPE_DOUBLE, PM_SEM_INSTANT},

@@ -15,6 +15,7 @@ enum metric_kind {
     METRIC_PAUSED,
     METRIC_PAUSES,
     METRIC_HOLDERS,
+    METRIC_RELOAD,
 
     /* These exist once for each event's id, */
     METRIC_VALUE,

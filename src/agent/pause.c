@@ -3,25 +3,39 @@
 
 #include "agent/pcp.h"
 
-void pause_update(struct pause *pause, struct counter_set *counters)
+static void log_pause(struct pause *pause)
+{
+    AUTO_FREE char *holder = take_pointer(&pause->waiting_holder);
+
+    if (holder)
+        pmNotifyErr(LOG_INFO, "paused by %s", holder);
+}
+
+void pause_update(struct pause *pause, struct counter_set *counters, uint64_t deadline)
 {
     pid_t pid = 0;
+    bool is_held = gate_is_held(pause->gate, &pid);
 
-    if (gate_is_held(pause->gate, &pid) == counters->is_paused)
-        return;
-
-    if (!counters->is_paused) {
-        AUTO_FREE char *holder = holder_describe(pid); /* While it is sure to be alive. */
-
+    if (is_held && !counters->is_paused) {
+        pause->waiting_holder = holder_describe(pid); /* While it is sure to be alive. */
         pause->n_changes++;
         counter_set_pause(counters, true);
-        gate_confirm(pause->gate);
-        pmNotifyErr(LOG_INFO, "paused by %s", holder);
-    } else if (gate_release(pause->gate)) {
+    } else if (!is_held && counters->is_paused && gate_release(pause->gate)) {
+        log_pause(pause);
+        pmNotifyErr(LOG_INFO, "counting again");
         pause->n_changes++;
         counter_set_pause(counters, false);
-        pmNotifyErr(LOG_INFO, "counting again");
     }
+
+    if (counter_set_switch(counters, deadline) && pause->waiting_holder) {
+        gate_confirm(pause->gate);
+        log_pause(pause);
+    }
+}
+
+uint64_t pause_deadline(const struct pause *pause, const struct counter_set *counters)
+{
+    return counters->n_unswitched > 0 ? 0 : gate_deadline(pause->gate);
 }
 
 uint64_t pause_count(const struct pause *pause)
@@ -29,30 +43,17 @@ uint64_t pause_count(const struct pause *pause)
     return (pause->n_changes + 1) / 2;
 }
 
-void pause_tell(struct pause *pause, int client)
+void pause_tell(struct pause *pause, uint64_t *mark)
 {
-    uint64_t since = pause->anyone_told;
+    uint64_t since = *mark > 0 ? *mark - 1 : pause->anyone_told;
 
-    if (client >= 0) {
-        while (pause->n_told <= (size_t) client)
-            *ARRAY_APPEND(pause->told, pause->n_told) = 0;
-        if (pause->told[client] > 0)
-            since = pause->told[client] - 1;
-        pause->told[client] = pause->n_changes + 1;
-    }
-    pause->anyone_told = pause->n_changes;
     pause->client_missed_some = pause->n_changes % 2 == 1 || pause->n_changes != since;
-}
-
-/* pmcd gives the number to its next client. */
-void pause_forget(struct pause *pause, int client)
-{
-    if (client >= 0 && (size_t) client < pause->n_told)
-        pause->told[client] = 0;
+    pause->anyone_told = pause->n_changes;
+    *mark = pause->n_changes + 1;
 }
 
 void pause_clear(struct pause *pause)
 {
     gate_free(pause->gate);
-    free(pause->told);
+    free(pause->waiting_holder);
 }

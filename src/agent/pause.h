@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Obeys perfalloc, and remembers which clients have yet to hear of a pause. */
+/* Obeys perfalloc, and tells clients of the pauses that they missed. */
 #pragma once
 
 #include "counter/set.h"
@@ -7,22 +7,24 @@
 
 struct pause {
     struct gate *gate;
-    uint64_t n_changes; /* Pauses and resumptions, so it is odd during a pause. */
-
-    /* For each of pmcd's clients, 1 more than n_changes when it last asked, or 0. */
-    uint64_t *told;
-    size_t n_told;
-    uint64_t anyone_told; /* n_changes when any last asked. */
+    uint64_t n_changes;   /* Pauses and resumptions, so it is odd during a pause. */
+    uint64_t anyone_told; /* n_changes when any client last asked. */
     bool client_missed_some;
+    char *waiting_holder; /* Who asked for the pause, until it has been confirmed. */
 };
 
-/* Stops or starts the counters to suit the lock. */
-void pause_update(struct pause *pause, struct counter_set *counters);
+/* Stops or starts the counters to suit the lock, as far as it can by the deadline. */
+void pause_update(struct pause *pause, struct counter_set *counters, uint64_t deadline);
+
+/* When that is next due. */
+uint64_t pause_deadline(const struct pause *pause, const struct counter_set *counters);
 
 uint64_t pause_count(const struct pause *pause);
 
-/* Sets client_missed_some if the counters were paused at any time since this client last asked. */
-void pause_tell(struct pause *pause, int client);
-void pause_forget(struct pause *pause, int client);
+/*
+ * Sets client_missed_some if the counters were paused at any time since this client last asked.
+ * `mark` is the client's own, and 0 before it has asked.
+ */
+void pause_tell(struct pause *pause, uint64_t *mark);
 
 void pause_clear(struct pause *pause);

@@ -6,6 +6,7 @@
 
 void serve_names(pmdaInterface *dispatch);
 void serve_fetch(pmdaInterface *dispatch);
+void serve_store(pmdaInterface *dispatch);
 void serve_help(pmdaInterface *dispatch);
 void serve_labels(pmdaInterface *dispatch);
 

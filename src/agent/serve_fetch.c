@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A fetch reads each counter that it needs once, and then answers from what it read. */
+#include "agent/clients.h"
 #include "agent/result.h"
 #include "agent/serve.h"
 #include "agent/values.h"
@@ -49,6 +50,24 @@ static void answer(const struct request *request, pmID pmid)
                 result_add_value(&result, set, *instance, type, &atom);
 }
 
+static int give_nothing(pmdaMetric *metric, unsigned instance, pmAtomValue *atom)
+{
+    (void) metric, (void) instance, (void) atom;
+    return PMDA_FETCH_NOVALUES;
+}
+
+/* The news travels in a result's time stamp, in a form that only pmdaFetch() knows. */
+static void announce_changes(pmdaExt *pmda)
+{
+    pmID any = metric_pmid(&the_agent, &(struct metric){.kind = METRIC_VERSION});
+    pmdaResult *carrier;
+
+    if (pmdaFetch(1, &any, &carrier, pmda) < 0)
+        return;
+    result.pcp->timestamp = carrier->timestamp;
+    free(carrier->vset[0]);
+}
+
 static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
 {
     AUTO_FREE struct request *requests = xcalloc((size_t) n_pmids, sizeof(*requests));
@@ -56,7 +75,7 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
     bool wants_active = false;
     size_t n_values = 0;
 
-    pause_update(&the_agent.pause, &the_agent.counters);
+    pause_update(&the_agent.pause, &the_agent.counters, clock_now() + SLICE);
     ARRAY_FOREACH (request, requests, n_pmids) {
         if (metric_from_pmid(&the_agent, pmids[request - requests], &request->metric) < 0)
             continue;
@@ -66,7 +85,7 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
         value_want(&the_agent, &request->metric);
     }
     if (wants_active)
-        pause_tell(&the_agent.pause, pmda->e_context);
+        pause_tell(&the_agent.pause, &client_numbered(pmda->e_context)->pause_mark);
     counter_set_read(&the_agent.counters);
 
     result_clear(&result);
@@ -75,6 +94,8 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
         answer(&requests[i], pmids[i]);
     for (size_t i = 0; i < ARRAY_SIZE(selections); i++)
         free(selections[i].instances);
+    if (pmda->e_flags & PMDA_EXT_NAMES_CHANGE)
+        announce_changes(pmda);
     *ret = result.pcp;
     return 0;
 }
@@ -85,14 +106,9 @@ static void on_sent(pmdaResult *sent)
     result_clear(&result);
 }
 
-static void on_end_of_client(int client)
-{
-    pause_forget(&the_agent.pause, client);
-}
-
 void serve_fetch(pmdaInterface *dispatch)
 {
     dispatch->version.seven.fetch = on_fetch;
     pmdaSetResultCallBack(dispatch, on_sent);
-    pmdaSetEndContextCallBack(dispatch, on_end_of_client);
+    pmdaSetFetchCallBack(dispatch, give_nothing);
 }

@@ -11,7 +11,9 @@ static int on_pmid(const char *name, pmID *ret, pmdaExt *pmda)
     (void) pmda;
     if (r == 0)
         *ret = metric_pmid(&the_agent, &metric);
-    return r;
+
+    /* It may be among those that are still being opened. */
+    return r < 0 && agent_is_changing(&the_agent) ? PM_ERR_AGAIN : r;
 }
 
 static int on_desc(pmID pmid, pmDesc *ret, pmdaExt *pmda)

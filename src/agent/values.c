@@ -84,6 +84,9 @@ bool value_of(const struct agent *agent, const struct metric *metric, int instan
     case METRIC_HOLDERS:
         ret->cp = gate_list_holders(agent->pause.gate);
         return true;
+    case METRIC_RELOAD:
+        ret->ul = agent_is_changing(agent);
+        return true;
     case METRIC_SUM:
         return metric->entry && sum_value(metric->entry->sum, instance, &ret->d);
     default:

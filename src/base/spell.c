@@ -27,6 +27,8 @@ static size_t distance(const char *word, size_t length, const char *candidate, s
 {
     size_t row[LONGEST_WORD + 1];
 
+    if (strlen(candidate) >= length + limit || length >= strlen(candidate) + limit)
+        return limit;
     for (size_t i = 0; i <= length; i++)
         row[i] = i;
     for (; *candidate != '\0'; candidate++) {

@@ -9,7 +9,7 @@
 enum {
     CONFIG_MAX_FILE = 1 << 20,
     CONFIG_MAX_LINE = 4 << 10,
-    CONFIG_MAX_LINES = 20000, /* Not counting comments and empty lines. */
+    CONFIG_MAX_LINES = 10000, /* Not counting comments and empty lines. */
 };
 
 enum placement {

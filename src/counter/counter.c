@@ -51,10 +51,15 @@ void counted_event_queue(struct counted_event *event)
             batch_queue(event->batch, counter->fd, counter->cpu);
 }
 
-void counted_event_read(struct counted_event *event)
+bool counted_event_read(struct counted_event *event)
 {
-    ARRAY_FOREACH (counter, event->counters, event->n_counters)
+    bool has_stopped = false;
+
+    ARRAY_FOREACH (counter, event->counters, event->n_counters) {
         read_counter(event, counter);
+        has_stopped |= counter->error == -ESTALE;
+    }
+    return !has_stopped;
 }
 
 static void close_counter(const struct counted_event *event, struct counter *counter, int error)
@@ -66,6 +71,7 @@ static void close_counter(const struct counted_event *event, struct counter *cou
     free_pointer(&counter->metering);
     tally_restart(&counter->tally);
     counter->is_on = false;
+    counter->is_distrusted = false;
     counter->error = error;
 }
 
@@ -84,7 +90,8 @@ void counted_event_trim(struct counted_event *event)
         plan && memcmp(event->attr.words, plan->event.attr.words, sizeof(event->attr.words)) == 0;
 
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
-        if (!is_same || !cpuset_has(&plan->cpus, counter->cpu) ||
+        if (!is_same || !cpuset_has(&plan->cpus, counter->cpu) || counter->is_distrusted ||
+            (counter->fd >= 0 && counter->error != 0) ||
             (counter->metering && !metering_uses(counter->metering, meter_on(plan, counter->cpu))))
             close_counter(event, counter, 0);
 }
@@ -131,6 +138,7 @@ void counted_event_fill(struct counted_event *event)
 
     event->attr = event->plan->event.attr;
     event->is_gauge = event->plan->event.is_gauge;
+    event->is_filled = true;
     add_counters(event, cpus);
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
         had_any |= is_open(counter);

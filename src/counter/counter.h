@@ -12,7 +12,8 @@ struct counter {
     int fd;                    /* -1 unless it is an open perf counter. */
     struct metering *metering; /* NULL unless it is an open RAPL meter. */
     bool is_on;
-    int error; /* From the latest open or read; -ESTALE if the kernel has stopped it. */
+    bool is_distrusted; /* It is to be closed, and opened afresh if it is still wanted. */
+    int error;          /* From the latest open or read; -ESTALE if the kernel has stopped it. */
     struct tally tally;
 };
 
@@ -23,12 +24,13 @@ struct counted_event {
     const struct plan_event *plan; /* NULL if the plan in force lacks it. */
     union perf_attr attr;          /* What the open counters count. */
     bool is_gauge;
+    bool is_filled;           /* Opening its counters has been tried for this plan. */
     bool is_wanted;           /* It is in the queue for the next read. */
     struct counter *counters; /* In CPU order. */
     size_t n_counters;
 };
 
-/* Closes the counters that event->plan has no use for. */
+/* Closes the counters that event->plan has no use for, and those that no longer work. */
 void counted_event_trim(struct counted_event *event);
 
 /* Opens those that it lacks. */
@@ -39,7 +41,9 @@ void counted_event_switch(struct counted_event *event, bool on);
 
 /* Queue it and run the batch first, or each counter is read by itself. */
 void counted_event_queue(struct counted_event *event);
-void counted_event_read(struct counted_event *event);
+
+/* False if the kernel has stopped any of its counters. */
+bool counted_event_read(struct counted_event *event);
 
 void counted_event_free(struct counted_event *event);
 

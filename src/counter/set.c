@@ -1,74 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Opening, closing and switching the counters. */
 #include "counter/set.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "counter/status.h"
 
-void counter_set_want_event(struct counter_set *set, struct counted_event *event)
-{
-    if (!event->is_wanted)
-        set->wanted_events[set->n_wanted_events++] = event;
-    event->is_wanted = true;
-}
-
-void counter_set_want_sum(struct counter_set *set, struct sum *sum)
-{
-    if (!sum->is_wanted)
-        set->wanted_sums[set->n_wanted_sums++] = sum;
-    sum->is_wanted = true;
-    ARRAY_FOREACH (member, sum->members, sum->n_members)
-        counter_set_want_event(set, member->event);
-}
-
-void counter_set_want_all(struct counter_set *set)
-{
-    ARRAY_FOREACH (event, set->events, set->n_events)
-        counter_set_want_event(set, *event);
-    ARRAY_FOREACH (sum, set->sums, set->n_sums)
-        counter_set_want_sum(set, *sum);
-}
-
-void counter_set_read(struct counter_set *set)
-{
-    ARRAY_FOREACH (event, set->wanted_events, set->n_wanted_events)
-        counted_event_queue(*event);
-    batch_run(&set->batch);
-    ARRAY_FOREACH (event, set->wanted_events, set->n_wanted_events) {
-        counted_event_read(*event);
-        (*event)->is_wanted = false;
-    }
-    ARRAY_FOREACH (sum, set->wanted_sums, set->n_wanted_sums) {
-        sum_update(*sum);
-        (*sum)->is_wanted = false;
-    }
-    set->n_wanted_events = 0;
-    set->n_wanted_sums = 0;
-}
-
-void counter_set_read_meters(struct counter_set *set)
-{
-    uint64_t period = NEVER;
-
-    ARRAY_FOREACH (event, set->events, set->n_events) {
-        ARRAY_FOREACH (counter, (*event)->counters, (*event)->n_counters) {
-            if (!counter->metering || (*event)->is_gauge)
-                continue;
-            period = MIN(period, metering_period(counter->metering));
-            counter_set_want_event(set, *event);
-        }
-    }
-    counter_set_read(set);
-    set->next_metering = period == NEVER ? NEVER : clock_now() + period;
-}
-
 void counter_set_pause(struct counter_set *set, bool is_paused)
 {
     set->is_paused = is_paused;
-    ARRAY_FOREACH (event, set->events, set->n_events)
-        counted_event_switch(*event, !is_paused);
+    set->n_unswitched = set->n_events;
+}
+
+bool counter_set_switch(struct counter_set *set, uint64_t deadline)
+{
+    while (set->n_unswitched > 0) {
+        counted_event_switch(set->events[--set->n_unswitched], !set->is_paused);
+        if (clock_now() >= deadline)
+            break;
+    }
+    return set->n_unswitched == 0;
+}
+
+void counter_set_distrust(struct counter_set *set, const struct cpuset *cpus)
+{
+    ARRAY_FOREACH (item, set->events, set->n_events) {
+        struct counted_event *event = *item;
+        const struct pmu *pmu = event->plan ? event->plan->event.pmu : NULL;
+
+        /* The kernel moves an uncore event off a CPU that we never named, and switches it on. */
+        bool may_have_moved = cpus->n_ranges > 0 && pmu && pmu->reach == PMU_UNCORE;
+
+        ARRAY_FOREACH (counter, event->counters, event->n_counters)
+            if (counter->fd >= 0 && (may_have_moved || cpuset_has(cpus, counter->cpu)))
+                counter->is_distrusted = true;
+    }
 }
 
 static void adopt_events(struct counter_set *set)
@@ -84,8 +51,10 @@ static void adopt_events(struct counter_set *set)
         *ARRAY_APPEND(set->events, set->n_events) = event;
         map_add(&set->events_by_name, event->name, event);
     }
-    ARRAY_FOREACH (event, set->events, set->n_events)
+    ARRAY_FOREACH (event, set->events, set->n_events) {
         (*event)->plan = map_get(&set->plan->by_name, (*event)->name);
+        (*event)->is_filled = false;
+    }
     set->wanted_events = xreallocarray(set->wanted_events, set->n_events, sizeof(void *));
 }
 
@@ -107,30 +76,38 @@ static void adopt_sums(struct counter_set *set)
     set->wanted_sums = xreallocarray(set->wanted_sums, set->n_sums, sizeof(void *));
 }
 
-void counter_set_apply(struct counter_set *set, const struct plan *plan, struct diags *diags)
+void counter_set_begin(struct counter_set *set, const struct plan *plan)
 {
-    /* A sum that changes members must take only what the new ones gain from now on. */
-    if (set->n_sums > 0) {
-        counter_set_want_all(set);
-        counter_set_read(set);
-    }
     set->plan = plan;
+    set->phase = PHASE_CLOSING;
+    set->n_done = 0;
     adopt_events(set);
     adopt_sums(set);
+}
 
-    ARRAY_FOREACH (event, set->events, set->n_events)
-        counted_event_trim(*event);
-    batch_reserve(&set->batch, plan_count_counters(plan));
-    ARRAY_FOREACH (planned, plan->events, plan->n_events) {
-        struct counted_event *event = map_get(&set->events_by_name, (*planned)->name);
-        AUTO_FREE char *trouble = NULL;
+static void open_event(struct counter_set *set, const struct plan_event *planned,
+                       struct diags *diags)
+{
+    struct counted_event *event = map_get(&set->events_by_name, planned->name);
+    AUTO_FREE char *trouble = NULL;
 
-        counted_event_fill(event);
-        counted_event_switch(event, !set->is_paused);
-        trouble = event_trouble(plan, event);
-        if (trouble)
-            diag_add(diags, DIAG_UNAVAILABLE, event->plan->line, "%s: %s",
-                     event->plan->event.spelling, trouble);
+    counted_event_fill(event);
+    counted_event_switch(event, !set->is_paused);
+    trouble = event_trouble(set->plan, event);
+    if (trouble)
+        diag_add(diags, DIAG_UNAVAILABLE, planned->line, "%s: %s", planned->event.spelling,
+                 trouble);
+}
+
+static void bind_sums(struct counter_set *set, struct diags *diags)
+{
+    /* A sum that changes members must take only what the new ones gain from now on. */
+    ARRAY_FOREACH (sum, set->sums, set->n_sums) {
+        if ((*sum)->n_cpus > 0) {
+            counter_set_want_all(set);
+            counter_set_read(set);
+            break;
+        }
     }
     ARRAY_FOREACH (sum, set->sums, set->n_sums) {
         sum_bind(*sum, &set->events_by_name);
@@ -138,7 +115,33 @@ void counter_set_apply(struct counter_set *set, const struct plan *plan, struct 
             diag_add(diags, DIAG_UNAVAILABLE, (*sum)->plan->line, "derived.%s: %s", (*sum)->name,
                      (*sum)->reason);
     }
+}
+
+static void step(struct counter_set *set, struct diags *diags)
+{
+    if (set->phase == PHASE_CLOSING && set->n_done < set->n_events) {
+        counted_event_trim(set->events[set->n_done++]);
+    } else if (set->phase == PHASE_CLOSING) {
+        batch_reserve(&set->batch, plan_count_counters(set->plan));
+        set->phase = PHASE_OPENING;
+        set->n_done = 0;
+    } else if (set->n_done < set->plan->n_events) {
+        open_event(set, set->plan->events[set->n_done++], diags);
+    } else {
+        bind_sums(set, diags);
+        set->phase = PHASE_SETTLED;
+    }
+}
+
+bool counter_set_advance(struct counter_set *set, uint64_t deadline, struct diags *diags)
+{
+    while (set->phase != PHASE_SETTLED) {
+        step(set, diags);
+        if (clock_now() >= deadline)
+            break;
+    }
     counter_set_read_meters(set);
+    return set->phase == PHASE_SETTLED;
 }
 
 void counter_set_clear(struct counter_set *set)
@@ -155,23 +158,4 @@ void counter_set_clear(struct counter_set *set)
     free(set->sums);
     free(set->events);
     *set = (struct counter_set){0};
-}
-
-unsigned counter_set_live_counters(const struct counter_set *set)
-{
-    unsigned count = 0;
-
-    ARRAY_FOREACH (event, set->events, set->n_events)
-        ARRAY_FOREACH (counter, (*event)->counters, (*event)->n_counters)
-            count += counter_is_live(counter) && counter->is_on && !counter->metering;
-    return count;
-}
-
-unsigned counter_set_live_sums(const struct counter_set *set)
-{
-    unsigned count = 0;
-
-    ARRAY_FOREACH (sum, set->sums, set->n_sums)
-        count += (*sum)->n_members > 0;
-    return count;
 }

@@ -15,6 +15,8 @@ enum {
     STARVATION = 1
 };
 
+#define STILL_OPENING "the agent is still opening its counters"
+
 const char *state_name(enum state state)
 {
     static const char *const names[] = {
@@ -35,7 +37,8 @@ static int trouble_of(const struct counter *counter)
 
 enum state event_state(const struct counted_event *event)
 {
-    enum state state = event->plan->verdict == PLAN_INVALID ? STATE_INVALID : STATE_UNAVAILABLE;
+    bool is_invalid = event->plan && event->plan->verdict == PLAN_INVALID;
+    enum state state = is_invalid ? STATE_INVALID : STATE_UNAVAILABLE;
 
     ARRAY_FOREACH (counter, event->counters, event->n_counters) {
         if (counter->fd >= 0 && !counter->is_on)
@@ -70,11 +73,14 @@ static char *explain(const struct plan *plan, const struct counted_event *event,
                          strerror(-trouble));
     switch (trouble) {
     case STARVATION:
-        return xstrdup("it gets no time on a hardware counter; count fewer events, or stop "
-                       "whatever has pinned the counters");
+        return xasprintf("it gets no time on a hardware counter; count fewer events, %sor stop "
+                         "whatever has pinned the counters",
+                         is_core && host->has_watchdog
+                             ? "free the NMI watchdog's with 'sysctl kernel.nmi_watchdog=0', "
+                             : "");
     case -ESTALE:
         return xstrdup("the kernel has stopped the counter, as it does when a CPU goes offline; "
-                       "restart the agent");
+                       "the agent is about to open it again");
     case -EMFILE:
         return explain_fd_limit(plan);
     case -EACCES:
@@ -93,7 +99,7 @@ static char *explain(const struct plan *plan, const struct counted_event *event,
         return xstrdup("the CPU is offline or lacks the feature; bring it online, or choose "
                        "another event");
     case -EBUSY:
-        return xstrdup("another program has the PMU to itself; stop it and restart the agent");
+        return xstrdup("another program has the PMU to itself; stop it and reload the agent");
     case -ENOSYS:
         return xstrdup("this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
     default:
@@ -135,6 +141,9 @@ char *event_reason(const struct plan *plan, const struct counted_event *event)
         text_append(&text, "; ", "%s",
                     "perfalloc holds the counters; counting resumes when those in "
                     "perfevent.perfalloc.holders end");
+    if (!event->is_filled && event->plan->verdict == PLAN_COUNT &&
+        event_state(event) == STATE_UNAVAILABLE)
+        text_append(&text, "; ", STILL_OPENING);
     if (event->plan->reason)
         text_append(&text, "; ", "%s", event->plan->reason);
     return text ? text : xstrdup("");
@@ -152,7 +161,7 @@ enum state sum_state(const struct sum *sum)
 {
     const struct counted_event *idle = first_idle_member(sum);
 
-    if (sum->reason)
+    if (sum->n_members == 0)
         return sum->plan->has_error ? STATE_INVALID : STATE_UNAVAILABLE;
     return idle ? event_state(idle) : STATE_COUNTING;
 }
@@ -163,5 +172,7 @@ char *sum_reason(const struct sum *sum)
 
     if (idle)
         return xasprintf("%s is %s; see its own reason", idle->name, state_name(event_state(idle)));
-    return xstrdup(sum->reason ? sum->reason : "");
+    if (sum->n_members == 0)
+        return xstrdup(sum->reason ? sum->reason : STILL_OPENING);
+    return xstrdup("");
 }

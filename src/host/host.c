@@ -17,6 +17,7 @@ bool host_is_core_type(const struct host *host, uint32_t type)
 struct host *host_scan(const struct sysroot *root)
 {
     struct host *host = xcalloc(1, sizeof(*host));
+    uint64_t watchdog = 0;
 
     host->root = root;
     if (topology_scan(root, &host->topology, &host->fault) == 0)
@@ -26,6 +27,8 @@ struct host *host_scan(const struct sysroot *root)
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
         host->has_core_pmu |= host_is_core_type(host, pmu->type);
     host->cpu = cpu_model_scan(root);
+    sysroot_read_u64(root, &watchdog, "/proc/sys/kernel/nmi_watchdog");
+    host->has_watchdog = watchdog != 0;
     sysroot_read(root, &host->paranoid, "/proc/sys/kernel/perf_event_paranoid");
     return host;
 }

@@ -17,6 +17,7 @@ struct host {
     struct pmus pmus;
     struct strings libpfm_pmus;
     bool has_core_pmu;
+    bool has_watchdog; /* The NMI watchdog holds a counter on each CPU. */
     struct cpu_model cpu;
     char *paranoid; /* kernel.perf_event_paranoid, or NULL. */
 };

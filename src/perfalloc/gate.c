@@ -138,12 +138,15 @@ void gate_notice(struct gate *gate)
     }
     if (!matters)
         return;
+    gate->last_test = 0;
     follow_lock_file(gate);
     publish(gate);
 }
 
 uint64_t gate_deadline(const struct gate *gate)
 {
+    if (gate->last_test == 0)
+        return 0;
     if (gate->state == PAGE_COUNTING && gate->last_test < gate->watch_closely)
         return gate->last_test + CLOSE_WATCH_STEP;
     if (gate->state == PAGE_PAUSED || gate->notify_fd < 0)
@@ -176,6 +179,7 @@ void gate_confirm(struct gate *gate)
  */
 bool gate_release(struct gate *gate)
 {
+    enum page_state before = gate->state;
     pid_t holder;
 
     gate->state = PAGE_COUNTING;
@@ -185,7 +189,8 @@ bool gate_release(struct gate *gate)
     follow_lock_file(gate); /* The event for a new file may not have been read yet. */
     if (!gate_is_held(gate, &holder))
         return true;
-    gate_confirm(gate);
+    gate->state = before;
+    publish(gate);
     return false;
 }
 

@@ -18,7 +18,7 @@ struct gate {
 
     int notify_fd;          /* Poll this, and then call gate_notice(). */
     uint64_t watch_closely; /* Until this time, a lock may follow the open that we saw. */
-    uint64_t last_test;
+    uint64_t last_test;     /* 0 if something has been noticed since. */
 };
 
 /* Never fails: what cannot be set up goes into `diags`, and the rest works. */
@@ -27,7 +27,7 @@ void gate_free(struct gate *gate);
 
 void gate_notice(struct gate *gate);
 
-/* When to call gate_is_held() next, even if nothing is noticed. */
+/* When to call gate_is_held() next. */
 uint64_t gate_deadline(const struct gate *gate);
 
 bool gate_is_held(struct gate *gate, pid_t *ret_holder);

@@ -9,14 +9,8 @@ set -euo pipefail
 ROUNDS=${ROUNDS:-5}
 EVENTS=$H.bench
 
-skip() {
-    echo "$*" >&2
-    exit 1
-}
-
-setup
+begin_outside_bats
 trap 'stop_load; teardown' EXIT
-BATS_TEST_COMPLETED=1
 pmu bench 1
 
 agents=(ours no-bpf)

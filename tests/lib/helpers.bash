@@ -35,6 +35,14 @@ teardown() {
     same "$reports" ""
 }
 
+begin_outside_bats() {
+    # shellcheck disable=SC2317 # setup calls it.
+    skip() { echo "$*" >&2 && exit 1; }
+    setup
+    BATS_TEST_COMPLETED=1
+    trap teardown EXIT
+}
+
 need_two_cpus() {
     [ "$N_CPUS" -ge 2 ] || skip "this machine has one CPU"
 }
@@ -68,6 +76,7 @@ agent_pid() { cat "$dir/agent.pid"; }
 start_command() {
     launcher "$@"
     pmcd_start pipe binary "$dir/launch"
+    [ -n "${pmcd_options:-}" ] || wait_until has_settled
 }
 
 # launch_on_mounted_pmus COMMAND...: a launcher for stock, which has no --sysroot.
@@ -119,6 +128,19 @@ pmu_for_workload() {
     pmu calls 2 "events/made=event=$(printf %#x "$id")"
 }
 
+make_xeon() {
+    pmu none 4000
+    mkdir -p "$dir/root/proc" "$dir/root/dev/cpu/0"
+    printf 'vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 85\n' >"$dir/root/proc/cpuinfo"
+    msr=$dir/root/dev/cpu/0/msr
+}
+
+# put_msr REGISTER VALUE
+put_msr() {
+    perl -e 'print pack "Q", hex shift' "$2" |
+        dd of="$msr" bs=8 seek=$(($1)) oflag=seek_bytes conv=notrunc status=none
+}
+
 with_tracefs() {
     # shellcheck disable=SC2016 # For the inner shell.
     unshare --mount sh -c 'mount -t tracefs tracefs /sys/kernel/tracing && exec "$@"' sh "$@"
@@ -135,6 +157,7 @@ value() {
 
 instances() { pminfo -f "$1" | sed -n 's/^    inst \[\([0-9]*\) or "\(.*\)"\] value .*/\1=\2/p' | xargs; }
 is_counting() { [ "$(value perfevent.active)" -gt 0 ]; }
+has_settled() { [ "$(value perfevent.control.reload)" = 0 ]; }
 state() { value perfevent.event.state "$1"; }
 reason() { value perfevent.event.reason "$1"; }
 
@@ -160,6 +183,11 @@ restart_agent() {
     wait_until has_ended "$(agent_pid)"
     kill -HUP "$pmcd_pid"
     wait_until agent_answers
+}
+
+reload() {
+    kill -HUP "$(agent_pid)"
+    wait_until has_settled
 }
 
 same() {

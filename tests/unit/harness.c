@@ -47,6 +47,13 @@ void scene_free(struct scene **scene)
     free(*scene);
 }
 
+void apply(struct counter_set *set, struct scene *scene)
+{
+    counter_set_begin(set, scene->plan);
+    while (!counter_set_advance(set, 0, &scene->diags))
+        continue;
+}
+
 const struct plan_event *planned(const struct scene *scene, const char *name)
 {
     const struct plan_event *event = map_get(&scene->plan->by_name, name);

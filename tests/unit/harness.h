@@ -15,7 +15,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/plan.h"
+#include "base/clock.h"
+#include "counter/set.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
@@ -41,6 +42,9 @@ struct scene {
 
 struct scene *scene_new(const char *machine, const char *text);
 void scene_free(struct scene **scene);
+
+/* Makes the counters match the scene's plan, in the smallest slices. */
+void apply(struct counter_set *set, struct scene *scene);
 
 /* Fails the test if there is no such event. */
 const struct plan_event *planned(const struct scene *scene, const char *name);

@@ -173,7 +173,7 @@ TEST(a_file_that_cannot_be_used_is_refused_whole)
 
     for (size_t i = 0; i < length; i++)
         many[i] = i % 2 ? '\n' : 'x';
-    assert_refused(config_parse(many, length, &diags), &diags, "limit of 20000");
+    assert_refused(config_parse(many, length, &diags), &diags, "limit of 10000");
     assert_refused(config_parse(utf16, sizeof(utf16) - 1, &diags), &diags, "save it as UTF-8");
     assert_refused(config_load("/dev/zero", &diags), &diags, "limit of 1 MiB");
     assert_refused(config_load("/nonexistent", &diags), &diags, "create it");

@@ -17,11 +17,6 @@ enum {
     MIGRATIONS = PERF_COUNT_SW_CPU_MIGRATIONS,
 };
 
-static void apply(struct counter_set *set, struct scene *scene)
-{
-    counter_set_apply(set, scene->plan, &scene->diags);
-}
-
 static struct counted_event *event_in(struct counter_set *set, const char *name)
 {
     return map_get(&set->events_by_name, name);
@@ -109,6 +104,99 @@ TEST(a_counter_that_the_kernel_stopped_is_not_served_as_idle)
     assert_int_equal(fetch(&set, "cs", 1), NO_VALUE);
     assert_int_equal(counter_set_live_counters(&set), 1);
     assert_status(&set, "cs", "counting", "on CPU 1, the kernel has stopped");
+
+    assert_true(set.has_stopped);
+    apply(&set, scene);
+    fake_run(SWITCHES, 1, 4, 100, 100);
+    assert_int_equal(fetch(&set, "cs", 1), 4);
+    assert_int_equal(fake_perf.n_opened, 3);
+}
+
+static void distrust(struct counter_set *set, int cpu)
+{
+    counter_set_distrust(set, &(struct cpuset){&(struct cpu_range){cpu, cpu}, 1});
+}
+
+static void set_paused(struct counter_set *set, bool is_paused)
+{
+    counter_set_pause(set, is_paused);
+    while (!counter_set_switch(set, 0))
+        continue;
+}
+
+TEST(a_cpu_that_went_and_came_between_fetches_counts_on_from_its_total)
+{
+    SCENE(scene, "xeon", "[perf]\ncs 0-1\n[x:derived]\ncs 2.0\n");
+    COUNTERS(set, scene);
+
+    fake_run(SWITCHES, 1, 5, 100, 100);
+    fake_counter(SWITCHES, 1)->is_frozen = true;
+    distrust(&set, 1);
+    apply(&set, scene);
+    fake_run(SWITCHES, 1, 2, 100, 100);
+    assert_int_equal(fetch(&set, "cs", 1), 7);
+    assert_true(fetch_sum(&set, "x", 1) == 14);
+    assert_int_equal(fake_perf.n_opened, 3);
+}
+
+TEST(an_uncore_event_that_the_kernel_moved_is_not_counted_twice)
+{
+    SCENE(before, "xeon", "[dynamic]\npower.energy-pkg 0\n");
+    SCENE(after, "xeon", "[dynamic]\npower.energy-pkg 1\n");
+    COUNTERS(set, before);
+    int old_fd = fake_counter(2, 0)->fd;
+
+    distrust(&set, 0);
+    apply(&set, after);
+
+    /* The number is free to be used again only if the old counter was closed first. */
+    assert_int_equal(fake_counter(2, 1)->fd, old_fd);
+    fake_run(2, 1, 9, 100, 100);
+    assert_int_equal(fetch(&set, "power.energy_pkg", 0), NO_VALUE);
+    assert_int_equal(fetch(&set, "power.energy_pkg", 1), 9);
+}
+
+TEST(an_uncore_event_that_the_kernel_switched_on_during_a_pause_is_stopped)
+{
+    SCENE(scene, "xeon", "[dynamic]\npower.energy-pkg 2\n");
+    COUNTERS(set, scene);
+
+    fake_run(2, 2, 5, 100, 100);
+    set_paused(&set, true);
+    fake_counter(2, 2)->is_enabled = true; /* It lived on CPU 0, which has gone offline. */
+    fake_run(2, 2, 1000, 100, 100);
+    distrust(&set, 0);
+    apply(&set, scene);
+    assert_false(fake_counter(2, 2)->is_enabled);
+    set_paused(&set, false);
+    assert_int_equal(fetch(&set, "power.energy_pkg", 2), 5);
+}
+
+TEST(a_pause_in_the_middle_of_opening_leaves_nothing_running)
+{
+    SCENE(scene, "xeon", "[perf]\ncs 0\nfaults 0\nmigrations 0\n[x:derived]\ncs\n");
+    AUTO(counter_set_clear) struct counter_set set = {0};
+
+    counter_set_begin(&set, scene->plan);
+    while (fake_perf.n_opened == 0)
+        assert_false(counter_set_advance(&set, 0, &scene->diags));
+    assert_status(&set, "faults", "unavailable", "still opening");
+    assert_status(&set, "x", "unavailable", "still opening");
+    set_paused(&set, true);
+    assert_true(counter_set_advance(&set, NEVER, &scene->diags));
+    for (size_t i = 0; i < 3; i++)
+        assert_false(fake_perf.counters[i].is_enabled);
+    assert_status(&set, "x", "paused", "cs is paused");
+}
+
+TEST(starvation_names_the_watchdog_where_it_is_on)
+{
+    SCENE(scene, "xeon", "[perf]\ncycles 0\n");
+    COUNTERS(set, scene);
+
+    fake_run(PERF_COUNT_HW_CPU_CYCLES, 0, 0, 2000, 0);
+    assert_int_equal(fetch(&set, "cycles", 0), NO_VALUE);
+    assert_status(&set, "cycles", "starved", "kernel.nmi_watchdog=0");
 }
 
 TEST(a_gauge_may_fall_and_minus_one_is_no_value)
@@ -307,6 +395,15 @@ int main(void)
                                fake_perf_reset),
         cmocka_unit_test_setup(a_counter_that_the_kernel_stopped_is_not_served_as_idle,
                                fake_perf_reset),
+        cmocka_unit_test_setup(a_cpu_that_went_and_came_between_fetches_counts_on_from_its_total,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(an_uncore_event_that_the_kernel_moved_is_not_counted_twice,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(
+            an_uncore_event_that_the_kernel_switched_on_during_a_pause_is_stopped, fake_perf_reset),
+        cmocka_unit_test_setup(a_pause_in_the_middle_of_opening_leaves_nothing_running,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(starvation_names_the_watchdog_where_it_is_on, fake_perf_reset),
         cmocka_unit_test_setup(a_gauge_may_fall_and_minus_one_is_no_value, fake_perf_reset),
         cmocka_unit_test_setup(an_event_gets_all_its_descriptors_or_none, fake_perf_reset),
         cmocka_unit_test_setup(

@@ -72,7 +72,7 @@ static void make_zone(const char *zone, const char *name, const char *energy, co
 #define METERS(set, line)                                                                          \
     SCENE(scene, machine, line);                                                                   \
     AUTO(counter_set_clear) struct counter_set set = {0};                                          \
-    counter_set_apply(&set, scene->plan, &scene->diags)
+    apply(&set, scene)
 
 static uint64_t fetch(struct counter_set *set, size_t event, int cpu)
 {
@@ -256,7 +256,7 @@ TEST(a_total_goes_on_when_the_msr_module_arrives)
         {
             SCENE(later, machine, "[perf]\nRAPL:PACKAGE_ENERGY 0\n");
 
-            counter_set_apply(&set, later->plan, &later->diags);
+            apply(&set, later);
             put_msr(0, 0x611, 99 + 16384);
             assert_int_equal(fetch(&set, 0, 0), 1005);
         }

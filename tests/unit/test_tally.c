@@ -77,6 +77,85 @@ TEST(a_long_wait_is_starvation_until_the_counter_runs)
     assert_false(tally_is_starved(&tally));
 }
 
+static uint64_t random_below(uint64_t limit)
+{
+    return ((uint64_t) lrand48() << 31 | (uint64_t) lrand48()) % limit;
+}
+
+TEST(whatever_the_readings_the_total_never_falls_nor_is_below_the_raw_count)
+{
+    for (long seed = 0; seed < 200; seed++) {
+        struct perf_reading reading = {0};
+        struct tally tally = {0};
+        uint64_t raw = 0, previous = 0;
+
+        srand48(seed);
+        for (int i = 0; i < 1000; i++) {
+            uint64_t enabled = random_below(UINT64_C(1) << random_below(36));
+            uint64_t running = random_below(4) == 0 ? 0 : random_below(enabled + 1);
+            uint64_t count = random_below(4 * running + 1);
+
+            reading.value += count;
+            reading.enabled += enabled;
+            reading.running += running;
+            raw += count;
+            tally_add(&tally, &reading);
+            if (random_below(20) == 0 && reading.value > 0)
+                tally_add(&tally, &(struct perf_reading){random_below(reading.value),
+                                                         reading.enabled, reading.running});
+            if (random_below(50) == 0) {
+                tally_restart(&tally);
+                reading = (struct perf_reading){0};
+            }
+            assert_in_range(tally_count(&tally), previous > raw ? previous : raw,
+                            4 * tally.enabled);
+            previous = tally_count(&tally);
+        }
+    }
+}
+
+TEST(at_full_duty_the_total_is_exact_from_any_start_however_it_is_read)
+{
+    for (long seed = 0; seed < 200; seed++) {
+        struct perf_reading reading;
+        struct tally tally = {0};
+        uint64_t truth = 0;
+
+        srand48(seed);
+        reading = tally.last = (struct perf_reading){.value = -random_below(UINT64_C(1) << 60)};
+        for (int i = 0; i < 1000; i++) {
+            uint64_t count = random_below(UINT64_C(1) << random_below(60));
+
+            reading.value += count;
+            reading.running = reading.enabled += random_below(100 * MS);
+            truth += count;
+            tally_add(&tally, &reading);
+            assert_true(tally_count(&tally) == truth);
+        }
+    }
+}
+
+TEST(a_steady_rate_is_recovered_at_any_duty_and_any_times_of_reading)
+{
+    for (long seed = 0; seed < 100; seed++) {
+        struct tally tally = {0};
+        uint64_t running = 0, n_events, n_counters, longest_gap;
+
+        srand48(seed);
+        n_events = 2 + random_below(30);
+        n_counters = 1 + random_below(n_events);
+        longest_gap = UINT64_C(1) << random_below(11);
+        for (uint64_t now = 1, next_read = 1; now <= 30000; now++) {
+            running += now / 4 % n_events < n_counters;
+            if (now < next_read && now < 30000)
+                continue;
+            add(&tally, running * 1000, now, running);
+            next_read = now + 1 + random_below(longest_gap);
+        }
+        assert_in_range(tally_count(&tally), 29700000, 30000000);
+    }
+}
+
 /* 12 events on 7 counters, rotated every 4 ms, counting 1000 a millisecond. */
 TEST(the_estimate_does_not_depend_on_how_often_it_is_read)
 {
@@ -107,6 +186,9 @@ int main(void)
         cmocka_unit_test(a_counter_that_was_reset_counts_on),
         cmocka_unit_test(a_true_wrap_adds_its_small_difference),
         cmocka_unit_test(a_long_wait_is_starvation_until_the_counter_runs),
+        cmocka_unit_test(whatever_the_readings_the_total_never_falls_nor_is_below_the_raw_count),
+        cmocka_unit_test(at_full_duty_the_total_is_exact_from_any_start_however_it_is_read),
+        cmocka_unit_test(a_steady_rate_is_recovered_at_any_duty_and_any_times_of_reading),
         cmocka_unit_test(the_estimate_does_not_depend_on_how_often_it_is_read),
     };
 

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Any bytes, as perfevent.conf on each made-up machine, give a plan that holds together. */
+#include "fuzz.h"
+
+#include "plan/plan.h"
+
+static const char *const machines[] = {"xeon", "zen", "alderlake", "neoverse", "power"};
+
+static const struct host *host_numbered(size_t i)
+{
+    static struct sysroot roots[ARRAY_SIZE(machines)];
+    static struct host *hosts[ARRAY_SIZE(machines)];
+
+    if (!hosts[i]) {
+        roots[i].prefix = xasprintf("%s/%s", getenv("MACHINES"), machines[i]);
+        hosts[i] = host_scan(&roots[i]);
+        REQUIRE(!hosts[i]->fault);
+    }
+    return hosts[i];
+}
+
+static void check_event(const struct plan *plan, const struct plan_event *event)
+{
+    AUTO(cpuset_clear)
+    struct cpuset absent = cpuset_without(&event->cpus, &plan->host->topology.online);
+    AUTO_FREE char *why = NULL;
+
+    REQUIRE(map_get(&plan->by_name, event->name) == event);
+    REQUIRE(event->name[0] != '\0' && !strpbrk(event->name, " \n"));
+    REQUIRE(absent.n_ranges == 0);
+    if (event->verdict == PLAN_COUNT)
+        REQUIRE(event->cpus.n_ranges > 0 && name_check(event->name, &why) == 0);
+    else
+        REQUIRE(event->cpus.n_ranges == 0 && event->reason && event->reason[0] != '\0');
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO(diags_clear) struct diags diags = {0};
+    struct config *config = config_parse((const char *) data, size, &diags);
+    struct plan *plan = plan_build(config, host_numbered(size % ARRAY_SIZE(machines)),
+                                   size % 7 == 0 ? NAMES_OLD : NAMES_STRICT, &diags);
+
+    config_free(config);
+    ARRAY_FOREACH (event, plan->events, plan->n_events)
+        check_event(plan, *event);
+    ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
+        ARRAY_FOREACH (alternative, derived->alternatives, derived->n_alternatives)
+            REQUIRE(alternative->flaw || alternative->n_members > 0);
+    plan_free(plan);
+    return 0;
+}

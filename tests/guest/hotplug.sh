@@ -1,0 +1,62 @@
+# shellcheck shell=dash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Sixteen CPUs on two NUMA nodes, which go offline and come back.
+
+set_online() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
+cpus_of() { pminfo -f "$1" | sed -n 's/.* or "cpu\([0-9]*\)".*/\1/p' | xargs; }
+is_on() { [ "$(cpus_of "$1")" = "$2" ]; }
+agent_pid() { pidof pmdaperfevent; }
+perf_fds() { find "/proc/$(agent_pid)/fd" -type l -exec readlink {} \; | grep -c perf_event; }
+has_perf_fds() { [ "$(perf_fds)" = "$1" ]; }
+
+survives_churn() {
+    conf '[perf]' 'cpu-clock name=watched.clock' 'cycles name=watched.cycles' 'cs node' \
+        '[watched:derived]' cpu-clock
+    start "$@" || return
+    churn 1 100 "$(agent_pid)"
+}
+
+moves_node_and_package_events() {
+    conf '[perf]' 'cs node' 'faults package' 'migrations 8'
+    start && is_on $H.cs.value "0 8" || return
+    set_online 8 0
+    # No fetch tells the agent: it must close a counter by itself.
+    wait_until has_perf_fds 4 && is_on $H.cs.value "0 9" && is_on $H.faults.value "0 9" &&
+        state_is migrations unavailable || return
+    set_online 8 1
+    wait_until has_perf_fds 5 && is_on $H.cs.value "0 8" && is_on $H.migrations.value 8
+}
+
+notices_off_and_on_while_stopped() {
+    conf '[perf]' 'cpu-clock 5'
+    start || return
+    before=$(value $H.cpu_clock.value cpu5)
+    kill -STOP "$(agent_pid)"
+    set_online 5 0 && set_online 5 1
+    kill -CONT "$(agent_pid)"
+    first=$(value $H.cpu_clock.value cpu5)
+    sleep 1
+    second=$(value $H.cpu_clock.value cpu5)
+    echo "$before, then $first, then $second"
+    [ "$first" -gt "$before" ] && [ $((second - first)) -ge 1000000000 ]
+}
+
+# QEMU has no PMU that can be added, so the files are made up and only the announcement is real.
+picks_up_a_new_pmu() {
+    late=/tmp/root/sys/bus/event_source/devices/late
+    mkdir -p "${late%/*}"
+    ln -s /sys/devices /tmp/root/sys/devices
+    conf '[dynamic]' late.x
+    start --sysroot /tmp/root && state_is late.x unavailable || return
+    mkdir -p $late/events
+    echo 1 >$late/type
+    echo config=2 >$late/events/x
+    echo add >/sys/bus/event_source/devices/software/uevent
+    wait_until has_perf_fds 16 && state_is late.x counting
+}
+
+check "node and package events move, with no fetch to prompt it" moves_node_and_package_events
+check "an off-and-on between two fetches is noticed" notices_off_and_on_while_stopped
+check "a PMU that appears later is picked up" picks_up_a_new_pmu
+check "100 random offline and online steps, with reloads and pauses, with BPF" survives_churn
+check "and with read()" survives_churn --no-bpf

@@ -1,0 +1,50 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A guest's first process, and what its tests share. The kernel's command line sets $guest.
+
+busybox mkdir -p /proc /sys /tmp
+busybox mount -t proc proc /proc
+busybox --install -s
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+ip link set lo up
+echo root:x:0:0::/: >/etc/passwd
+export PATH=/project/bin:/usr/bin:/bin:/usr/sbin:/sbin
+cd /project || exit
+
+# shellcheck source=share/private-pmcd.sh
+. ./private-pmcd.sh
+pmcd_prepare /tmp .
+export H=perfevent.hwcounters
+
+conf() { printf '%s\n' "$@" >/tmp/perfevent/perfevent.conf; }
+start() { pmcd_start pipe binary /project/bin/pmdaperfevent "$@"; }
+
+# value METRIC INSTANCE
+value() { pminfo -f "$1" | sed -n "s/.* or \"$2\"\\] value //p" | tr -d '"'; }
+state_is() { [ "$(value perfevent.event.state "$1")" = "$2" ]; }
+
+# between LOW HIGH NUMBER...
+between() {
+    echo "$@" | awk 'NF < 3 { exit 1 } { for (i = 3; i <= NF; i++) if ($i < $1 || $i > $2) exit 1 }'
+}
+
+# check TITLE COMMAND...: a test. What it prints is shown as comments.
+check() {
+    title=$1
+    shift
+    if "$@" >/tmp/said 2>&1; then
+        echo "ok - $title"
+    else
+        echo "not ok - $title"
+        tail -n 15 /tmp/perfevent.log >>/tmp/said
+    fi
+    sed 's/^/#   /' /tmp/said
+    pmcd_stop
+}
+
+# shellcheck source=/dev/null
+. "./${guest:?}.sh"
+echo "all ran"
+poweroff -f

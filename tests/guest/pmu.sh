@@ -1,0 +1,64 @@
+# shellcheck shell=dash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# One Neoverse N1 with the kernel's own PMU driver: six counters and a cycle counter.
+
+# is_reading WAY: the agent did not fall back from what was asked.
+is_reading() { grep -q "reading counters with $1" /tmp/perfevent.log; }
+
+start_reading() {
+    if [ "$1" = BPF ]; then start; else start --no-bpf; fi && is_reading "$1"
+}
+
+counts_a_known_loop() {
+    conf '[perf]' 'instructions:u name=e'
+    start_reading "$1" || return
+    counted=$(spin 1000000000 0 $H.e.value) || return
+    echo "counted $counted of 2000000000"
+    between 2000000000 2002000000 "$counted"
+}
+
+# The fetches add instructions of their own, so the truth is a pinned counter that never waits.
+estimates_a_shared_counter() {
+    conf '[perf]' 'instructions:u:pinned=1 name=truth' cycles \
+        "$(for i in $(seq 11); do echo "instructions:u name=shared.e$i"; done)"
+    start_reading "$1" || return
+    counts=$(spin "$3" "$2" $H.truth.value $H.shared) || return
+    ratios=$(echo "$counts" | awk '{ for (i = 2; i <= NF; i += 2) printf "%.4f ", $i / $1 }')
+    echo "estimate over truth: $ratios"
+    between 0.3 0.7 "$(value $H.shared.e1.dutycycle cpu0)" && between 0.98 1.02 "$ratios"
+}
+
+hands_the_counters_over() {
+    conf '[perf]' "$(for i in $(seq 6); do echo "instructions name=e$i"; done)"
+    start || return
+    echo 2 >/proc/sys/kernel/perf_event_paranoid
+    beside=$(occupy share) && under=$(perfalloc --strict occupy share) || return
+    echo "a user's six counters ran for $beside of the time beside the agent, and $under under perfalloc"
+    between 0 0.9 "$beside" && between 1 1 "$under"
+}
+
+reports_starvation() {
+    conf '[perf]' instructions
+    start || return
+    occupy pin &
+    wait_until state_is instructions starved || return
+    value perfevent.event.reason instructions | grep pinned && [ -z "$(value $H.instructions.value cpu0)" ] || return
+    kill $!
+    wait_until state_is instructions counting && [ -n "$(value $H.instructions.value cpu0)" ]
+}
+
+serves_the_shipped_file() {
+    start -c /project/perfevent.conf || return
+    between 1 1 "$(value $H.INSTRUCTIONS_RETIRED.dutycycle cpu0)" "$(value $H.UNHALTED_REFERENCE_CYCLES.dutycycle cpu0)" &&
+        between 1 1e18 "$(value $H.INSTRUCTIONS_RETIRED.value cpu0)" && state_is cycles counting
+}
+
+check "the shipped file gives atop's names at full duty" serves_the_shipped_file
+for way in BPF 'read()'; do
+    check "a loop of known length is counted within 0.1%, with $way" counts_a_known_loop "$way"
+    check "12 events on the counters are within 2% at 1 ms, with $way" estimates_a_shared_counter "$way" 1 1500000000
+done
+check "and at 10 ms" estimates_a_shared_counter BPF 10 1500000000
+check "and at 1 s" estimates_a_shared_counter BPF 1000 2000000000
+check "under perfalloc a user gets the full counters" hands_the_counters_over
+check "a counter that pinned users crowd out is starved, and then recovers" reports_starvation

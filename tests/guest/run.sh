@@ -1,0 +1,59 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Usage: run.sh BUILD GUEST
+# Builds the agent for arm64, boots Debian's kernel under QEMU, and runs tests/guest/GUEST.sh there.
+# It prints that script's results. The whole console is kept in BUILD/guest/GUEST.log.
+set -euo pipefail
+
+work=$(realpath -m "$1/guest")
+root=$work/root
+
+case $2 in
+pmu) machine=(-smp 1 -icount 'shift=0,sleep=off') ;; # Instructions are counted only so.
+hotplug)
+    machine=(-smp '16,sockets=2,cores=8')
+    for node in 0 1; do
+        machine+=(-object "memory-backend-ram,id=m$node,size=512M"
+            -numa "node,memdev=m$node,cpus=$((8 * node))-$((8 * node + 7))")
+    done
+    ;;
+esac
+
+# apt fetches another architecture's packages into a state of its own, and nothing is installed.
+unpack_debian() {
+    local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+        -o Dir::Cache="$work/apt" -o Dir::State="$work/apt" -o Dir::State::status="$work/apt/status"
+        -o APT::Sandbox::User=root)
+    mkdir -p "$work"/apt/{lists,archives}/partial
+    : >"$work/apt/status"
+    "${apt[@]}" update || true
+    "${apt[@]}" -yd --no-install-recommends install linux-image-cloud-arm64 busybox pcp \
+        libpcp3-dev libpcp-pmda3-dev libpfm4-dev libcap-dev libbpf-dev
+    rm -rf "$root"
+    for package in "$work"/apt/archives/*.deb; do dpkg-deb -x "$package" "$root"; done
+    (cd "$root" && find . | grep -vE '/(boot|modules|share|include)/|python|perl|\.a$' |
+        cpio --quiet -o -H newc) >"$work/debian.cpio.new"
+    mv "$work"/debian.cpio{.new,}
+    rm -rf "$work/apt"
+}
+
+pack_project() {
+    local stage=$work/stage
+    make -s -j"$(nproc)" BUILD="$work/arm64" CC="aarch64-linux-gnu-gcc --sysroot=$root" \
+        CFLAGS='-O2 -Werror' LDFLAGS="-L$root/usr/lib -Wl,-rpath-link=$root/usr/lib" all guest-tools
+    rm -rf "$stage"
+    mkdir -p "$stage/project/bin"
+    cp "$work"/arm64/{pmdaperfevent,perfalloc} "$work"/arm64/tests/guest/{spin,occupy,churn} \
+        "$stage/project/bin"
+    cp pmns help perfevent.conf share/private-pmcd.sh tests/guest/*.sh "$stage/project"
+    cp tests/guest/init.sh "$stage/init"
+    (cat "$work/debian.cpio" && cd "$stage" && find . | cpio --quiet -o -H newc) >"$work/initrd"
+}
+
+[ -e "$work/debian.cpio" ] || unpack_debian >&2
+pack_project >&2
+timeout 900 qemu-system-aarch64 -M virt,gic-version=3 -accel tcg -cpu neoverse-n1 -m 1G "${machine[@]}" \
+    -nic none -nographic -no-reboot -kernel "$root"/boot/vmlinuz-* -initrd "$work/initrd" \
+    -append "console=ttyAMA0 quiet loglevel=1 panic=-1 guest=$2" </dev/null |
+    stdbuf -oL tr -d '\r' | tee "$work/$2.log" | grep --line-buffered -E '^(ok|not ok|#) '
+grep -qx 'all ran' "$work/$2.log" && ! grep -q '^not ok' "$work/$2.log"
