@@ -143,6 +143,7 @@ sub our_name {
 # Gives each name that has values, but that our agent has never listed, the id that the agent would.
 sub predict_ids {
     my ($ids, $source) = @_;
+    my @predicted;
     my %taken = map { $_->{slot} => 1 } values %$ids;
     my %all   = map { $_ => 1 } map { values %$_ } values %{ $source->{cpus} };
     my $knows_all = keys %all > 1 && !grep { !$all{$_} } 0 .. keys(%all) - 1;
@@ -160,6 +161,7 @@ sub predict_ids {
             while $taken{$slot} || $slot % $SLOTS_PER_CLUSTER == 0
             || $slot < $FIXED_CLUSTERS * $SLOTS_PER_CLUSTER;
         $taken{$slot} = 1;
+        push @predicted, $name;
         my $n_cpus = keys %{ $source->{cpus}{ $serial_of{$name} } };
         $ids->{$name} = {
             slot     => $slot,
@@ -167,6 +169,9 @@ sub predict_ids {
             is_gauge => $is_gauge{$name},
         };
     }
+    complain("$source->{title}: note: our agent has never listed", scalar @predicted,
+        "of its names, such as $predicted[0], so their instance domains are inferred from the CPUs",
+        'seen; to be sure of them, run this again once it has') if @predicted;
     return;
 }
 

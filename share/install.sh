@@ -84,6 +84,9 @@ install_files() {
     link "$programs/perfalloc" "$PCP_BIN_DIR/perfalloc"
     put_in_home 644 pmns help share/root src/agent/domain.h
     put_configuration
+    for example in docs/examples/*.conf; do
+        put 644 "${PCP_DOC_DIR%/*}/pmdaperfevent/examples/${example##*/}" <"$example"
+    done
     for page in man/*.[1-9]; do
         gzip -9n <"$page" | put 644 "$PCP_MAN_DIR/man${page##*.}/${page##*/}.gz"
     done

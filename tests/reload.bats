@@ -102,6 +102,15 @@
     same "$(value $H.calls.made.value cpu0)" 3
 }
 
+@test "a PMU whose files could not be read is tried again by itself" {
+    pmu p nonsense events/x=event=0x2
+    conf '[dynamic]' p.x
+    start
+    holds "$(reason p.x)" "cannot read the type"
+    echo 1 >"$pmus/p/type"
+    wait_until is_counting
+}
+
 @test "a reload finds a PMU that was not there before, also under -U" {
     pmu other 1
     conf '[dynamic]' late.x

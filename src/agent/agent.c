@@ -17,6 +17,11 @@
 
 #define SAVE_RETRY (60 * SECOND)
 
+/* The gap between them doubles from a second, so the last comes after some 17 minutes. */
+enum {
+    MOST_FAULTY_SCANS = 10
+};
+
 void agent_open_files(struct agent *agent)
 {
     AUTO_FREE char *lock = xasprintf("%s/perfevent/" LOCK_NAME, pmGetConfig("PCP_PMDAS_DIR"));
@@ -49,6 +54,22 @@ static void rebuild_catalog(struct agent *agent)
     catalog_build(&agent->catalog, agent->ids, &agent->counters, &agent->diags);
 }
 
+/* A file that could not be read may only have met a shortage, or a driver half loaded. */
+static struct host *scan_host(struct agent *agent)
+{
+    struct host *host = host_scan(&agent->root);
+    bool is_faulty = host->fault != NULL;
+
+    ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
+        is_faulty |= pmu->fault != NULL;
+    if (!is_faulty)
+        agent->n_faulty_scans = 0;
+    else if (agent->n_faulty_scans < MOST_FAULTY_SCANS)
+        agent->next_rescan =
+            MIN(agent->next_rescan, clock_now() + (SECOND << agent->n_faulty_scans++));
+    return host;
+}
+
 /* Takes over the plan, its host and its diagnostics. */
 static void adopt(struct agent *agent, struct host *host, struct plan *plan, struct diags *diags)
 {
@@ -74,7 +95,8 @@ static void advance(struct agent *agent, uint64_t deadline)
     pmdaExtSetFlags(agent->pmda, PMDA_EXT_NAMES_CHANGE);
 
     log_diags(&agent->diags, &agent->logged, agent->config_path);
-    log_counters(&agent->counters, agent->config_path);
+    log_counters(&agent->counters, agent->config_path, agent->was_loaded);
+    agent->was_loaded = false;
     diags_clear(&agent->logged);
     agent->logged = agent->diags;
     agent->diags = (struct diags){0};
@@ -86,7 +108,7 @@ static void load(struct agent *agent)
 {
     AUTO(diags_clear) struct diags diags = {0};
     struct config *config = config_load(agent->config_path, &diags);
-    struct host *host = host_scan(&agent->root);
+    struct host *host = scan_host(agent);
     struct plan *plan = plan_build(config, host, agent->naming, &diags);
 
     agent->wants_reload = false;
@@ -102,6 +124,7 @@ static void load(struct agent *agent)
     }
     config_free(agent->config);
     agent->config = config;
+    agent->was_loaded = true;
     diags_clear(&agent->logged);
     adopt(agent, host, plan, &diags);
 }
@@ -109,12 +132,21 @@ static void load(struct agent *agent)
 static void rescan(struct agent *agent)
 {
     AUTO(diags_clear) struct diags diags = {0};
-    struct host *host = host_scan(&agent->root);
+    struct host *host;
 
     agent->next_rescan = NEVER;
     agent->last_rescan = clock_now();
     agent->counters.has_stopped = false;
-    adopt(agent, host, plan_build(agent->config, host, agent->naming, &diags), &diags);
+    host = scan_host(agent);
+    if (!host->fault) {
+        adopt(agent, host, plan_build(agent->config, host, agent->naming, &diags), &diags);
+        return;
+    }
+
+    /* The last look at the machine is a better guide than none. */
+    pmNotifyErr(LOG_WARNING, "%s", host->fault);
+    host_free(host);
+    counter_set_begin(&agent->counters, agent->plan);
 }
 
 void agent_start(struct agent *agent)
@@ -123,6 +155,7 @@ void agent_start(struct agent *agent)
 
     agent->next_rescan = NEVER;
     agent->next_save = NEVER;
+    clock_was_suspended(&agent->suspension_mark);
     load(agent);
     pause_update(&agent->pause, &agent->counters, deadline);
     advance(agent, deadline);
@@ -161,6 +194,9 @@ void agent_work(struct agent *agent)
     struct counter_set *counters = &agent->counters;
     uint64_t now = clock_now();
 
+    /* A suspend takes the CPUs offline and back, and announces nothing. */
+    if (clock_was_suspended(&agent->suspension_mark))
+        agent_notice(agent, &(struct host_changes){agent->host->topology.online});
     if (now >= pause_deadline(&agent->pause, counters))
         pause_update(&agent->pause, counters, now + SLICE);
     if (now >= counters->next_metering)

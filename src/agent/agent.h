@@ -30,8 +30,11 @@ struct agent {
     pmdaNameSpace *tree; /* The listed names; NULL until a client asks for them. */
 
     bool wants_reload;
+    bool was_loaded; /* The plan being adopted comes from reading the file, not from a rescan. */
     uint64_t next_rescan;
     uint64_t last_rescan;
+    unsigned n_faulty_scans; /* In a row. */
+    int64_t suspension_mark;
     uint64_t next_save;
 };
 

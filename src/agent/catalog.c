@@ -135,14 +135,16 @@ static void add_cpus(struct catalog *catalog, enum indom indom)
     AUTO(cpuset_clear) struct cpuset cpus = {0};
 
     ARRAY_FOREACH (entry, catalog->entries, catalog->n_entries) {
-        const struct counted_event *event = entry->event;
         AUTO(cpuset_clear) struct cpuset open = {0};
 
-        if (entry->sum && entry->sum->n_members > 0)
-            event = entry->sum->members[0].event;
-        if (event && entry->id->on_every_cpu == (indom == INDOM_EVERY_CPU))
-            open = counted_event_open_cpus(event);
+        if (entry->id->on_every_cpu != (indom == INDOM_EVERY_CPU))
+            continue;
+        if (entry->event)
+            open = counted_event_open_cpus(entry->event);
         cpuset_add_all(&cpus, &open);
+        if (entry->sum)
+            ARRAY_FOREACH (member, entry->sum->members, entry->sum->n_members)
+                cpuset_add_all(&cpus, &member->cpus);
     }
     CPUSET_FOREACH (cpu, &cpus)
         add_instance(&catalog->indoms[indom], (pmdaInstid){cpu, xasprintf("cpu%d", cpu)});

@@ -39,18 +39,22 @@ void log_diags(const struct diags *diags, const struct diags *logged, const char
     }
 }
 
-void log_counters(const struct counter_set *set, const char *path)
+/* Takes over the text, which may be NULL. */
+static void log_news(char **last, char *text)
 {
-    static char *logged_method;
-    AUTO_FREE char *method = batch_describe(&set->batch);
+    if (text && !text_equal(text, *last))
+        pmNotifyErr(LOG_INFO, "%s", text);
+    free(*last);
+    *last = text;
+}
+
+void log_counters(const struct counter_set *set, const char *path, bool was_loaded)
+{
+    static char *method, *summary;
     AUTO_FREE char *online = cpuset_format(&set->plan->host->topology.online);
     size_t n_open = 0;
 
-    if (method && (!logged_method || strcmp(method, logged_method) != 0)) {
-        pmNotifyErr(LOG_INFO, "%s", method);
-        free(logged_method);
-        logged_method = take_pointer(&method);
-    }
+    log_news(&method, batch_describe(&set->batch));
     ARRAY_FOREACH (item, set->events, set->n_events) {
         const struct counted_event *event = *item;
         const struct perf_event_attr *attr = &event->attr.fields;
@@ -65,6 +69,8 @@ void log_counters(const struct counter_set *set, const char *path)
         pmNotifyErr(LOG_DEBUG, "%s: type=%u config=%#llx config1=%#llx config2=%#llx cpus=%s",
                     event->name, attr->type, attr->config, attr->config1, attr->config2, cpus);
     }
-    pmNotifyErr(LOG_INFO, "%s: %zu of %zu events are open, with CPUs %s online", path, n_open,
-                set->plan->n_events, online);
+    if (was_loaded)
+        free_pointer(&summary);
+    log_news(&summary, xasprintf("%s: %zu of %zu events are open, with CPUs %s online", path,
+                                 n_open, set->plan->n_events, online));
 }

@@ -8,5 +8,5 @@
  */
 void log_diags(const struct diags *diags, const struct diags *logged, const char *path);
 
-/* A summary, and with -D appl0 each event's encoding. */
-void log_counters(const struct counter_set *set, const char *path);
+/* A summary if it has changed or the file was read, and with -D appl0 each event's encoding. */
+void log_counters(const struct counter_set *set, const char *path, bool was_loaded);

@@ -2,6 +2,7 @@
 /* Monotonic time, in nanoseconds. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -9,12 +10,30 @@
 #define SECOND (1000 * MILLISECOND)
 #define NEVER UINT64_MAX
 
-static inline uint64_t clock_now(void)
+static inline uint64_t clock_read(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t) now.tv_sec * SECOND + (uint64_t) now.tv_nsec;
+}
+
+static inline uint64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+/* Whether the machine has been suspended since the last call with this mark, which starts at 0. */
+static inline bool clock_was_suspended(int64_t *mark)
+{
+    uint64_t with_sleep = clock_read(CLOCK_BOOTTIME);
+    int64_t slept = (int64_t) (with_sleep - clock_now());
+
+    /* Being preempted between the two can only make it seem less. */
+    if (slept < *mark + (int64_t) (100 * MILLISECOND))
+        return false;
+    *mark = slept;
+    return true;
 }
 
 static inline struct timespec clock_span(uint64_t span)

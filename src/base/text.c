@@ -31,6 +31,11 @@ void text_append(char **text, const char *separator, const char *format, ...)
     *text = head ? xasprintf("%s%s%s", head, separator, tail) : take_pointer(&tail);
 }
 
+bool text_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 bool text_made_of(const char *text, const char *characters)
 {
     return text[0] != '\0' && text[strspn(text, characters)] == '\0';

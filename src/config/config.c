@@ -96,6 +96,8 @@ static int parse_header(struct parser *parser, char *text, char **why)
     section = start_section(parser, SECTION_PMU);
     if (names.count == 1 && strcasecmp(names.items[0], "dynamic") == 0)
         section->kind = SECTION_DYNAMIC;
+    if (names.count == 1 && strcasecmp(names.items[0], "options") == 0)
+        section->kind = SECTION_OPTIONS;
     section->names = names;
     names = (struct strings){0};
     return 0;
@@ -121,9 +123,29 @@ static void parse_event(struct parser *parser, char *text, char *error)
     line->number = parser->number;
     line->alternative = parser->alternative;
     line->error = error;
-    config_line_parse(line, text, section->kind == SECTION_DERIVED, parser->diags);
+    if (text[0] == '{')
+        config_group_parse(line, text, section->kind == SECTION_DERIVED, parser->diags);
+    else
+        config_event_parse(line, text, section->kind == SECTION_DERIVED, parser->diags);
     if (line->error)
         diag_add(parser->diags, DIAG_ERROR, line->number, "%s", line->error);
+}
+
+static int parse_setting(struct config *config, char *text, char **why)
+{
+    AUTO(cpuset_clear) struct cpuset cpus = {0};
+    const char *key = trim(strsep(&text, "="));
+    const char *value = text ? trim(text) : "";
+
+    if (strcasecmp(key, "skip_cpus") != 0)
+        return fail(why, -EINVAL, "'%s' is not an option; [options] takes skip_cpus=", key);
+    if (strcasecmp(value, "isolated") == 0)
+        config->skips_isolated = true;
+    else if (value[0] == '\0' || cpuset_parse(value, &cpus) < 0)
+        return fail(why, -EINVAL, "skip_cpus=%s: write 'isolated', or a CPU list like 0-3,8",
+                    value);
+    cpuset_add_all(&config->skipped_cpus, &cpus);
+    return 0;
 }
 
 static void start_alternative(struct parser *parser)
@@ -180,6 +202,9 @@ static void parse_line(struct parser *parser, char *text)
             parser, text,
             xasprintf("'%s' looks like a header without its [; the section is skipped", text));
         start_section(parser, SECTION_IGNORED);
+    } else if (current_section(parser)->kind == SECTION_OPTIONS) {
+        if (parse_setting(parser->config, text, &why) < 0)
+            diag_add(parser->diags, DIAG_ERROR, parser->number, "%s", why);
     } else {
         parse_events(parser, text);
     }
@@ -251,6 +276,7 @@ void config_free(struct config *config)
         strings_clear(&section->names);
     }
     free(config->sections);
+    cpuset_clear(&config->skipped_cpus);
     free(config->refusal);
     free(config);
 }

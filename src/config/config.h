@@ -9,6 +9,7 @@
 enum {
     CONFIG_MAX_FILE = 1 << 20,
     CONFIG_MAX_LINE = 4 << 10,
+    CONFIG_MAX_MEMBERS = 64,  /* Of a group. No PMU has nearly so many counters. */
     CONFIG_MAX_LINES = 10000, /* Not counting comments and empty lines. */
 };
 
@@ -33,7 +34,7 @@ struct config_term {
     uint64_t value;
 };
 
-/* An event, or a member of a derived event. */
+/* An event, a group or one of its members, or a member of a derived event. */
 struct config_line {
     unsigned number;
     char *event;
@@ -47,6 +48,10 @@ struct config_line {
     struct config_term *terms;
     size_t n_terms;
 
+    struct config_line *members; /* Of a group. */
+    size_t n_members;
+    bool is_pinned; /* The leader of a group with :D. */
+
     enum scaling scaling;
     double scale;
     unsigned alternative; /* How many || stand above it in its section. */
@@ -56,6 +61,7 @@ enum section_kind {
     SECTION_PMU,
     SECTION_DYNAMIC,
     SECTION_DERIVED,
+    SECTION_OPTIONS,
     SECTION_IGNORED, /* Before the first header, or after a broken one. */
 };
 
@@ -71,6 +77,8 @@ struct config {
     char *refusal; /* Why the whole file is unusable, or NULL. */
     struct config_section *sections;
     size_t n_sections;
+    struct cpuset skipped_cpus;
+    bool skips_isolated;
 };
 
 /* Neither fails: whatever is wrong goes into `diags`, and costs as little as it can. */

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/spelling.h"
+
 static const struct {
     const char *word;
     enum placement placement;
@@ -111,33 +113,13 @@ static int parse_option(struct config_line *line, const char *word, char **why)
     return 0;
 }
 
-static int check_event(const struct config_line *line, bool is_member, char **why)
-{
-    if (config_check_ascii(line->event, why) < 0)
-        return -EINVAL;
-    if (strchr(line->event, ','))
-        return fail(why, -EINVAL, "'%s' holds a comma; each event needs a line of its own",
-                    line->event);
-    if (line->event[strcspn(line->event, "[]|\"'")] != '\0')
-        return fail(
-            why, -EINVAL,
-            "'%s' is not an event; write a [header] alone on its line, || with two bars, and "
-            "an event without quotes",
-            line->event);
-    if (!is_member && text_after(line->event, "RAW:") && !line->has_rawcode)
-        return fail(why, -EINVAL, "%s needs its code, as in rawcode=0x01c2", line->event);
-    return 0;
-}
-
-void config_line_parse(struct config_line *line, char *text, bool is_member, struct diags *diags)
+void config_options_parse(struct config_line *line, char *text, bool is_member, struct diags *diags)
 {
     const char *placed = NULL;
     char *rest;
 
-    line->event = xstrdup(strtok_r(text, " ", &rest));
-
     /* Words after a fault still matter: they give the line its name and its turn. */
-    for (const char *word; (word = strtok_r(NULL, " ", &rest));) {
+    for (const char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         AUTO_FREE char *why = NULL;
         int r = config_check_ascii(word, &why);
 
@@ -154,18 +136,37 @@ void config_line_parse(struct config_line *line, char *text, bool is_member, str
         if (r > 0)
             placed = word;
     }
-    if (line->error || check_event(line, is_member, &line->error) < 0)
-        return;
-
-    if (line->scaling != SCALE_NONE && !is_member)
+    if (line->scaling != SCALE_NONE && !is_member && !line->error)
         diag_add(diags, DIAG_NOTE, line->number,
                  "the scale is ignored: only a member of a derived event takes one");
+}
+
+static int check_event(struct config_line *line, char **why)
+{
+    AUTO_FREE char *name = NULL;
+
+    if (config_check_ascii(line->event, why) < 0 || spelling_check(line->event, &name, why) < 0)
+        return -EINVAL;
+    return name ? parse_name(line, name, why) : 0;
+}
+
+void config_event_parse(struct config_line *line, char *text, bool is_member, struct diags *diags)
+{
+    line->event = spelling_take(&text);
+    if (!line->error)
+        check_event(line, &line->error);
+    config_options_parse(line, text, is_member, diags);
+    if (line->error)
+        return;
+
+    if (!is_member && text_after(line->event, "RAW:") && !line->has_rawcode)
+        fail(&line->error, -EINVAL, "%s needs its code, as in rawcode=0x01c2", line->event);
     if (line->has_rawcode && !text_after(line->event, "RAW:"))
         diag_add(diags, DIAG_NOTE, line->number,
                  "rawcode= is ignored: only an event written RAW:NAME takes one");
 }
 
-void config_line_clear(struct config_line *line)
+static void clear_own(struct config_line *line)
 {
     ARRAY_FOREACH (term, line->terms, line->n_terms)
         free(term->name);
@@ -174,4 +175,12 @@ void config_line_clear(struct config_line *line)
     free(line->name);
     free(line->error);
     free(line->event);
+}
+
+void config_line_clear(struct config_line *line)
+{
+    ARRAY_FOREACH (member, line->members, line->n_members)
+        clear_own(member);
+    free(line->members);
+    clear_own(line);
 }

@@ -94,15 +94,15 @@ void batch_run(struct batch *batch)
     batch->n_cpus = 0;
 }
 
-int batch_take(struct batch *batch, int fd, struct perf_reading *ret)
+bool batch_take(struct batch *batch, int fd, struct perf_reading *ret)
 {
     struct job *job = has(batch, fd) ? &batch->reader.jobs[fd] : NULL;
 
     if (!job || job->error != 0)
-        return perf_read(fd, ret);
+        return false;
     job->error = NOT_READ;
     *ret = (struct perf_reading){job->value.counter, job->value.enabled, job->value.running};
-    return 0;
+    return true;
 }
 
 static const char *explain(int refusal)

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Reads many perf counters with one interrupt for each CPU, where BPF allows it. Any counter that
- * BPF cannot read gets a plain read(), which interrupts its CPU by itself.
+ * Reads many perf counters with one interrupt for each CPU, where BPF allows it. A plain read()
+ * interrupts a CPU for each.
  */
 #pragma once
 
 #include "os/bpf.h"
 #include "os/perf.h"
 
-/* All zeroes is a batch that uses plain reads. */
+/* All zeroes is a batch that reads nothing. */
 struct batch {
     bool may_use_bpf;
     int refusal; /* Why BPF could not be loaded, or 0. */
@@ -34,8 +34,8 @@ void batch_remove(struct batch *batch, int fd);
 void batch_queue(struct batch *batch, int fd, int cpu);
 void batch_run(struct batch *batch);
 
-/* The result of the run or, for a counter that has none, of a plain read. */
-int batch_take(struct batch *batch, int fd, struct perf_reading *ret);
+/* False if the run gave no result for this counter, which then needs a plain read. */
+bool batch_take(struct batch *batch, int fd, struct perf_reading *ret);
 
 /* Which way it reads and, if not by BPF, why; NULL before the first counter. */
 char *batch_describe(const struct batch *batch);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Static_assert((int) CONFIG_MAX_MEMBERS <= (int) PERF_LARGEST_GROUP, "a group is read at once");
+
 static int compare_counters(const void *a, const void *b)
 {
     return COMPARE(((const struct counter *) a)->cpu, ((const struct counter *) b)->cpu);
@@ -24,55 +26,100 @@ static bool is_open(const struct counter *counter)
     return counter->fd >= 0 || counter->metering;
 }
 
-static void read_counter(const struct counted_event *event, struct counter *counter)
-{
-    struct perf_reading reading;
+#define GROUP_FOREACH(member, leader)                                                              \
+    for (struct counted_event *member = (leader); member; member = member->next)
 
-    if (!counter->is_on)
-        return;
-    counter->error = counter->metering ? metering_read(counter->metering, &reading)
-                                       : batch_take(event->batch, counter->fd, &reading);
-    if (counter->error < 0)
+static void take_reading(const struct counted_event *event, struct counter *counter, int error,
+                         const struct perf_reading *reading)
+{
+    counter->error = error;
+    if (error < 0)
         return;
 
     /* A CPU that goes offline stops its counters for good, and reads go on succeeding. */
-    if (reading.enabled == counter->tally.last.enabled)
+    if (reading->enabled == counter->tally.last.enabled)
         counter->error = -ESTALE;
     else if (event->is_gauge)
-        tally_add_gauge(&counter->tally, &reading);
+        tally_add_gauge(&counter->tally, reading);
     else
-        tally_add(&counter->tally, &reading);
+        tally_add(&counter->tally, reading);
 }
 
-void counted_event_queue(struct counted_event *event)
+/* Reads a group on the CPU of `first`, the leader's counter. */
+static void read_group(struct counted_event *leader, struct counter *first)
 {
-    ARRAY_FOREACH (counter, event->counters, event->n_counters)
-        if (counter->fd >= 0 && counter->is_on)
-            batch_queue(event->batch, counter->fd, counter->cpu);
+    struct perf_reading readings[PERF_LARGEST_GROUP];
+    bool is_batched = !first->metering;
+    size_t n = 0;
+    int r = 0;
+
+    if (!first->is_on)
+        return;
+    GROUP_FOREACH (member, leader)
+        is_batched &=
+            batch_take(leader->batch, counted_event_on(member, first->cpu)->fd, &readings[n++]);
+    if (first->metering)
+        r = metering_read(first->metering, readings);
+    else if (!is_batched)
+        r = perf_read(first->fd, readings, n);
+
+    /* With the leader's times, all are scaled alike and keep their exact ratios. */
+    n = 0;
+    GROUP_FOREACH (member, leader) {
+        if (r == 0)
+            readings[n] =
+                (struct perf_reading){readings[n].value, readings[0].enabled, readings[0].running};
+        take_reading(member, counted_event_on(member, first->cpu), r, &readings[n++]);
+    }
 }
 
-bool counted_event_read(struct counted_event *event)
+void counted_event_queue(struct counted_event *leader)
+{
+    GROUP_FOREACH (member, leader)
+        ARRAY_FOREACH (counter, member->counters, member->n_counters)
+            if (counter->fd >= 0 && counter->is_on)
+                batch_queue(member->batch, counter->fd, counter->cpu);
+}
+
+bool counted_event_read(struct counted_event *leader)
 {
     bool has_stopped = false;
 
-    ARRAY_FOREACH (counter, event->counters, event->n_counters) {
-        read_counter(event, counter);
-        has_stopped |= counter->error == -ESTALE;
+    ARRAY_FOREACH (counter, leader->counters, leader->n_counters) {
+        read_group(leader, counter);
+        has_stopped |= counter->error == -ESTALE || counter->error == -ENODATA;
     }
     return !has_stopped;
 }
 
-static void close_counter(const struct counted_event *event, struct counter *counter, int error)
+static void close_group(struct counted_event *leader, int cpu, int error)
 {
-    read_counter(event, counter);
-    if (counter->fd >= 0)
-        batch_remove(event->batch, counter->fd);
-    close_fd(&counter->fd);
-    free_pointer(&counter->metering);
-    tally_restart(&counter->tally);
-    counter->is_on = false;
-    counter->is_distrusted = false;
-    counter->error = error;
+    if (counted_event_on(leader, cpu))
+        read_group(leader, counted_event_on(leader, cpu));
+    GROUP_FOREACH (member, leader) {
+        struct counter *counter = counted_event_on(member, cpu);
+
+        if (!counter)
+            continue;
+        if (counter->fd >= 0)
+            batch_remove(member->batch, counter->fd);
+        close_fd(&counter->fd);
+        free_pointer(&counter->metering);
+        tally_restart(&counter->tally);
+        counter->is_on = false;
+        counter->is_distrusted = false;
+        counter->error = error;
+    }
+}
+
+static void dissolve(struct counted_event *leader)
+{
+    ARRAY_FOREACH (counter, leader->counters, leader->n_counters)
+        close_group(leader, counter->cpu, 0);
+    for (struct counted_event *member = leader; member; member = take_pointer(&member->next)) {
+        member->leader = member;
+        free_pointer(&member->group);
+    }
 }
 
 static const struct meter *meter_on(const struct plan_event *plan, int cpu)
@@ -86,14 +133,17 @@ static const struct meter *meter_on(const struct plan_event *plan, int cpu)
 void counted_event_trim(struct counted_event *event)
 {
     const struct plan_event *plan = event->plan;
-    bool is_same =
-        plan && memcmp(event->attr.words, plan->event.attr.words, sizeof(event->attr.words)) == 0;
 
+    if (!plan || !text_equal(event->group, plan->group) ||
+        memcmp(event->attr.words, plan->event.attr.words, sizeof(event->attr.words)) != 0) {
+        dissolve(event->leader);
+        return;
+    }
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
-        if (!is_same || !cpuset_has(&plan->cpus, counter->cpu) || counter->is_distrusted ||
-            (counter->fd >= 0 && counter->error != 0) ||
+        if (!cpuset_has(&plan->cpus, counter->cpu) || counter->is_distrusted ||
+            (counter->fd >= 0 && (counter->error != 0 || tally_is_starved(&counter->tally))) ||
             (counter->metering && !metering_uses(counter->metering, meter_on(plan, counter->cpu))))
-            close_counter(event, counter, 0);
+            close_group(event->leader, counter->cpu, 0);
 }
 
 static void add_counters(struct counted_event *event, const struct cpuset *cpus)
@@ -111,55 +161,88 @@ static void add_counters(struct counted_event *event, const struct cpuset *cpus)
     array_sort(event->counters, event->n_counters, sizeof(*event->counters), compare_counters);
 }
 
-/* A perf counter opens switched off. A meter cannot be. */
+/* A perf group opens switched off. A meter cannot be. */
 static int open_counter(const struct counted_event *event, struct counter *counter)
 {
     const struct meter *meter = meter_on(event->plan, counter->cpu);
+    union perf_attr attr = event->attr;
     int r;
 
     if (meter) {
         r = metering_start(meter, event->is_gauge, &counter->metering);
         counter->is_on = r == 0;
-    } else {
-        r = perf_open(&event->attr, counter->cpu);
-        counter->fd = r < 0 ? -1 : r;
-        if (r >= 0)
-            batch_add(event->batch, counter->fd);
+        return r;
     }
-    counter->error = r < 0 ? r : 0;
-    return counter->error;
+    if (event->leader == event && event->next)
+        attr.fields.read_format = PERF_FORMAT_GROUP;
+    r = perf_open(&attr, counter->cpu,
+                  event->leader == event ? -1 : counted_event_on(event->leader, counter->cpu)->fd);
+    if (r < 0)
+        return r;
+    counter->fd = r;
+    batch_add(event->batch, counter->fd);
+    return 0;
 }
 
-void counted_event_fill(struct counted_event *event)
+static int open_group(struct counted_event *leader, int cpu)
 {
-    const struct cpuset *cpus = &event->plan->cpus;
+    GROUP_FOREACH (member, leader) {
+        struct counter *counter = counted_event_on(member, cpu);
+
+        counter->error = open_counter(member, counter);
+        if (counter->error < 0) {
+            leader->culprit = member;
+            close_group(leader, cpu, counter->error);
+            return counter->error;
+        }
+    }
+    return 0;
+}
+
+static void form_group(struct counted_event *leader, const struct map *events)
+{
+    leader->culprit = NULL;
+    GROUP_FOREACH (member, leader) {
+        const struct plan_event *plan = member->plan;
+
+        member->leader = leader;
+        member->next = plan->next ? map_get(events, plan->next->name) : NULL;
+        if (plan->group && !member->group)
+            member->group = xstrdup(plan->group);
+        member->attr = plan->event.attr;
+        member->is_gauge = plan->event.is_gauge;
+        member->is_filled = true;
+        add_counters(member, &plan->cpus);
+    }
+}
+
+void counted_event_fill(struct counted_event *leader, const struct map *events)
+{
+    const struct cpuset *cpus = &leader->plan->cpus;
     bool had_any = false;
     int r = 0;
 
-    event->attr = event->plan->event.attr;
-    event->is_gauge = event->plan->event.is_gauge;
-    event->is_filled = true;
-    add_counters(event, cpus);
-    ARRAY_FOREACH (counter, event->counters, event->n_counters)
+    form_group(leader, events);
+    ARRAY_FOREACH (counter, leader->counters, leader->n_counters)
         had_any |= is_open(counter);
-    ARRAY_FOREACH (counter, event->counters, event->n_counters) {
-        if (is_open(counter) || !cpuset_has(cpus, counter->cpu))
+    CPUSET_FOREACH (cpu, cpus) {
+        if (is_open(counted_event_on(leader, cpu)))
             continue;
         if (r == -EMFILE)
-            counter->error = r;
+            close_group(leader, cpu, r);
         else
-            r = open_counter(event, counter);
+            r = open_group(leader, cpu);
     }
 
     /* An event on the few CPUs that happened to fit would be summed as if it were whole. */
     if (r == -EMFILE && !had_any)
         CPUSET_FOREACH (cpu, cpus)
-            close_counter(event, counted_event_on(event, cpu), r);
+            close_group(leader, cpu, r);
 }
 
-void counted_event_switch(struct counted_event *event, bool on)
+void counted_event_switch(struct counted_event *leader, bool on)
 {
-    ARRAY_FOREACH (counter, event->counters, event->n_counters) {
+    ARRAY_FOREACH (counter, leader->counters, leader->n_counters) {
         int r;
 
         if (counter->fd < 0 || counter->is_on == on)
@@ -168,12 +251,13 @@ void counted_event_switch(struct counted_event *event, bool on)
 
         /* One that will not stop is closed, since a pause is a promise. */
         if (r < 0) {
-            close_counter(event, counter, r);
+            close_group(leader, counter->cpu, r);
             continue;
         }
         /* Reading it after it has stopped gives the very last count, and interrupts no CPU. */
-        read_counter(event, counter);
-        counter->is_on = on;
+        read_group(leader, counter);
+        GROUP_FOREACH (member, leader)
+            counted_event_on(member, counter->cpu)->is_on = on;
     }
 }
 
@@ -184,6 +268,7 @@ void counted_event_free(struct counted_event *event)
         free(counter->metering);
     }
     free(event->counters);
+    free(event->group);
     free(event->name);
     free(event);
 }

@@ -22,7 +22,11 @@ struct counted_event {
     char *name;
     struct batch *batch;
     const struct plan_event *plan; /* NULL if the plan in force lacks it. */
-    union perf_attr attr;          /* What the open counters count. */
+    union perf_attr attr;          /* What the open counters count, */
+    char *group;                   /* and in which group, as the plan names it. */
+    struct counted_event *leader;  /* A lone event leads itself. */
+    struct counted_event *next;
+    const struct counted_event *culprit; /* In a leader, the member that last failed to open. */
     bool is_gauge;
     bool is_filled;           /* Opening its counters has been tried for this plan. */
     bool is_wanted;           /* It is in the queue for the next read. */
@@ -33,17 +37,19 @@ struct counted_event {
 /* Closes the counters that event->plan has no use for, and those that no longer work. */
 void counted_event_trim(struct counted_event *event);
 
-/* Opens those that it lacks. */
-void counted_event_fill(struct counted_event *event);
+/* The next four take a leader, and act on its whole group. */
+
+/* Opens the counters that are lacking. `events` maps names to counted events. */
+void counted_event_fill(struct counted_event *leader, const struct map *events);
 
 /* Starts or stops its perf counters. One that is stopped holds the count that it reached. */
-void counted_event_switch(struct counted_event *event, bool on);
+void counted_event_switch(struct counted_event *leader, bool on);
 
 /* Queue it and run the batch first, or each counter is read by itself. */
-void counted_event_queue(struct counted_event *event);
+void counted_event_queue(struct counted_event *leader);
 
-/* False if the kernel has stopped any of its counters. */
-bool counted_event_read(struct counted_event *event);
+/* False if the kernel has stopped any counter for good, as it does a pinned one that loses out. */
+bool counted_event_read(struct counted_event *leader);
 
 void counted_event_free(struct counted_event *event);
 

@@ -9,6 +9,8 @@ struct metering {
     bool is_gauge;
     uint64_t started;
     uint64_t last_raw;
+    uint64_t last_read;
+    int64_t suspension_mark;
     uint64_t ticks;
 };
 

@@ -16,7 +16,7 @@ void counter_set_pause(struct counter_set *set, bool is_paused)
 bool counter_set_switch(struct counter_set *set, uint64_t deadline)
 {
     while (set->n_unswitched > 0) {
-        counted_event_switch(set->events[--set->n_unswitched], !set->is_paused);
+        counted_event_switch(set->events[--set->n_unswitched]->leader, !set->is_paused);
         if (clock_now() >= deadline)
             break;
     }
@@ -48,6 +48,7 @@ static void adopt_events(struct counter_set *set)
         event = xcalloc(1, sizeof(*event));
         event->name = xstrdup((*planned)->name);
         event->batch = &set->batch;
+        event->leader = event;
         *ARRAY_APPEND(set->events, set->n_events) = event;
         map_add(&set->events_by_name, event->name, event);
     }
@@ -91,7 +92,9 @@ static void open_event(struct counter_set *set, const struct plan_event *planned
     struct counted_event *event = map_get(&set->events_by_name, planned->name);
     AUTO_FREE char *trouble = NULL;
 
-    counted_event_fill(event);
+    if (planned->leader != planned)
+        return;
+    counted_event_fill(event, &set->events_by_name);
     counted_event_switch(event, !set->is_paused);
     trouble = event_trouble(set->plan, event);
     if (trouble)

@@ -8,9 +8,9 @@
 
 void counter_set_want_event(struct counter_set *set, struct counted_event *event)
 {
-    if (!event->is_wanted)
-        set->wanted_events[set->n_wanted_events++] = event;
-    event->is_wanted = true;
+    if (!event->leader->is_wanted)
+        set->wanted_events[set->n_wanted_events++] = event->leader;
+    event->leader->is_wanted = true;
 }
 
 void counter_set_want_sum(struct counter_set *set, struct sum *sum)

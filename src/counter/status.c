@@ -107,6 +107,22 @@ static char *explain(const struct plan *plan, const struct counted_event *event,
     }
 }
 
+static char *explain_for_group(const struct plan *plan, const struct counted_event *event,
+                               int trouble)
+{
+    const struct counted_event *culprit = event->leader->culprit;
+    AUTO_FREE char *cause = NULL;
+
+    if (!event->group || !culprit || trouble == STARVATION || trouble == -ESTALE)
+        return explain(plan, event, trouble);
+    if (culprit != event->leader && trouble == -EINVAL)
+        cause = xstrdup("it does not fit beside the members before it, is of another PMU, or is "
+                        "wrongly encoded; split the group");
+    else
+        cause = explain(plan, culprit, trouble);
+    return xasprintf("the group breaks at its member %s: %s", culprit->name, cause);
+}
+
 char *event_trouble(const struct plan *plan, const struct counted_event *event)
 {
     AUTO(cpuset_clear) struct cpuset told = {0};
@@ -123,7 +139,7 @@ char *event_trouble(const struct plan *plan, const struct counted_event *event)
             if (trouble_of(other) == trouble_of(counter))
                 cpuset_add(&cpus, other->cpu);
         cpuset_add_all(&told, &cpus);
-        cause = explain(plan, event, trouble_of(counter));
+        cause = explain_for_group(plan, event, trouble_of(counter));
         list = cpuset_format(&cpus);
         if (cpuset_equal(&cpus, &event->plan->cpus))
             text_append(&text, "; ", "%s", cause);

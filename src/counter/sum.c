@@ -23,6 +23,8 @@ static struct sum_cpu *sum_on(const struct sum *sum, int cpu)
 
 static uint64_t count_of(const struct sum_member *member, int cpu)
 {
+    if (!cpuset_has(&member->cpus, cpu))
+        return 0;
     return tally_count(&counted_event_on(member->event, cpu)->tally);
 }
 
@@ -47,25 +49,47 @@ bool sum_value(const struct sum *sum, int cpu, double *ret)
     if (!slot || !slot->seen)
         return false;
     ARRAY_FOREACH (member, sum->members, sum->n_members)
-        if (!counter_value(member->event, counted_event_on(member->event, cpu), &count))
+        if (cpuset_has(&member->cpus, cpu) &&
+            !counter_value(member->event, counted_event_on(member->event, cpu), &count))
             return false;
     *ret = slot->total;
     return isfinite(*ret);
 }
 
-/* The CPUs on which every member is open, provided that none is open on any other. */
+/* The CPUs of one line's members, from `*next` on. A pattern's PMUs may each have their own. */
+static int check_line(const struct plan_alternative *alternative, const struct map *events,
+                      size_t *next, struct cpuset *cpus, char **why)
+{
+    const struct plan_member *member;
+
+    do {
+        AUTO(cpuset_clear) struct cpuset open = {0};
+
+        member = &alternative->members[(*next)++];
+        open = counted_event_open_cpus(map_get(events, member->event->name));
+        if (open.n_ranges == 0 ||
+            (member->is_one_of_many && !cpuset_equal(&open, &member->event->cpus)))
+            return fail(why, -ENOENT, "%s is not counting; see its own reason",
+                        member->event->name);
+        cpuset_add_all(cpus, &open);
+    } while (*next < alternative->n_members && member->is_one_of_many &&
+             member[1].line == member->line);
+    return 0;
+}
+
+/* The CPUs on which every line is open, provided that none is open on any other. */
 static int check_alternative(const struct plan_alternative *alternative, const struct map *events,
                              struct cpuset *cpus, char **why)
 {
     if (alternative->flaw)
         return fail(why, -ENOENT, "%s", alternative->flaw);
-    ARRAY_FOREACH (member, alternative->members, alternative->n_members) {
-        const char *name = member->event->name;
-        AUTO(cpuset_clear) struct cpuset open = counted_event_open_cpus(map_get(events, name));
+    for (size_t next = 0; next < alternative->n_members;) {
+        const char *name = alternative->members[next].event->name;
+        AUTO(cpuset_clear) struct cpuset open = {0};
 
-        if (open.n_ranges == 0)
-            return fail(why, -ENOENT, "%s is not counting; see its own reason", name);
-        if (member == alternative->members)
+        if (check_line(alternative, events, &next, &open, why) < 0)
+            return -ENOENT;
+        if (cpus->n_ranges == 0)
             cpuset_add_all(cpus, &open);
         if (!cpuset_equal(cpus, &open)) {
             AUTO_FREE char *first_cpus = cpuset_format(cpus);
@@ -99,9 +123,12 @@ static void use_cpu(struct sum *sum, int cpu)
 static void use_alternative(struct sum *sum, const struct plan_alternative *alternative,
                             const struct map *events, const struct cpuset *cpus)
 {
-    ARRAY_FOREACH (member, alternative->members, alternative->n_members)
+    ARRAY_FOREACH (member, alternative->members, alternative->n_members) {
+        struct counted_event *event = map_get(events, member->event->name);
+
         *ARRAY_APPEND(sum->members, sum->n_members) =
-            (struct sum_member){map_get(events, member->event->name), member->scale};
+            (struct sum_member){event, member->scale, counted_event_open_cpus(event)};
+    }
     CPUSET_FOREACH (cpu, cpus)
         use_cpu(sum, cpu);
 }
@@ -110,6 +137,8 @@ static void unbind(struct sum *sum)
 {
     ARRAY_FOREACH (slot, sum->cpus, sum->n_cpus)
         free_pointer(&slot->seen);
+    ARRAY_FOREACH (member, sum->members, sum->n_members)
+        cpuset_clear(&member->cpus);
     free_pointer(&sum->members);
     sum->n_members = 0;
     free_pointer(&sum->reason);

@@ -7,6 +7,7 @@
 struct sum_member {
     struct counted_event *event;
     double scale;
+    struct cpuset cpus; /* Where it is part of the sum. */
 };
 
 struct sum_cpu {

@@ -10,8 +10,19 @@
 #define LEAST_ENABLED (50 * MILLISECOND)
 #define LEAST_RUNNING (3 * MILLISECOND)
 
+/* After a long wait, a few milliseconds are too small a sample to stand for all of it. */
+#define LEAST_SHARE 1000
+#define AMPLE_RUNNING SECOND
+
 /* Far longer than a turn takes to come round, unless hundreds of events share the counters. */
 #define LONGEST_WAIT SECOND
+
+static bool is_long_enough(const struct perf_reading *interval)
+{
+    return interval->enabled >= LEAST_ENABLED && interval->running >= LEAST_RUNNING &&
+           (interval->running >= interval->enabled / LEAST_SHARE ||
+            interval->running >= AMPLE_RUNNING);
+}
 
 static void scale_pending(struct tally *tally)
 {
@@ -60,7 +71,7 @@ void tally_add(struct tally *tally, const struct perf_reading *reading)
     tally->pending.value += delta.value;
     tally->pending.enabled += delta.enabled;
     tally->pending.running += delta.running;
-    if (tally->pending.enabled >= LEAST_ENABLED && tally->pending.running >= LEAST_RUNNING)
+    if (is_long_enough(&tally->pending))
         scale_pending(tally);
 }
 
@@ -74,7 +85,6 @@ void tally_add_gauge(struct tally *tally, const struct perf_reading *reading)
 void tally_restart(struct tally *tally)
 {
     tally->last = (struct perf_reading){0};
-    tally->waited = 0;
     tally->is_doubtful = false;
 }
 

@@ -116,6 +116,9 @@ static void scan_pmu(struct pmu *pmu)
     r = scan_cpus(pmu);
     if (r < 0)
         fail(&pmu->fault, r, "cannot read the CPUs of PMU %s: %s", pmu->name, strerror(-r));
+    r = sysroot_read(pmu->root, &pmu->alias, PMU_DIR "/%s/alias", pmu->name);
+    if (r < 0 && r != -ENOENT)
+        fail(&pmu->fault, r, "cannot read the alias of PMU %s: %s", pmu->name, strerror(-r));
     r = scan_events(pmu);
     if (r < 0)
         fail(&pmu->fault, r, "cannot list the events of PMU %s: %s", pmu->name, strerror(-r));
@@ -161,10 +164,19 @@ void pmus_clear(struct pmus *pmus)
         free(pmu->events);
         cpuset_clear(&pmu->cpus);
         free(pmu->fault);
+        free(pmu->alias);
         free(pmu->name);
     }
     free(pmus->items);
     *pmus = (struct pmus){0};
+}
+
+const struct pmu *pmus_find_name(const struct pmus *pmus, const char *name)
+{
+    ARRAY_FOREACH (pmu, pmus->items, pmus->count)
+        if (spelled_alike(pmu->name, name))
+            return pmu;
+    return NULL;
 }
 
 const struct pmu *pmus_find_type(const struct pmus *pmus, uint32_t type)

@@ -27,6 +27,7 @@ enum pmu_reach {
 struct pmu {
     const struct sysroot *root;
     char *name;
+    char *alias; /* A second name, which some of Intel's have, or NULL. */
     char *fault; /* Why its files cannot be relied on, or NULL. */
     uint32_t type;
     enum pmu_reach reach;
@@ -43,6 +44,7 @@ struct pmus {
 int pmus_scan(const struct sysroot *root, struct pmus *pmus, char **why);
 void pmus_clear(struct pmus *pmus);
 const struct pmu *pmus_find_type(const struct pmus *pmus, uint32_t type);
+const struct pmu *pmus_find_name(const struct pmus *pmus, const char *name);
 
 /* Prefers the exact name, then a single one that is spelled alike. */
 const struct pmu_event *pmu_find_event(const struct pmu *pmu, const char *name);

@@ -59,7 +59,8 @@ static int unknown_term(const struct pmu *pmu, const char *term, char **why)
     ARRAY_FOREACH (name, names.items, names.count)
         text_append(&valid, ", ", "%s", *name);
     text_append(&valid, ", ", "config");
-    return fail(why, -ENOENT, "PMU %s has no term '%s'; it takes %s", pmu->name, term, valid);
+    return fail(why, -ENOENT, "PMU %s has no term '%s', nor such an event; its terms are %s",
+                pmu->name, term, valid);
 }
 
 /* A mask of 0 means that the term is to be ignored. */

@@ -64,12 +64,20 @@ int terms_parse(const char *text, struct terms *terms, char **why)
 
         /* Some drivers write a blank after each comma. */
         name += strspn(name, " ");
-        if (!text_made_of(name, WORD_CHARACTERS "-"))
+        if (!text_made_of(name, WORD_CHARACTERS "-.") || name[0] == '.')
             return fail(why, -EINVAL, "'%s' in '%s' is not the name of a term", name, text);
         *ARRAY_APPEND(terms->items, terms->count) =
             (struct term){xstrdup(name), value ? xstrdup(value) : NULL};
     }
     return 0;
+}
+
+struct term *terms_find(const struct terms *terms, const char *name)
+{
+    ARRAY_FOREACH (term, terms->items, terms->count)
+        if (strcmp(term->name, name) == 0)
+            return term;
+    return NULL;
 }
 
 void terms_clear(struct terms *terms)

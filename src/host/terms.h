@@ -29,4 +29,5 @@ int format_pack(uint64_t mask, uint64_t value, uint64_t *ret_bits);
 
 /* Appends to `terms`, which the caller clears even after a failure. */
 int terms_parse(const char *text, struct terms *terms, char **why);
+struct term *terms_find(const struct terms *terms, const char *name);
 void terms_clear(struct terms *terms);

@@ -75,12 +75,30 @@ static int scan_packages(const struct sysroot *root, struct topology *topology)
     return 0;
 }
 
+/* An unused nohz_full may hold "(null)". */
+static int scan_isolated(const struct sysroot *root, struct topology *topology)
+{
+    static const char *const files[] = {"isolated", "nohz_full"};
+
+    ARRAY_FOREACH (file, files, ARRAY_SIZE(files)) {
+        AUTO(cpuset_clear) struct cpuset cpus = {0};
+        int r = sysroot_read_cpus(root, &cpus, CPU_DIR "/%s", *file);
+
+        if (r < 0 && !is_unknown(r))
+            return r;
+        cpuset_add_all(&topology->isolated, &cpus);
+    }
+    return 0;
+}
+
 int topology_scan(const struct sysroot *root, struct topology *topology, char **why)
 {
     int r = sysroot_read_cpus(root, &topology->online, CPU_DIR "/online");
 
     if (r == 0 && (topology->online.n_ranges == 0 || cpuset_count(&topology->online) > MAX_CPUS))
         r = -ERANGE;
+    if (r == 0)
+        r = scan_isolated(root, topology);
     if (r == 0)
         r = scan_nodes(root, topology);
     if (r == 0)
@@ -103,6 +121,7 @@ static void domains_clear(struct cpu_domains *domains)
 void topology_clear(struct topology *topology)
 {
     cpuset_clear(&topology->online);
+    cpuset_clear(&topology->isolated);
     domains_clear(&topology->nodes);
     domains_clear(&topology->packages);
 }

@@ -16,6 +16,7 @@ struct cpu_domains {
 
 struct topology {
     struct cpuset online;
+    struct cpuset isolated; /* By isolcpus= or nohz_full=. */
     struct cpu_domains nodes;
     struct cpu_domains packages;
 };

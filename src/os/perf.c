@@ -23,7 +23,7 @@ uint64_t perf_raise_fd_limit(void)
     return limit.rlim_cur;
 }
 
-int perf_open(const union perf_attr *attr, int cpu)
+int perf_open(const union perf_attr *attr, int cpu, int leader_fd)
 {
     uint64_t fd_limit = perf_raise_fd_limit();
     union perf_attr request = *attr;
@@ -32,9 +32,9 @@ int perf_open(const union perf_attr *attr, int cpu)
     request.fields.size = SIZE_BEFORE_CONFIG3;
     if (*perf_attr_config(&request, 3) != 0 || *perf_attr_config(&request, 4) != 0)
         request.fields.size = sizeof(request);
-    request.fields.disabled = 1;
-    request.fields.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    fd = (int) syscall(SYS_perf_event_open, &request, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    request.fields.disabled = leader_fd < 0;
+    request.fields.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    fd = (int) syscall(SYS_perf_event_open, &request, -1, cpu, leader_fd, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
         return -errno;
 
@@ -51,16 +51,32 @@ int perf_enable(int fd, bool on)
     return ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0 ? -errno : 0;
 }
 
-int perf_read(int fd, struct perf_reading *ret)
+static int read_group(int fd, struct perf_reading *ret, size_t n_members)
 {
-    struct perf_reading reading;
-    ssize_t got = read(fd, &reading, sizeof(reading));
+    struct {
+        uint64_t n_members, enabled, running, values[PERF_LARGEST_GROUP];
+    } group;
+    ssize_t got = read(fd, &group, sizeof(group));
 
+    if (got <= 0)
+        return got < 0 ? -errno : -ENODATA;
+
+    /* A CPU that goes offline dissolves its groups. */
+    if (group.n_members != n_members)
+        return -ESTALE;
+    for (size_t i = 0; i < n_members; i++)
+        ret[i] = (struct perf_reading){group.values[i], group.enabled, group.running};
+    return 0;
+}
+
+int perf_read(int fd, struct perf_reading *ret, size_t n_members)
+{
+    ssize_t got;
+
+    if (n_members > 1)
+        return read_group(fd, ret, n_members);
+    got = read(fd, ret, sizeof(*ret));
     if (got < 0)
         return -errno;
-    if (got != sizeof(reading))
-        return -ENODATA;
-
-    *ret = reading;
-    return 0;
+    return got == sizeof(*ret) ? 0 : -ENODATA;
 }

@@ -4,10 +4,12 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
-    PERF_CONFIG_WORDS = 5 /* config, and config1 to config4 */
+    PERF_CONFIG_WORDS = 5, /* config, and config1 to config4 */
+    PERF_LARGEST_GROUP = 64,
 };
 
 /* The kernel's attribute structure has outgrown the headers that we may be built with. */
@@ -30,13 +32,16 @@ static inline uint64_t *perf_attr_config(union perf_attr *attr, unsigned n)
     return &attr->words[position[n]];
 }
 
-/* Opens a counter for all that runs on a CPU, switched off. Returns its descriptor. */
-int perf_open(const union perf_attr *attr, int cpu);
+/*
+ * Opens a counter for all that runs on a CPU, and returns its descriptor. With a leader it runs
+ * when that does. With -1 it is switched off, and needs PERF_FORMAT_GROUP if it is to lead others.
+ */
+int perf_open(const union perf_attr *attr, int cpu, int leader_fd);
 
 int perf_enable(int fd, bool on);
 
-/* -ENODATA means that a pinned event has lost its counter. */
-int perf_read(int fd, struct perf_reading *ret);
+/* Reads a leader and its group. -ENODATA means that it was pinned, and has lost its counter. */
+int perf_read(int fd, struct perf_reading *ret, size_t n_members);
 
 /* The descriptors that perf_open() leaves free for the rest of the program. */
 enum {

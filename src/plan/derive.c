@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct plan_event *find_member(const struct plan *plan, struct resolver *resolver,
-                                            const struct config_line *line)
+#include "plan/pattern.h"
+
+static const struct plan_event *find_event(const struct plan *plan, struct resolver *resolver,
+                                           const struct config_line *line)
 {
     AUTO(event_clear) struct event event = {0};
     AUTO_FREE char *name = NULL;
@@ -14,7 +16,7 @@ static const struct plan_event *find_member(const struct plan *plan, struct reso
     const struct plan_event *found;
 
     event_resolve(resolver, line, true, &event, &why);
-    name = name_from(event.spelling, plan->naming);
+    name = name_from(line->name ? line->name : event.spelling, plan->naming);
     found = map_get(&plan->by_name, name);
     if (found)
         return found;
@@ -24,6 +26,51 @@ static const struct plan_event *find_member(const struct plan *plan, struct reso
         if (strcmp((*item)->event.spelling, event.spelling) == 0)
             return *item;
     return NULL;
+}
+
+static void add_member(struct plan_alternative *alternative, const struct plan_event *event,
+                       const struct config_line *line, bool is_one_of_many)
+{
+    *ARRAY_APPEND(alternative->members, alternative->n_members) = (struct plan_member){
+        .event = event, .line = line->number, .is_one_of_many = is_one_of_many};
+}
+
+/* The events of a pattern that was given name=N are called N.PMU, and N stands for them all. */
+static bool add_family(const struct plan *plan, const struct config_line *line,
+                       struct plan_alternative *alternative)
+{
+    AUTO_FREE char *name = name_from(line->event, plan->naming);
+    size_t n_before = alternative->n_members;
+    size_t length = strlen(name);
+
+    ARRAY_FOREACH (item, plan->events, plan->n_events)
+        if ((*item)->is_from_pattern && (*item)->was_named &&
+            strncmp((*item)->name, name, length) == 0 && (*item)->name[length] == '.')
+            add_member(alternative, *item, line, true);
+    return alternative->n_members > n_before;
+}
+
+/* A pattern means every PMU that it matches, so each of their events must be configured. */
+static int add_members(const struct plan *plan, struct resolver *resolver,
+                       const struct config_line *line, struct plan_alternative *alternative,
+                       char **why)
+{
+    AUTO(pmu_list_clear) struct pmu_list pmus = pattern_match(&plan->host->pmus, line->event);
+
+    for (size_t i = 0; i == 0 || i < pmus.count; i++) {
+        AUTO(instance_clear) struct instance instance = {0};
+        const struct plan_event *event;
+
+        instance_make(&instance, line, pmus.count > 0 ? pmus.items[i] : NULL);
+        event = find_event(plan, resolver, &instance.line);
+        if (event)
+            add_member(alternative, event, line, pmus.count > 0);
+        else if (pmus.count > 0 || !add_family(plan, line, alternative))
+            return fail(why, -ENOENT,
+                        "%s is not configured; add it to [dynamic] or to this host's section",
+                        pmus.count > 0 ? instance.line.event : "it");
+    }
+    return 0;
 }
 
 /* A placement selects nothing here, so a number in its place was most likely meant as a scale. */
@@ -66,25 +113,34 @@ static int find_scale(const struct config_line *line, const struct event *event,
     return fail(why, -ENOENT, "sysfs has no scale for it; write a number in place of perf_scale");
 }
 
-static int plan_member(const struct plan *plan, struct resolver *resolver,
-                       const struct config_line *line, struct diags *diags, struct plan_member *ret,
-                       char **why)
+static int check_member(const struct config_line *line, struct plan_member *member,
+                        struct diags *diags, char **why)
 {
+    const struct plan_event *event = member->event;
+
+    /* A PMU that lost a CPU would leave the others' sum on that CPU short. */
+    if (event->verdict != PLAN_COUNT || (member->is_one_of_many && event->reason))
+        return fail(why, -ENOENT, "%s", event->reason);
+    if (event->event.is_gauge)
+        return fail(why, -EINVAL, "it is a gauge, and a derived event adds up counters only");
+    if (check_placement(line, event, diags, why) < 0)
+        return -EINVAL;
+    return find_scale(line, &event->event, &member->scale, why);
+}
+
+static int plan_members(const struct plan *plan, struct resolver *resolver,
+                        const struct config_line *line, struct diags *diags,
+                        struct plan_alternative *alternative, char **why)
+{
+    size_t next = alternative->n_members;
+    int r;
+
     if (line->error)
         return fail(why, -EINVAL, "%s", line->error);
-    ret->event = find_member(plan, resolver, line);
-    if (!ret->event)
-        return fail(why, -ENOENT,
-                    "it is not configured; add it to [dynamic] or to this host's section");
-    if (ret->event->verdict != PLAN_COUNT)
-        return fail(why, -ENOENT, "%s", ret->event->reason);
-    if (ret->event->event.is_gauge)
-        return fail(why, -EINVAL, "it is a gauge, and a derived event adds up counters only");
-    if (line->name)
-        diag_add(diags, DIAG_NOTE, line->number, "name= is ignored on a member");
-    if (check_placement(line, ret->event, diags, why) < 0)
-        return -EINVAL;
-    return find_scale(line, &ret->event->event, &ret->scale, why);
+    r = add_members(plan, resolver, line, alternative, why);
+    while (r == 0 && next < alternative->n_members)
+        r = check_member(line, &alternative->members[next++], diags, why);
+    return r;
 }
 
 static void plan_alternatives(const struct plan *plan, struct resolver *resolver,
@@ -94,14 +150,12 @@ static void plan_alternatives(const struct plan *plan, struct resolver *resolver
     struct plan_alternative *alternative = NULL;
 
     ARRAY_FOREACH (line, section->lines, section->n_lines) {
-        struct plan_member member = {0};
         AUTO_FREE char *why = NULL;
-        int r = plan_member(plan, resolver, line, diags, &member, &why);
+        int r;
 
         if (!alternative || line->alternative != line[-1].alternative)
             alternative = ARRAY_APPEND(derived->alternatives, derived->n_alternatives);
-        if (member.event)
-            *ARRAY_APPEND(alternative->members, alternative->n_members) = member;
+        r = plan_members(plan, resolver, line, diags, alternative, &why);
         if (r < 0 && !alternative->flaw)
             fail(&alternative->flaw, r, "%s (line %u): %s", line->event, line->number, why);
         if (r == -EINVAL && !line->error)

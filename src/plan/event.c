@@ -5,15 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/spell.h"
+#include "config/spelling.h"
 #include "host/pfm.h"
+#include "host/tracepoint.h"
 #include "plan/energy.h"
+#include "plan/modifiers.h"
+#include "plan/suggest.h"
 #include "plan/sysfs_event.h"
-
-/* Keeps a long file of unknown events from delaying the start by seconds. */
-enum {
-    MOST_COMPARISONS = 1000000
-};
 
 /* The exclusions are those that libpfm4 gives the same event written as rNNNN. */
 static int resolve_raw(const struct config_line *line, struct event *event)
@@ -26,80 +24,122 @@ static int resolve_raw(const struct config_line *line, struct event *event)
     return 0;
 }
 
-static void gather_spellings(struct resolver *resolver)
+/* libpfm4's word on an event that it knows is worth more than "tracefs is not mounted". */
+static int resolve_tracepoint(const struct host *host, const char *spelling, int libpfm_error,
+                              struct event *event, char **why)
 {
-    const struct pmus *pmus = &resolver->host->pmus;
+    AUTO_FREE char *cause = NULL;
+    int r = tracepoint_encode(host->root, spelling, &event->attr, &cause);
 
-    ARRAY_FOREACH (pmu, pmus->items, pmus->count)
-        ARRAY_FOREACH (event, pmu->events, pmu->n_events)
-            strings_take(&resolver->spellings, xasprintf("%s.%s", pmu->name, event->name));
-    libpfm_list_events(&resolver->spellings);
+    if (r == 0)
+        event->description = xasprintf("Hits of the kernel's tracepoint %s", spelling);
+    if (r == 0 || (cause && libpfm_error == -ENOENT))
+        return r == 0 ? 0 : fail(why, r, "%s", cause);
+    return libpfm_error;
 }
 
-static int no_such_event(struct resolver *resolver, const char *spelling, const struct pmu *pmu,
-                         char **why)
-{
-    const char *nearest = NULL;
-
-    if (!resolver->host->has_core_pmu && !pmu && text_after(spelling, "cpu."))
-        return fail(why, -ENOENT, NO_HARDWARE_PMU);
-    if (resolver->spellings.count == 0)
-        gather_spellings(resolver);
-    resolver->n_compared += resolver->spellings.count;
-    if (resolver->n_compared < MOST_COMPARISONS)
-        nearest = spell_nearest(spelling, &resolver->spellings);
-    if (nearest)
-        return fail(why, -ENOENT, "this host has no such event; the nearest spelling is %s",
-                    nearest);
-    if (pmu)
-        return fail(why, -ENOENT,
-                    "this host's %s PMU lacks %s; the events that it has are in " PMU_DIR
-                    "/%s/events",
-                    pmu->name, spelling + strlen(pmu->name) + 1, pmu->name);
-    return fail(why, -ENOENT,
-                "this host has no such event, in libpfm4 or under " PMU_DIR "; check the "
-                "spelling, or remove the line");
-}
-
-static void note_unused_terms(struct resolver *resolver, const struct config_line *line)
-{
-    if (resolver->diags && line->n_terms > 0)
-        diag_add(resolver->diags, DIAG_NOTE, line->number,
-                 "%s: is ignored: only a sysfs event takes such terms", line->terms[0].name);
-}
-
-int event_resolve(struct resolver *resolver, const struct config_line *line, bool sysfs_first,
-                  struct event *event, char **why)
+/* Any spelling without slashes or perf's modifiers. -ENOENT leaves the reason to the caller. */
+static int resolve_plain(struct resolver *resolver, const struct config_line *line,
+                         bool sysfs_first, struct event *event, char **why)
 {
     const struct host *host = resolver->host;
-    const struct pmu_event *listed;
     const struct pmu *pmu;
+    const struct pmu_event *listed = sysfs_event_find(&host->pmus, line->event, &pmu);
     int r = -ENOENT;
 
-    *event = (struct event){.spelling = xstrdup(line->event)};
-    if (host->fault)
-        return fail(why, -EIO, "%s", host->fault);
-
-    listed = sysfs_event_find(&host->pmus, line->event, &pmu);
     if (text_after(line->event, "RAW:"))
         r = resolve_raw(line, event);
     else if (energy_is_spelled(line->event))
         r = energy_resolve(host, line, event, why);
     else if (!listed || !sysfs_first)
         r = libpfm_encode(line->event, &event->attr, &event->description, why);
+    if (r < 0 && !listed)
+        r = resolve_tracepoint(host, line->event, r, event, why);
     if (r == 0) {
         event->pmu = pmus_find_type(&host->pmus, event->attr.fields.type);
-        note_unused_terms(resolver, line);
+        if (resolver->diags && line->n_terms > 0)
+            diag_add(resolver->diags, DIAG_NOTE, line->number,
+                     "%s: is ignored: only a sysfs event takes such terms", line->terms[0].name);
         return 0;
     }
 
     if (listed)
-        return sysfs_event_resolve(pmu, listed, line, resolver->diags, event, why);
-    if (r != -ENOENT)
-        return r;
-    if (pmu && pmu->fault)
+        return sysfs_event_resolve(resolver, pmu, listed, line, event, why);
+    if (r == -ENOENT && pmu && pmu->fault)
         return fail(why, -EIO, "%s", pmu->fault);
-    return no_such_event(resolver, line->event, pmu, why);
+    return r == -ENOENT ? bare_event_resolve(resolver, line, event, why) : r;
+}
+
+/* For an event that ends in a colon and perf's modifiers. */
+static int resolve_modified(struct resolver *resolver, const struct config_line *line,
+                            bool sysfs_first, struct event *event, char **why)
+{
+    const char *colon = strrchr(line->event, ':');
+    AUTO_FREE char *stem = NULL;
+    struct config_line bare = *line;
+    int r;
+
+    if (!colon || !text_made_of(colon + 1, MODIFIERS) || energy_is_spelled(line->event))
+        return -ENOENT;
+    stem = xstrndup(line->event, (size_t) (colon - line->event));
+    bare.event = stem;
+    *event = (struct event){.spelling = xstrdup(stem)};
+    r = resolve_plain(resolver, &bare, sysfs_first, event, why);
+    text_append(&event->spelling, "", "%s", colon);
+    modifiers_apply(colon + 1, &event->attr.fields);
+    return r;
+}
+
+/*
+ * libpfm4 goes first, since stock's files depend on it. But it reads :H as its own :h, and on the
+ * kernel's generic and raw events, which people copy from perf, that would count something else.
+ */
+static bool prefers_perf_modifiers(const char *spelling, const struct event *by_libpfm)
+{
+    const char *colon = strrchr(spelling, ':');
+    uint32_t type = by_libpfm->attr.fields.type;
+    bool is_raw_code =
+        spelling[0] == 'r' && spelling[1 + strspn(spelling + 1, DIGITS "abcdefABCDEF")] == ':';
+
+    return colon && strcmp(colon, ":H") == 0 && (type < PERF_TYPE_RAW || is_raw_code);
+}
+
+static int resolve(struct resolver *resolver, const struct config_line *line, bool sysfs_first,
+                   struct event *event, char **why)
+{
+    struct event modified = {0};
+    AUTO_FREE char *modified_why = NULL;
+    int r, modified_r;
+
+    if (strchr(line->event, '/'))
+        return slashed_event_resolve(resolver, line, event, why);
+    r = resolve_plain(resolver, line, sysfs_first, event, why);
+    if (r == 0 && !prefers_perf_modifiers(line->event, event))
+        return 0;
+
+    modified_r = resolve_modified(resolver, line, sysfs_first, &modified, &modified_why);
+    if (modified_r == 0 || (r == -ENOENT && modified_r != -ENOENT)) {
+        event_clear(event);
+        *event = modified;
+        return modified_r == 0 ? 0 : fail(why, modified_r, "%s", modified_why);
+    }
+    event_clear(&modified);
+    return r == -ENOENT ? suggest_event(resolver, line->event, why) : r;
+}
+
+int event_resolve(struct resolver *resolver, const struct config_line *line, bool sysfs_first,
+                  struct event *event, char **why)
+{
+    int r;
+
+    *event = (struct event){.spelling = xstrdup(line->event)};
+    if (line->error)
+        return fail(why, -EINVAL, "%s", line->error);
+    if (resolver->host->fault)
+        return fail(why, -EIO, "%s", resolver->host->fault);
+    r = resolve(resolver, line, sysfs_first, event, why);
+    event->attr.fields.pinned |= line->is_pinned;
+    return r;
 }
 
 void event_clear(struct event *event)

@@ -26,6 +26,7 @@ struct resolver {
     struct diags *diags;      /* For notes; may be NULL. */
     struct strings spellings; /* All valid ones, gathered at the first miss. */
     size_t n_compared;
+    const struct pmu *leader_pmu; /* In a group, the PMU that a bare name means first. */
 };
 
 /*

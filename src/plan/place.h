@@ -2,14 +2,14 @@
 /* Chooses the CPUs that an event is counted on. */
 #pragma once
 
-#include "plan/event.h"
+#include "plan/plan.h"
 
 /*
- * Sets *ret to the online CPUs that the line asks for and the PMU serves. Fails if it had to leave
+ * Sets *ret to the usable CPUs that the line asks for and the PMU serves. Fails if it had to leave
  * any out, and *ret then holds the rest. `turn` counts the lines below with the same placement.
  */
-int place_event(const struct host *host, const struct event *event, const struct config_line *line,
+int place_event(const struct plan *plan, const struct event *event, const struct config_line *line,
                 unsigned turn, struct cpuset *ret, char **why);
 
 /* Where a sysfs event goes when its line has no placement. */
-struct cpuset place_by_pmu(const struct host *host, const struct pmu *pmu, bool per_package);
+struct cpuset place_by_pmu(const struct plan *plan, const struct pmu *pmu, bool per_package);

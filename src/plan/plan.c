@@ -1,109 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Chooses the sections, and merges their lines into events. */
+/* Chooses the sections, and takes their lines through each step of planning. */
 #include "plan/plan.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/spell.h"
 #include "plan/derive.h"
 #include "plan/energy.h"
-#include "plan/place.h"
+#include "plan/lines.h"
+#include "plan/merge.h"
 #include "plan/remarks.h"
 #include "plan/spares.h"
 
-static void plan_event_free(struct plan_event *event)
-{
-    event_clear(&event->event);
-    cpuset_clear(&event->cpus);
-    free(event->meters);
-    free(event->reason);
-    free(event->name);
-    free(event);
-}
-
-static void report(const struct plan_event *event, struct diags *diags)
+void plan_report(const struct plan_event *event, struct diags *diags)
 {
     diag_add(diags, event->verdict == PLAN_INVALID ? DIAG_ERROR : DIAG_UNAVAILABLE, event->line,
              "%s: %s", event->event.spelling, event->reason);
-}
-
-static struct plan_event *plan_line(const struct plan *plan, struct resolver *resolver,
-                                    const struct config_line *line, bool sysfs_first, unsigned turn)
-{
-    struct plan_event *event = xcalloc(1, sizeof(*event));
-    AUTO_FREE char *why = NULL;
-    int r = event_resolve(resolver, line, sysfs_first, &event->event, &why);
-
-    event->line = line->number;
-    event->name = name_from(line->name ? line->name : event->event.spelling, plan->naming);
-    if (line->error) {
-        event->verdict = PLAN_INVALID;
-        event->reason = xstrdup(line->error);
-        return event;
-    }
-
-    if ((r == 0 || line->name) && name_check(event->name, &why) < 0)
-        r = -EINVAL;
-    event->is_resolved = r == 0;
-    if (event->is_resolved)
-        r = place_event(plan->host, &event->event, line, turn, &event->cpus, &why);
-    if (event->cpus.n_ranges == 0)
-        event->verdict = r == -EINVAL ? PLAN_INVALID : PLAN_UNAVAILABLE;
-    if (r < 0) {
-        event->reason = take_pointer(&why);
-        report(event, resolver->diags);
-    }
-    return event;
-}
-
-static bool have_one_encoding(const struct plan_event *a, const struct plan_event *b)
-{
-    return a->is_resolved && b->is_resolved &&
-           memcmp(a->event.attr.words, b->event.attr.words, sizeof(a->event.attr.words)) == 0;
-}
-
-/* Two spellings that differ in punctuation clash only where the host knows both. */
-static bool clash(const struct plan_event *held, const struct plan_event *added, bool was_named)
-{
-    if (held->is_resolved && added->is_resolved)
-        return !have_one_encoding(held, added);
-    return was_named && !spelled_alike(held->event.spelling, added->event.spelling);
-}
-
-static void merge(struct plan *plan, struct plan_event *added, bool was_named, struct diags *diags)
-{
-    struct plan_event *held = map_get(&plan->by_name, added->name);
-
-    if (!held) {
-        *ARRAY_APPEND(plan->events, plan->n_events) = added;
-        map_add(&plan->by_name, added->name, added);
-        return;
-    }
-
-    if (clash(held, added, was_named)) {
-        diag_add(diags, DIAG_ERROR, added->line,
-                 "%s: the name %s is taken by %s at line %u; give one another with name=",
-                 added->event.spelling, held->name, held->event.spelling, held->line);
-    } else if (have_one_encoding(held, added)) {
-        cpuset_add_all(&held->cpus, &added->cpus);
-        if (added->verdict == PLAN_COUNT)
-            held->verdict = PLAN_COUNT;
-        if (!held->reason)
-            held->reason = take_pointer(&added->reason);
-    } else if (added->is_resolved) {
-        struct plan_event loser = *held;
-
-        /* The map's key is the name that came first. */
-        *held = *added;
-        held->name = loser.name;
-        loser.name = added->name;
-        *added = loser;
-    }
-    if (added->verdict == PLAN_INVALID && !held->reason)
-        fail(&held->reason, 0, "line %u is left out: %s", added->line, added->reason);
-    plan_event_free(added);
 }
 
 /* Turns are dealt from the last line upwards, whether or not a line's event exists. */
@@ -114,12 +26,9 @@ static void plan_section(struct plan *plan, struct resolver *resolver,
 
     ARRAY_FOREACH (line, section->lines, section->n_lines)
         lines_left[line->placement]++;
-    ARRAY_FOREACH (line, section->lines, section->n_lines) {
-        unsigned turn = --lines_left[line->placement];
-
-        merge(plan, plan_line(plan, resolver, line, section->kind == SECTION_DYNAMIC, turn),
-              line->name != NULL, resolver->diags);
-    }
+    ARRAY_FOREACH (line, section->lines, section->n_lines)
+        plan_add_line(plan, resolver, line, section->kind == SECTION_DYNAMIC,
+                      --lines_left[line->placement]);
 }
 
 static bool names_a_present_pmu(const struct config_section *section, const struct host *host)
@@ -179,6 +88,10 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
 
     plan->host = host;
     plan->naming = naming;
+    cpuset_add_all(&plan->skipped, &config->skipped_cpus);
+    if (config->skips_isolated)
+        cpuset_add_all(&plan->skipped, &host->topology.isolated);
+    plan->usable = cpuset_without(&host->topology.online, &plan->skipped);
     ARRAY_FOREACH (section, config->sections, config->n_sections) {
         if (section == chosen || section->kind == SECTION_DYNAMIC)
             plan_section(plan, &resolver, section);
@@ -214,6 +127,8 @@ void plan_free(struct plan *plan)
     ARRAY_FOREACH (event, plan->events, plan->n_events)
         plan_event_free(*event);
     free(plan->events);
+    cpuset_clear(&plan->skipped);
+    cpuset_clear(&plan->usable);
     free(plan->why_empty);
     free(plan);
 }
@@ -229,13 +144,18 @@ size_t plan_count_counters(const struct plan *plan)
 
 bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event)
 {
-    return cpuset_equal(&event->cpus, &plan->host->topology.online);
+    return cpuset_equal(&event->cpus, &plan->usable);
 }
 
 void plan_withdraw(struct plan_event *event, const char *why, struct diags *diags)
 {
-    event->verdict = PLAN_UNAVAILABLE;
-    cpuset_clear(&event->cpus);
-    fail(&event->reason, 0, "%s", why);
-    report(event, diags);
+    for (struct plan_event *member = event->leader; member; member = member->next) {
+        member->verdict = PLAN_UNAVAILABLE;
+        cpuset_clear(&member->cpus);
+        if (member == event)
+            fail(&member->reason, 0, "%s", why);
+        else
+            fail(&member->reason, 0, "its group's member %s cannot count", event->name);
+    }
+    plan_report(event, diags);
 }

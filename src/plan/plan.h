@@ -19,7 +19,15 @@ struct plan_event {
     enum verdict verdict;
     char *reason;     /* Why it is not counted, or not on every CPU asked for; else NULL. */
     bool is_resolved; /* If not, only the spelling of `event` holds. */
+    bool was_named;
+    bool is_from_pattern;
     struct event event;
+
+    /* A lone event leads itself. */
+    struct plan_event *leader;
+    struct plan_event *next;
+    char *group; /* The members' names, which tell one group from another; NULL if alone. */
+
     struct cpuset cpus;
     struct meter *meters; /* For a RAPL event, one for each of its CPUs. */
     size_t n_meters;
@@ -28,6 +36,8 @@ struct plan_event {
 struct plan_member {
     const struct plan_event *event;
     double scale;
+    unsigned line;
+    bool is_one_of_many; /* Its line is a pattern, which stands for the sum of its events. */
 };
 
 struct plan_alternative {
@@ -55,7 +65,9 @@ struct plan_spare {
 struct plan {
     const struct host *host;
     enum naming naming;
-    char *why_empty; /* Set if there is no event at all. */
+    struct cpuset skipped;
+    struct cpuset usable; /* Online, and not skipped. */
+    char *why_empty;      /* Set if there is no event at all. */
 
     struct plan_event **events; /* In the file's order. */
     size_t n_events;
@@ -78,5 +90,8 @@ size_t plan_count_counters(const struct plan *plan);
 
 bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event);
 
-/* Takes an event out of the count, for a cause that only the caller can know. */
+/* Puts an event's reason into `diags`. */
+void plan_report(const struct plan_event *event, struct diags *diags);
+
+/* Takes an event and its group out of the count, for a cause that only the caller can know. */
 void plan_withdraw(struct plan_event *event, const char *why, struct diags *diags);

@@ -45,6 +45,24 @@ static void remark_on_shared_meters(const struct plan_event *event, struct diags
     }
 }
 
+static void remark_on_isolation(const struct plan *plan, struct diags *diags)
+{
+    ARRAY_FOREACH (event, plan->events, plan->n_events) {
+        AUTO(cpuset_clear)
+        struct cpuset disturbed = cpuset_common(&(*event)->cpus, &plan->host->topology.isolated);
+        AUTO_FREE char *list = NULL;
+
+        if (disturbed.n_ranges == 0)
+            continue;
+        list = cpuset_format(&disturbed);
+        diag_add(diags, DIAG_NOTE, (*event)->line,
+                 "CPU %s is isolated, and each fetch interrupts it; to leave it alone, put "
+                 "skip_cpus=isolated under [options]",
+                 list);
+        return;
+    }
+}
+
 void remark_on_events(const struct plan *plan, struct diags *diags)
 {
     const struct host *host = plan->host;
@@ -61,6 +79,7 @@ void remark_on_events(const struct plan *plan, struct diags *diags)
         if (!first_core && host_is_core_type(host, event->event.attr.fields.type))
             first_core = event;
     }
+    remark_on_isolation(plan, diags);
     if (first_core && host->cpu.is_virtual && host->has_core_pmu)
         diag_add(diags, DIAG_NOTE, first_core->line,
                  "this is a virtual machine, and a virtual PMU may be costly or count wrongly; "

@@ -18,7 +18,7 @@ static void add_pmu(struct plan *plan, const struct pmu *pmu)
         AUTO_FREE char *spelling = xasprintf("%s.%s", pmu->name, event->name);
         AUTO_FREE char *name = name_from(spelling, plan->naming);
         AUTO_FREE char *why = NULL;
-        AUTO(cpuset_clear) struct cpuset cpus = place_by_pmu(plan->host, pmu, event->per_package);
+        AUTO(cpuset_clear) struct cpuset cpus = place_by_pmu(plan, pmu, event->per_package);
 
         if (is_used[event - pmu->events] || map_get(&plan->by_name, name) ||
             name_check(name, &why) < 0)
@@ -27,7 +27,7 @@ static void add_pmu(struct plan *plan, const struct pmu *pmu)
             .name = take_pointer(&name),
             .pmu = pmu,
             .event = event,
-            .on_every_cpu = cpuset_equal(&cpus, &plan->host->topology.online),
+            .on_every_cpu = cpuset_equal(&cpus, &plan->usable),
         };
     }
 }

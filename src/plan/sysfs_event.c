@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/spell.h"
+#include "plan/pattern.h"
 
 /* On POWER, domains 1 and 2 are a chip and a core; the rest belong to a partition. */
 enum {
@@ -99,44 +100,116 @@ static int fill_terms(struct terms *terms, const struct config_line *line, bool 
     return 0;
 }
 
-int sysfs_event_resolve(const struct pmu *pmu, const struct pmu_event *listed,
-                        const struct config_line *line, struct diags *diags, struct event *event,
-                        char **why)
+/* perf ORs the user's value into the kernel's, which gives neither. */
+static void override(struct terms *terms, const struct term *given)
+{
+    struct term *term = terms_find(terms, given->name);
+
+    if (!term) {
+        term = ARRAY_APPEND(terms->items, terms->count);
+        term->name = xstrdup(given->name);
+    }
+    free(term->value);
+    term->value = given->value ? xstrdup(given->value) : NULL;
+}
+
+static void describe(struct event *event, const struct terms *terms)
+{
+    AUTO_FREE char *list = NULL;
+
+    ARRAY_FOREACH (term, terms->items, terms->count)
+        text_append(&list, ",", "%s%s%s", term->name, term->value ? "=" : "",
+                    term->value ? term->value : "");
+    if (!event->listed) {
+        event->description = xasprintf("The event %s of PMU %s", list, event->pmu->name);
+        return;
+    }
+    pmu_read_scale(event->pmu, event->listed, &event->scale);
+    pmu_read_unit(event->pmu, event->listed, &event->unit);
+    event->description = xasprintf("The kernel's event %s of PMU %s (%s)", event->listed->name,
+                                   event->pmu->name, list);
+}
+
+int sysfs_event_encode(struct resolver *resolver, const struct config_line *line,
+                       const struct terms *overrides, struct event *event, char **why)
 {
     AUTO_FREE bool *used = xcalloc(line->n_terms, sizeof(*used));
     AUTO(terms_clear) struct terms terms = {0};
     AUTO_FREE char *text = NULL;
+    const struct pmu *pmu = event->pmu;
     int r;
 
+    event->is_gauge = event->listed && event->listed->snapshot;
+    if (pmu->fault)
+        return fail(why, -EIO, "%s", pmu->fault);
+    if (event->listed &&
+        (pmu_read_terms(pmu, event->listed, &text, why) < 0 || terms_parse(text, &terms, why) < 0))
+        return -EIO;
+    ARRAY_FOREACH (given, overrides->items, overrides->count)
+        override(&terms, given);
+    r = fill_terms(&terms, line, used, event, why);
+    if (r < 0)
+        return r;
+
+    /* Only a value of the user's own can make the line wrong; the rest is down to the host. */
+    r = pmu_encode(pmu, &terms, &event->attr, why);
+    if (r < 0)
+        return (r == -ERANGE || r == -EINVAL) && line->n_terms + overrides->count > 0 ? -EINVAL
+                                                                                      : -EIO;
+
+    ARRAY_FOREACH (given, line->terms, line->n_terms)
+        if (resolver->diags && !used[given - line->terms] && given->value != 0)
+            diag_add(resolver->diags, DIAG_NOTE, line->number,
+                     "%s:%" PRIu64 " is ignored: the event does not leave that term open",
+                     given->name, given->value);
+    describe(event, &terms);
+    return 0;
+}
+
+int sysfs_event_resolve(struct resolver *resolver, const struct pmu *pmu,
+                        const struct pmu_event *listed, const struct config_line *line,
+                        struct event *event, char **why)
+{
     free(event->spelling);
     *event = (struct event){
         .spelling = xasprintf("%s.%s", pmu->name, listed->name),
         .pmu = pmu,
         .listed = listed,
         .follows_pmu = true,
-        .is_gauge = listed->snapshot,
     };
-    if (pmu->fault)
-        return fail(why, -EIO, "%s", pmu->fault);
-    if (pmu_read_terms(pmu, listed, &text, why) < 0 || terms_parse(text, &terms, why) < 0)
-        return -EIO;
-    r = fill_terms(&terms, line, used, event, why);
-    if (r < 0)
-        return r;
+    return sysfs_event_encode(resolver, line, &(struct terms){0}, event, why);
+}
 
-    /* Only a value of the user's own can make the line wrong; the rest is the kernel's doing. */
-    r = pmu_encode(pmu, &terms, &event->attr, why);
-    if (r < 0)
-        return r == -ERANGE && line->n_terms > 0 ? -EINVAL : -EIO;
+int bare_event_resolve(struct resolver *resolver, const struct config_line *line,
+                       struct event *event, char **why)
+{
+    const struct pmus *pmus = &resolver->host->pmus;
+    const struct pmu *home = resolver->leader_pmu;
 
-    ARRAY_FOREACH (given, line->terms, line->n_terms)
-        if (diags && !used[given - line->terms] && given->value != 0)
-            diag_add(diags, DIAG_NOTE, line->number,
-                     "%s:%" PRIu64 " is ignored: the kernel defines the event as %s", given->name,
-                     given->value, text);
-    pmu_read_scale(pmu, listed, &event->scale);
-    pmu_read_unit(pmu, listed, &event->unit);
-    event->description =
-        xasprintf("The kernel's event %s of PMU %s (%s)", listed->name, pmu->name, text);
-    return 0;
+    if (pattern_is_dotted_glob(line->event)) {
+        AUTO_FREE char *pattern = xstrndup(line->event, strcspn(line->event, "."));
+
+        return pattern_explain_miss(resolver->host, pattern, why);
+    }
+
+    /* The software events have libpfm4's names already, and a near miss there is a typing slip. */
+    if (!home || !pmu_find_event(home, line->event)) {
+        home = NULL;
+        ARRAY_FOREACH (pmu, pmus->items, pmus->count) {
+            if (pmu->type == PERF_TYPE_SOFTWARE || !pmu_find_event(pmu, line->event))
+                continue;
+            if (home)
+                return fail(why, -ENODEV,
+                            "several PMUs have this event; write %s.%s for one, or a glob such as "
+                            "*.%s for all",
+                            home->name, line->event, line->event);
+            home = pmu;
+        }
+    }
+    if (!home)
+        return -ENOENT;
+    event->pmu = home;
+    event->listed = pmu_find_event(home, line->event);
+    event->follows_pmu = true;
+    return sysfs_event_encode(resolver, line, &(struct terms){0}, event, why);
 }

@@ -204,7 +204,7 @@ part_exporter() {
 # The CPU time of so many intervals of 10 ms, in microseconds.
 perf_stat_time() {
     local TIMEFORMAT='%3U %3S'
-    { time perf stat -a -A -I 10 --interval-count "$1" -o /dev/null -e "$2" 2>/dev/null; } 2>&1 |
+    { time with_tracefs perf stat -a -A -I 10 --interval-count "$1" -o /dev/null -e "$2" 2>/dev/null; } 2>&1 |
         awk '{ printf "%.0f", ($1 + $2) * 1e6 }'
 }
 

@@ -22,12 +22,16 @@ static const struct host *host_numbered(size_t i)
 static void check_event(const struct plan *plan, const struct plan_event *event)
 {
     AUTO(cpuset_clear)
-    struct cpuset absent = cpuset_without(&event->cpus, &plan->host->topology.online);
+    struct cpuset absent = cpuset_without(&event->cpus, &plan->usable);
     AUTO_FREE char *why = NULL;
 
     REQUIRE(map_get(&plan->by_name, event->name) == event);
     REQUIRE(event->name[0] != '\0' && !strpbrk(event->name, " \n"));
     REQUIRE(absent.n_ranges == 0);
+    REQUIRE(map_get(&plan->by_name, event->leader->name) == event->leader);
+    REQUIRE(!event->next || event->next->leader == event->leader);
+    REQUIRE(cpuset_equal(&event->cpus, &event->leader->cpus));
+    REQUIRE(event->verdict != PLAN_COUNT || !event->group || event->leader->next);
     if (event->verdict == PLAN_COUNT)
         REQUIRE(event->cpus.n_ranges > 0 && name_check(event->name, &why) == 0);
     else

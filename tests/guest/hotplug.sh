@@ -10,7 +10,7 @@ perf_fds() { find "/proc/$(agent_pid)/fd" -type l -exec readlink {} \; | grep -c
 has_perf_fds() { [ "$(perf_fds)" = "$1" ]; }
 
 survives_churn() {
-    conf '[perf]' 'cpu-clock name=watched.clock' 'cycles name=watched.cycles' 'cs node' \
+    conf '[perf]' '{faults, cpu-clock name=watched.clock}' 'cycles name=watched.cycles' 'cs node' \
         '[watched:derived]' cpu-clock
     start "$@" || return
     churn 1 100 "$(agent_pid)"

@@ -28,6 +28,24 @@ estimates_a_shared_counter() {
     between 0.3 0.7 "$(value $H.shared.e1.dutycycle cpu0)" && between 0.98 1.02 "$ratios"
 }
 
+# Both members count the same thing, so any difference at all is ours or the grouping's.
+keeps_a_groups_ratio() {
+    conf '[perf]' '{instructions name=pair.a, instructions name=pair.b}:u' \
+        "$(for i in $(seq 8); do echo "instructions:u name=e$i"; done)"
+    start_reading "$1" || return
+    counts=$(spin 200000000 10 $H.pair.a.value $H.pair.b.value) || return
+    echo "counted $counts of 400000000, at a duty of $(value $H.pair.a.dutycycle cpu0)"
+    between 0.1 0.9 "$(value $H.pair.a.dutycycle cpu0)" && between 3.6e8 4.4e8 "$counts" &&
+        [ "${counts% *}" = "${counts#* }" ]
+}
+
+names_the_member_that_does_not_fit() {
+    conf '[perf]' "{$(for i in $(seq 7); do printf 'instructions name=e%s,' "$i"; done)cs}" cycles
+    start || return
+    value perfevent.event.reason e1 | grep 'breaks at its member e7' && state_is cs unavailable &&
+        state_is cycles counting
+}
+
 hands_the_counters_over() {
     conf '[perf]' "$(for i in $(seq 6); do echo "instructions name=e$i"; done)"
     start || return
@@ -57,8 +75,10 @@ check "the shipped file gives atop's names at full duty" serves_the_shipped_file
 for way in BPF 'read()'; do
     check "a loop of known length is counted within 0.1%, with $way" counts_a_known_loop "$way"
     check "12 events on the counters are within 2% at 1 ms, with $way" estimates_a_shared_counter "$way" 1 1500000000
+    check "a multiplexed group's members keep their exact ratio, with $way" keeps_a_groups_ratio "$way"
 done
-check "and at 10 ms" estimates_a_shared_counter BPF 10 1500000000
+check "a group that is too large names the member that broke it" names_the_member_that_does_not_fit
+check "12 events are within 2% at 10 ms" estimates_a_shared_counter BPF 10 1500000000
 check "and at 1 s" estimates_a_shared_counter BPF 1000 2000000000
 check "under perfalloc a user gets the full counters" hands_the_counters_over
 check "a counter that pinned users crowd out is starved, and then recovers" reports_starvation

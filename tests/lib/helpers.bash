@@ -141,10 +141,12 @@ put_msr() {
         dd of="$msr" bs=8 seek=$(($1)) oflag=seek_bytes conv=notrunc status=none
 }
 
-with_tracefs() {
-    # shellcheck disable=SC2016 # For the inner shell.
-    unshare --mount sh -c 'mount -t tracefs tracefs /sys/kernel/tracing && exec "$@"' sh "$@"
-}
+# Words to put before a command. perf needs them too, or it mounts tracefs for the whole system.
+# shellcheck disable=SC2016 # For the inner shell.
+WITH_TRACEFS=(unshare --mount sh -c
+    '[ -d /sys/kernel/tracing/events ] || mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"' sh)
+
+with_tracefs() { "${WITH_TRACEFS[@]}" "$@"; }
 
 workload() { "$TOOLS/workload" "$@"; }
 

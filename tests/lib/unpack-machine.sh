@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: unpack-machine.sh FILE DIR
 # Makes a directory for --sysroot from a file in tests/machines. Each line is "PATH CONTENTS".
-# PATH may use the shell's {a,b} and {0..3}, and starts with cpu/, node/, pmu/ or proc/.
+# PATH may use the shell's {a,b} and {0..3}, and starts with one of the places below.
 set -euf
 
 declare -A places=(
@@ -10,6 +10,7 @@ declare -A places=(
     [node]=sys/devices/system/node
     [pmu]=sys/bus/event_source/devices
     [proc]=proc
+    [tracing]=sys/kernel/tracing
 )
 paths=()
 

@@ -48,7 +48,7 @@ static struct fake_counter *by_fd(int fd)
     return last;
 }
 
-int perf_open(const union perf_attr *attr, int cpu)
+int perf_open(const union perf_attr *attr, int cpu, int leader_fd)
 {
     int r = fake_perf.refuse ? fake_perf.refuse(attr, cpu) : 0;
 
@@ -56,7 +56,8 @@ int perf_open(const union perf_attr *attr, int cpu)
         return r;
     assert_true(fake_perf.n_opened < ARRAY_SIZE(fake_perf.counters));
     r = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    fake_perf.counters[fake_perf.n_opened++] = (struct fake_counter){*attr, cpu, r};
+    fake_perf.counters[fake_perf.n_opened++] =
+        (struct fake_counter){*attr, cpu, r, leader_fd, .is_enabled = leader_fd >= 0};
     return r;
 }
 
@@ -66,7 +67,7 @@ int perf_enable(int fd, bool on)
     return 0;
 }
 
-int perf_read(int fd, struct perf_reading *ret)
+int perf_read(int fd, struct perf_reading *ret, size_t n_members)
 {
     struct fake_counter *counter = by_fd(fd);
 
@@ -75,7 +76,12 @@ int perf_read(int fd, struct perf_reading *ret)
         counter->reading.enabled++;
         counter->reading.running++;
     }
-    *ret = counter->reading;
+
+    /* A group's members are opened one after another. */
+    for (size_t i = 0; i < n_members; i++) {
+        assert_int_equal(counter[i].leader_fd, i == 0 ? -1 : fd);
+        ret[i] = counter[i].reading;
+    }
     return counter->read_error;
 }
 

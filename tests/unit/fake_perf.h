@@ -10,6 +10,7 @@ struct fake_counter {
     union perf_attr attr;
     int cpu;
     int fd;
+    int leader_fd;
     bool is_enabled;
     bool is_frozen; /* Otherwise each read lets a nanosecond pass, as on a real CPU. */
     int read_error;

@@ -189,6 +189,20 @@ TEST(a_pause_in_the_middle_of_opening_leaves_nothing_running)
     assert_status(&set, "x", "paused", "cs is paused");
 }
 
+TEST(a_pinned_event_that_lost_its_counter_is_starved_and_opened_again)
+{
+    SCENE(scene, "xeon", "[perf]\ncycles:D 0\n");
+    COUNTERS(set, scene);
+
+    fake_counter(PERF_COUNT_HW_CPU_CYCLES, 0)->read_error = -ENODATA;
+    assert_int_equal(fetch(&set, "cycles_D", 0), NO_VALUE);
+    assert_status(&set, "cycles_D", "starved", "pinned");
+    assert_true(set.has_stopped);
+    apply(&set, scene);
+    fake_run(PERF_COUNT_HW_CPU_CYCLES, 0, 3, 100, 100);
+    assert_int_equal(fetch(&set, "cycles_D", 0), 3);
+}
+
 TEST(starvation_names_the_watchdog_where_it_is_on)
 {
     SCENE(scene, "xeon", "[perf]\ncycles 0\n");
@@ -402,6 +416,8 @@ int main(void)
         cmocka_unit_test_setup(
             an_uncore_event_that_the_kernel_switched_on_during_a_pause_is_stopped, fake_perf_reset),
         cmocka_unit_test_setup(a_pause_in_the_middle_of_opening_leaves_nothing_running,
+                               fake_perf_reset),
+        cmocka_unit_test_setup(a_pinned_event_that_lost_its_counter_is_starved_and_opened_again,
                                fake_perf_reset),
         cmocka_unit_test_setup(starvation_names_the_watchdog_where_it_is_on, fake_perf_reset),
         cmocka_unit_test_setup(a_gauge_may_fall_and_minus_one_is_no_value, fake_perf_reset),

@@ -232,6 +232,20 @@ TEST(powercap_zones_are_found_by_name_and_wrap_at_their_range)
     }
 }
 
+TEST(a_register_that_was_reset_is_not_a_wrap)
+{
+    make_machine(INTEL, 6, 0xad);
+    make_zone("0", "package-0", "50001000000", "262143328850");
+    {
+        METERS(set, "[perf]\nRAPL:PACKAGE_ENERGY 0\n");
+
+        put(ZONE "0/energy_uj", "1000");
+        assert_int_equal(fetch(&set, 0, 0), 0);
+        put(ZONE "0/energy_uj", "8000");
+        assert_int_equal(fetch(&set, 0, 0), 7);
+    }
+}
+
 TEST(one_meter_on_two_cpus_gets_a_warning)
 {
     make_machine(INTEL, 6, 0x97);
@@ -273,6 +287,7 @@ int main(void)
         cmocka_unit_test(a_unit_is_never_guessed),
         cmocka_unit_test(what_is_missing_is_named_with_its_remedy),
         cmocka_unit_test(powercap_zones_are_found_by_name_and_wrap_at_their_range),
+        cmocka_unit_test(a_register_that_was_reset_is_not_a_wrap),
         cmocka_unit_test(one_meter_on_two_cpus_gets_a_warning),
         cmocka_unit_test(a_total_goes_on_when_the_msr_module_arrives),
     };

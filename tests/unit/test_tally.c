@@ -77,6 +77,17 @@ TEST(a_long_wait_is_starvation_until_the_counter_runs)
     assert_false(tally_is_starved(&tally));
 }
 
+TEST(the_first_moments_after_a_long_wait_do_not_stand_for_all_of_it)
+{
+    struct tally tally = {0};
+    uint64_t count = 0;
+
+    add(&tally, 0, 600000, 0);
+    for (uint64_t ms = 1; ms <= 10000; ms++)
+        add(&tally, count += ms <= 3 ? 2000 : 1000, 600000 + ms, ms);
+    assert_in_range(tally_count(&tally), 610000000, 616100000);
+}
+
 static uint64_t random_below(uint64_t limit)
 {
     return ((uint64_t) lrand48() << 31 | (uint64_t) lrand48()) % limit;
@@ -186,6 +197,7 @@ int main(void)
         cmocka_unit_test(a_counter_that_was_reset_counts_on),
         cmocka_unit_test(a_true_wrap_adds_its_small_difference),
         cmocka_unit_test(a_long_wait_is_starvation_until_the_counter_runs),
+        cmocka_unit_test(the_first_moments_after_a_long_wait_do_not_stand_for_all_of_it),
         cmocka_unit_test(whatever_the_readings_the_total_never_falls_nor_is_below_the_raw_count),
         cmocka_unit_test(at_full_duty_the_total_is_exact_from_any_start_however_it_is_read),
         cmocka_unit_test(a_steady_rate_is_recovered_at_any_duty_and_any_times_of_reading),

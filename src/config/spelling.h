@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The shape of an event's own word: PMU/TERMS/MODIFIERS, and {groups}. */
+#pragma once
+
+#include "base/alloc.h"
+
+#define MODIFIERS "ukhGHD"
+
+/* Cuts the event off the front of *text. Blanks between its slashes belong to it, and go. */
+char *spelling_take(char **text);
+
+/* Checks it, and moves any name= term out of it into *ret_name. */
+int spelling_check(char *event, char **ret_name, char **why);
+
+int spelling_check_modifiers(const char *letters, char **why);
+
+/* Cuts the next member off a group's inside, at a comma that is not between slashes. */
+char *spelling_take_member(char **text);
+
+/* The event with further modifiers. */
+char *spelling_with_modifiers(const char *event, const char *letters);

@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Events that count together, or not at all. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Gives the members one verdict and one set of CPUs, and reports whatever is wrong with them. */
+void group_settle(struct plan_event *leader, struct diags *diags);
