@@ -42,7 +42,7 @@ $(BUILD)/bpf/read.bpf.o: $(wildcard src/bpf/*)
 # Linking drops the DWARF, which is most of the object.
 $(BUILD)/bpf/read.skel.h: $(BUILD)/bpf/read.bpf.o
 	$(BPFTOOL) gen object $<.linked $<
-	$(BPFTOOL) gen skeleton $<.linked name read_bpf >$@
+	(echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $<.linked name read_bpf && echo '// NOLINTEND') >$@
 
 $(BUILD)/src/os/bpf.o: $(BPF_SKELETON)
 

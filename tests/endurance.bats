@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Size, time, crashes, full disks and failing system calls.
-# shellcheck source=tests/lib/helpers.bash
-. tests/lib/helpers.bash
+# shellcheck source=tests/bench/soak.bash
+. tests/bench/soak.bash
 
 pmids() { pminfo -m "$H" | sort; }
 ids_file() { echo "$dir/config/pmda/perfevent.ids"; }
@@ -31,8 +31,6 @@ events() { seq -f "software.alignment-faults 0 name=$1%g" "$2"; }
 }
 
 @test "a short soak leaks neither memory nor descriptors" {
-    # shellcheck source=tests/bench/soak.bash
-    . tests/bench/soak.bash
     soak "$AGENT" 5000 60
 }
 
@@ -76,7 +74,8 @@ in_agent() { nsenter --mount --target "$(agent_pid)" "$@"; }
     served=$(pmids)
     in_agent rm "$dir/config/pmda/filler"
     reload
-    in_agent cat "$(ids_file)" >"$(ids_file)"
+    saved=$(in_agent cat "$(ids_file)")
+    echo "$saved" >"$(ids_file)"
     same "$(grep -c hwcounters.new "$(ids_file)")" 150
     stop
     start

@@ -54,6 +54,13 @@ static void rebuild_catalog(struct agent *agent)
     catalog_build(&agent->catalog, agent->ids, &agent->counters, &agent->diags);
 }
 
+static void rescan_within(struct agent *agent, uint64_t span)
+{
+    uint64_t due = clock_now() + span;
+
+    agent->next_rescan = MIN(agent->next_rescan, due);
+}
+
 /* A file that could not be read may only have met a shortage, or a driver half loaded. */
 static struct host *scan_host(struct agent *agent)
 {
@@ -62,11 +69,12 @@ static struct host *scan_host(struct agent *agent)
 
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
         is_faulty |= pmu->fault != NULL;
-    if (!is_faulty)
+    if (!is_faulty) {
         agent->n_faulty_scans = 0;
-    else if (agent->n_faulty_scans < MOST_FAULTY_SCANS)
-        agent->next_rescan =
-            MIN(agent->next_rescan, clock_now() + (SECOND << agent->n_faulty_scans++));
+    } else if (agent->n_faulty_scans < MOST_FAULTY_SCANS) {
+        rescan_within(agent, SECOND << agent->n_faulty_scans);
+        agent->n_faulty_scans++;
+    }
     return host;
 }
 
@@ -167,7 +175,7 @@ void agent_notice(struct agent *agent, const struct host_changes *changes)
     if (changes->cpus.n_ranges > 0)
         agent->next_rescan = 0;
     else if (changes->has_drivers)
-        agent->next_rescan = MIN(agent->next_rescan, clock_now() + DRIVER_DELAY);
+        rescan_within(agent, DRIVER_DELAY);
 }
 
 static uint64_t rescan_deadline(const struct agent *agent)

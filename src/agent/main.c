@@ -142,7 +142,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     pmNotifyErr(LOG_INFO, "version " PERFEVENT_VERSION);
 
-    make_room_for_large_results(the_agent.pmda);
+    make_room_for_large_results(dispatch.version.any.ext);
 
     agent_open_files(&the_agent);
     if (user && privilege_drop(user, &why) < 0) {

@@ -58,6 +58,7 @@ void group_settle(struct plan_event *leader, struct diags *diags)
     AUTO_FREE char *names = NULL;
     AUTO_FREE char *why = NULL;
     const struct plan_event *culprit = find_repeat(leader);
+    bool is_partial = leader->reason != NULL; /* With no culprit, it had to leave CPUs out. */
     int r = 0;
 
     if (culprit)
@@ -84,7 +85,6 @@ void group_settle(struct plan_event *leader, struct diags *diags)
                  culprit->event.spelling, why);
     }
 
-    /* With no culprit, a reason is about CPUs that had to be left out. */
-    if (culprit || leader->reason)
+    if (culprit || is_partial)
         plan_report(culprit ? culprit : leader, diags);
 }

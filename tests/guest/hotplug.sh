@@ -1,4 +1,5 @@
 # shellcheck shell=dash
+# shellcheck disable=SC2086 # The prefix of metric names has no blanks.
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Sixteen CPUs on two NUMA nodes, which go offline and come back.
 

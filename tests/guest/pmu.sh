@@ -1,4 +1,5 @@
 # shellcheck shell=dash
+# shellcheck disable=SC2086 # The prefix of metric names has no blanks.
 # SPDX-License-Identifier: GPL-2.0-or-later
 # One Neoverse N1 with the kernel's own PMU driver: six counters and a cycle counter.
 
