@@ -21,7 +21,7 @@ all: $(BUILD)/pmdaperfevent $(BUILD)/perfalloc
 # BPF is built if its tools are here. BPF=no leaves it out, and BPF=yes insists.
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH=$$PATH:/usr/sbin command -v bpftool)
-BPF_FLAGS = -target bpf -O2 -g -Wall -Wextra -idirafter /usr/include/$(shell cc -print-multiarch)
+BPF_FLAGS = -target bpf -O2 -g -Wall -Wextra -idirafter /usr/include/$(shell cc -print-multiarch 2>/dev/null)
 ifndef BPF
 BPF := $(shell $(CLANG) $(BPF_FLAGS) -fsyntax-only src/bpf/read.bpf.c 2>/dev/null && \
 	$(or $(BPFTOOL),false) version >/dev/null 2>&1 && echo yes || echo no)

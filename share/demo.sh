@@ -22,7 +22,7 @@ each_event() {
 
 echo
 each_event state | awk -F '\t' '{ printf "    %-28s %s\n", $1, $2 }'
-each_event reason | awk -F '\t' '$2 != "" && !told[$2]++ { print "\nWhy not " $1 "? " $2 }' |
+each_event reason | awk -F '\t' '$2 != "" && !n++ { print "\nWhy not " $1 "? " $2 }' |
     fold -s -w 80
 
 metrics=$(each_event state | awk -F '\t' '$2 == "counting" && n++ < 5 {

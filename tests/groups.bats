@@ -12,7 +12,7 @@ counts() { pmprobe -v "$@" | cut -d ' ' -f 3 | xargs; }
     conf '[dynamic]' '{calls.made name=a, cs, calls/made,name=b/}'
     start
     workload 0 1000
-    "$BUILD/perfalloc" --strict "$TOOLS/workload" 0 50
+    "$BUILD/perfalloc" --strict taskset -c 0 "$TOOLS/workload" 0 50
     wait_until is_counting
     workload 0 1
     same "$(counts $H.b.value $H.a.value) $(value perfevent.active)" "1001 1001 $((3 * N_CPUS))"

@@ -173,8 +173,13 @@ static int open_counter(const struct counted_event *event, struct counter *count
         counter->is_on = r == 0;
         return r;
     }
-    if (event->leader == event && event->next)
+    if (event->leader == event && event->next) {
         attr.fields.read_format = PERF_FORMAT_GROUP;
+
+        /* This never fires for a CPU's counter. Without it, Arm's driver leaves a stopped leader
+         * out when it checks that a group fits, and accepts one that can never run. */
+        attr.fields.enable_on_exec = 1;
+    }
     r = perf_open(&attr, counter->cpu,
                   event->leader == event ? -1 : counted_event_on(event->leader, counter->cpu)->fd);
     if (r < 0)

@@ -127,5 +127,6 @@ int pattern_explain_miss(const struct host *host, const char *pattern, char **wh
             text_append(&list, ", ", "%s", pmu->name);
         previous = pmu->name;
     }
-    return fail(why, -ENODEV, "no PMU on this host matches '%s'; it has such as %s", pattern, list);
+    return fail(why, -ENODEV, "no PMU on this host matches '%s'; among those it has are %s",
+                pattern, list);
 }

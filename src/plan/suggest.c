@@ -64,6 +64,12 @@ int suggest_event(struct resolver *resolver, const char *spelling, char **why)
                     "this host's %s PMU lacks %s; the events that it has are in " PMU_DIR
                     "/%s/events",
                     pmu->name, spelling + strlen(pmu->name) + 1, pmu->name);
+    if (strchr(spelling, '.'))
+        return fail(why, -ENOENT,
+                    "this host has no PMU '%.*s', and libpfm4 no such event; load the PMU's driver "
+                    "or, for a name from perf's own tables, write the terms that 'perf list "
+                    "--details' shows",
+                    (int) strcspn(spelling, "."), spelling);
     return fail(why, -ENOENT,
                 "this host has no such event, in libpfm4 or under " PMU_DIR "; write one from "
                 "perf's own tables as pmu/event=...,umask=.../, which 'perf list --details' shows");

@@ -91,7 +91,7 @@ TEST(a_fault_is_named_with_what_would_be_valid)
         {"cpu/evnt=1/", DIAG_UNAVAILABLE,
          "no term 'evnt', nor such an event; its terms are any, cmask"},
         {"uncore_cha_*.x", DIAG_UNAVAILABLE,
-         "matches 'uncore_cha_*'; it has such as software, cpu"},
+         "matches 'uncore_cha_*'; among those it has are software, cpu"},
         {"cha/event=1/", DIAG_UNAVAILABLE, "no PMU on this host matches 'cha'"},
         {"cas_count_read", DIAG_UNAVAILABLE, "a glob such as *.cas_count_read"},
         {"sched:sched_swich", DIAG_UNAVAILABLE, "nearest spelling is sched:sched_switch"},
