@@ -12,8 +12,8 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c)))
-CORE = $(call objects,base os config host plan counter)
-CORE_LIBS = -lpfm
+CORE = $(call objects,base os config host plan counter cgroup resctrl)
+CORE_LIBS = -lpfm -lm
 perfalloc = $(1:%=$(BUILD)/src/perfalloc/%.o)
 
 all: $(BUILD)/pmdaperfevent $(BUILD)/perfalloc
@@ -28,23 +28,22 @@ BPF := $(shell $(CLANG) $(BPF_FLAGS) -fsyntax-only src/bpf/read.bpf.c 2>/dev/nul
 endif
 
 ifeq ($(BPF),yes)
-BPF_SKELETON = $(BUILD)/bpf/read.skel.h
+BPF_SKELETONS = $(BUILD)/bpf/read.skel.h $(BUILD)/bpf/share.skel.h
 LANGUAGE += -DHAVE_BPF -isystem $(BUILD)/bpf
 CORE_LIBS += -lbpf
 else
-CORE := $(filter-out %/os/bpf.o,$(CORE))
+CORE := $(filter-out %/os/bpf.o %/os/share.o,$(CORE))
 endif
 
-$(BUILD)/bpf/read.bpf.o: $(wildcard src/bpf/*)
-	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@ src/bpf/read.bpf.c
-
 # Linking drops the DWARF, which is most of the object.
-$(BUILD)/bpf/read.skel.h: $(BUILD)/bpf/read.bpf.o
-	$(BPFTOOL) gen object $<.linked $<
-	(echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $<.linked name read_bpf && echo '// NOLINTEND') >$@
+$(BUILD)/bpf/%.skel.h: src/bpf/%.bpf.c $(wildcard src/bpf/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $(@D)/$*.o $<
+	$(BPFTOOL) gen object $(@D)/$*.linked.o $(@D)/$*.o
+	(echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(@D)/$*.linked.o name $*_bpf && \
+		echo '// NOLINTEND') >$@
 
-$(BUILD)/src/os/bpf.o: $(BPF_SKELETON)
+$(BUILD)/src/os/bpf.o $(BUILD)/src/os/share.o: $(BPF_SKELETONS)
 
 # Installing the BPF tools changes the flags, and everything must then be built again.
 $(BUILD)/with-bpf-$(BPF):

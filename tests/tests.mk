@@ -5,7 +5,7 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 	-U_FORTIFY_SOURCE
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
-TOOLS = $(addprefix $(BUILD)/tests/tools/,workload fetch race confirm fake_pmu.so)
+TOOLS = $(addprefix $(BUILD)/tests/tools/,workload switches fetch race confirm fake_pmu.so)
 GUEST_TOOLS = $(addprefix $(BUILD)/tests/guest/,spin occupy churn)
 C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
 SHELL_FILES = Install Remove .ci/run tests/run $(wildcard share/*.sh tests/*.bats tests/*/*.sh \
@@ -73,7 +73,7 @@ lint:
 	@share/packages.sh build bpf test lint
 	@$(MAKE) -s lint-installed
 
-lint-installed: $(BPF_SKELETON)
+lint-installed: $(BPF_SKELETONS)
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck -x $(SHELL_FILES)
 	@perl -c perfevent-makerewrite.pl

@@ -51,7 +51,7 @@ static void rebuild_catalog(struct agent *agent)
 {
     if (agent->tree)
         pmdaTreeRelease(take_pointer(&agent->tree));
-    catalog_build(&agent->catalog, agent->ids, &agent->counters, &agent->diags);
+    catalog_build(&agent->catalog, agent->ids, &agent->cgroups, &agent->diags);
 }
 
 static void rescan_within(struct agent *agent, uint64_t span)
@@ -87,6 +87,7 @@ static void adopt(struct agent *agent, struct host *host, struct plan *plan, str
 
     catalog_vet(agent->ids, plan, &agent->diags);
     counter_set_begin(&agent->counters, plan);
+    cgroup_set_begin(&agent->cgroups);
     rebuild_catalog(agent);
     plan_free(agent->plan);
     host_free(agent->host);
@@ -98,12 +99,14 @@ static void advance(struct agent *agent, uint64_t deadline)
 {
     if (!counter_set_advance(&agent->counters, deadline, &agent->diags))
         return;
+    cgroup_set_bind(&agent->cgroups, &agent->diags);
     rebuild_catalog(agent);
     save_ids(agent);
     pmdaExtSetFlags(agent->pmda, PMDA_EXT_NAMES_CHANGE);
 
     log_diags(&agent->diags, &agent->logged, agent->config_path);
     log_counters(&agent->counters, agent->config_path, agent->was_loaded);
+    log_cgroups(&agent->cgroups, agent->was_loaded);
     agent->was_loaded = false;
     diags_clear(&agent->logged);
     agent->logged = agent->diags;
@@ -164,8 +167,10 @@ void agent_start(struct agent *agent)
     agent->next_rescan = NEVER;
     agent->next_save = NEVER;
     clock_was_suspended(&agent->suspension_mark);
+    cgroup_set_init(&agent->cgroups, &agent->counters);
+    agent->resctrl.root = &agent->root;
     load(agent);
-    pause_update(&agent->pause, &agent->counters, deadline);
+    pause_update(&agent->pause, &agent->cgroups, deadline);
     advance(agent, deadline);
 }
 
@@ -184,6 +189,14 @@ static uint64_t rescan_deadline(const struct agent *agent)
                agent->counters.has_stopped ? agent->last_rescan + REVIVAL_GAP : NEVER);
 }
 
+void agent_refresh(struct agent *agent, enum indom indom)
+{
+    if (indom == INDOM_CGROUPS)
+        indoms_list_cgroups(&agent->catalog.indoms, &agent->cgroups);
+    if (indom == INDOM_RESCTRL_PACKAGES || indom == INDOM_RESCTRL_CACHES)
+        indoms_list_resctrl(&agent->catalog.indoms, &agent->resctrl);
+}
+
 bool agent_is_changing(const struct agent *agent)
 {
     return agent->wants_reload || agent->counters.phase != PHASE_SETTLED;
@@ -192,8 +205,9 @@ bool agent_is_changing(const struct agent *agent)
 uint64_t agent_deadline(const struct agent *agent)
 {
     uint64_t upkeep = MIN(agent->counters.next_metering, agent->next_save);
-    uint64_t change = MIN(rescan_deadline(agent), pause_deadline(&agent->pause, &agent->counters));
+    uint64_t change = MIN(rescan_deadline(agent), pause_deadline(&agent->pause, &agent->cgroups));
 
+    change = MIN(change, cgroup_set_deadline(&agent->cgroups));
     return agent_is_changing(agent) ? 0 : MIN(upkeep, change);
 }
 
@@ -205,8 +219,8 @@ void agent_work(struct agent *agent)
     /* A suspend takes the CPUs offline and back, and announces nothing. */
     if (clock_was_suspended(&agent->suspension_mark))
         agent_notice(agent, &(struct host_changes){agent->host->topology.online});
-    if (now >= pause_deadline(&agent->pause, counters))
-        pause_update(&agent->pause, counters, now + SLICE);
+    if (now >= pause_deadline(&agent->pause, &agent->cgroups))
+        pause_update(&agent->pause, &agent->cgroups, now + SLICE);
     if (now >= counters->next_metering)
         counter_set_read_meters(counters);
     if (now >= agent->next_save)
@@ -218,6 +232,10 @@ void agent_work(struct agent *agent)
         rescan(agent);
     if (counters->phase != PHASE_SETTLED)
         advance(agent, clock_now() + SLICE);
+    if (counters->phase == PHASE_SETTLED && now >= cgroup_set_deadline(&agent->cgroups)) {
+        cgroup_set_follow(&agent->cgroups, clock_now() + SLICE);
+        log_cgroups(&agent->cgroups, false);
+    }
 }
 
 void agent_clear(struct agent *agent)
@@ -225,6 +243,8 @@ void agent_clear(struct agent *agent)
     if (agent->tree)
         pmdaTreeRelease(agent->tree);
     catalog_clear(&agent->catalog);
+    resctrl_clear(&agent->resctrl);
+    cgroup_set_clear(&agent->cgroups);
     counter_set_clear(&agent->counters);
     plan_free(agent->plan);
     host_free(agent->host);

@@ -24,6 +24,8 @@ struct agent {
     struct diags logged; /* About the one before, if it came from the same file. */
 
     struct counter_set counters;
+    struct cgroup_set cgroups;
+    struct resctrl resctrl;
     struct pause pause;
     struct ids *ids;
     struct catalog catalog;
@@ -47,6 +49,10 @@ void agent_notice(struct agent *agent, const struct host_changes *changes);
 /* When agent_work() next has something to do. It then does one slice of it. */
 uint64_t agent_deadline(const struct agent *agent);
 void agent_work(struct agent *agent);
+
+/* Brings up to date an instance domain that changes between plans. Both of resctrl's go together.
+ */
+void agent_refresh(struct agent *agent, enum indom indom);
 
 /* Whether the counters are not yet as the file and the machine require. */
 bool agent_is_changing(const struct agent *agent);

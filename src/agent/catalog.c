@@ -1,30 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/catalog.h"
 
-#include <search.h>
+/* An entry that asks for its id. */
+struct claim {
+    enum family family;
+    const char *name;
+    struct catalog_entry entry;
+};
 
-static int compare_rows(const void *a, const void *b)
-{
-    return COMPARE(((const struct row *) a)->instance, ((const struct row *) b)->instance);
-}
-
-const struct row *catalog_find_row(const struct catalog *catalog, int instance)
-{
-    return array_search(&(struct row){.instance = instance}, catalog->rows, catalog->n_rows,
-                        sizeof(struct row), compare_rows);
-}
-
-static const struct id *find_event_id(const struct ids *ids, const char *event_name)
-{
-    AUTO_FREE char *name = xasprintf(EVENT_PREFIX "%s", event_name);
-
-    return ids_by_name(ids, name);
-}
+struct claims {
+    struct claim *items;
+    size_t count;
+};
 
 void catalog_vet(const struct ids *ids, struct plan *plan, struct diags *diags)
 {
     ARRAY_FOREACH (event, plan->events, plan->n_events) {
-        const struct id *id = find_event_id(ids, (*event)->name);
+        const struct id *id = ids_in_family(ids, FAMILY_EVENT, (*event)->name);
 
         if (!id || (*event)->verdict != PLAN_COUNT)
             continue;
@@ -43,14 +35,9 @@ void catalog_vet(const struct ids *ids, struct plan *plan, struct diags *diags)
     }
 }
 
-static const char *name_of(const struct catalog_entry *entry)
+static int rank_of(const struct claim *claim)
 {
-    return entry->event ? entry->event->name : entry->sum ? entry->sum->name : entry->spare->name;
-}
-
-static int rank_of(const struct catalog_entry *entry)
-{
-    return entry->event ? 0 : entry->sum ? 1 : 2;
+    return claim->entry.spare ? N_FAMILIES : (int) claim->family;
 }
 
 /* Hashes can collide, so the order of asking must not depend on the order of the file's lines. */
@@ -58,7 +45,9 @@ static int compare_claims(const void *a, const void *b)
 {
     int by_rank = COMPARE(rank_of(a), rank_of(b));
 
-    return by_rank != 0 ? by_rank : strcmp(name_of(a), name_of(b));
+    return by_rank != 0
+               ? by_rank
+               : strcmp(((const struct claim *) a)->name, ((const struct claim *) b)->name);
 }
 
 static bool sum_is_on_every_cpu(const struct ids *ids, const struct sum *sum)
@@ -66,71 +55,85 @@ static bool sum_is_on_every_cpu(const struct ids *ids, const struct sum *sum)
     const struct id *first = NULL;
 
     if (sum->n_members > 0)
-        first = find_event_id(ids, sum->members[0].event->name);
+        first = ids_in_family(ids, FAMILY_EVENT, sum->members[0].event->name);
     ARRAY_FOREACH (alternative, sum->plan->alternatives, sum->plan->n_alternatives)
         if (!first && alternative->n_members > 0)
-            first = find_event_id(ids, alternative->members[0].event->name);
+            first = ids_in_family(ids, FAMILY_EVENT, alternative->members[0].event->name);
     return !first || first->on_every_cpu;
 }
 
-static struct id *claim(struct ids *ids, const struct counter_set *set,
-                        const struct catalog_entry *entry)
+static struct id *find_id(struct ids *ids, const struct counter_set *set, const struct claim *claim)
 {
-    AUTO_FREE char *name =
-        xasprintf("%s%s", entry->sum ? DERIVED_PREFIX : EVENT_PREFIX, name_of(entry));
+    AUTO_FREE char *name = xasprintf("%s%s", family_prefixes[claim->family], claim->name);
+    const struct catalog_entry *entry = &claim->entry;
 
     if (set->phase != PHASE_SETTLED)
         return ids_by_name(ids, name);
     if (entry->event)
         return ids_assign(ids, name, plan_is_on_every_cpu(set->plan, entry->event->plan),
                           entry->event->is_gauge);
-    if (entry->sum)
-        return ids_assign(ids, name, sum_is_on_every_cpu(ids, entry->sum), false);
-    return ids_assign(ids, name, entry->spare->on_every_cpu, entry->spare->event->snapshot);
+    if (entry->spare)
+        return ids_assign(ids, name, entry->spare->on_every_cpu, entry->spare->event->snapshot);
+    return ids_assign(ids, name, !entry->sum || sum_is_on_every_cpu(ids, entry->sum), false);
 }
 
-static void add_entries(struct catalog *catalog, struct ids *ids, const struct counter_set *set,
-                        struct diags *diags)
+static struct catalog_entry *add_claim(struct claims *claims, enum family family, const char *name)
 {
-    AUTO_FREE struct catalog_entry *claims = NULL;
-    size_t n_claims = 0;
+    struct claim *claim = ARRAY_APPEND(claims->items, claims->count);
+
+    *claim = (struct claim){family, name};
+    return &claim->entry;
+}
+
+static struct claims gather_claims(const struct cgroup_set *cgroups)
+{
+    const struct counter_set *set = cgroups->machine;
+    struct claims claims = {0};
 
     ARRAY_FOREACH (event, set->events, set->n_events) {
         AUTO(cpuset_clear) struct cpuset open = counted_event_open_cpus(*event);
 
         if ((*event)->plan && open.n_ranges > 0)
-            ARRAY_APPEND(claims, n_claims)->event = *event;
+            add_claim(&claims, FAMILY_EVENT, (*event)->name)->event = *event;
     }
     ARRAY_FOREACH (sum, set->sums, set->n_sums)
         if ((*sum)->plan)
-            ARRAY_APPEND(claims, n_claims)->sum = *sum;
+            add_claim(&claims, FAMILY_SUM, (*sum)->name)->sum = *sum;
+    ARRAY_FOREACH (event, cgroups->events, cgroups->n_events)
+        if ((*event)->plan && (*event)->plan->source && (*event)->taps.count > 0)
+            add_claim(&claims, FAMILY_CGROUP_EVENT, (*event)->name)->cgroup_event = *event;
+    ARRAY_FOREACH (sum, cgroups->sums, cgroups->n_sums)
+        if ((*sum)->plan)
+            add_claim(&claims, FAMILY_CGROUP_SUM, (*sum)->name)->cgroup_sum = *sum;
     ARRAY_FOREACH (spare, set->plan->spares, set->plan->n_spares)
-        ARRAY_APPEND(claims, n_claims)->spare = spare;
-    array_sort(claims, n_claims, sizeof(*claims), compare_claims);
+        add_claim(&claims, FAMILY_EVENT, spare->name)->spare = spare;
+    array_sort(claims.items, claims.count, sizeof(*claims.items), compare_claims);
+    return claims;
+}
 
-    catalog->entries = xcalloc(n_claims, sizeof(*claims));
-    ARRAY_FOREACH (entry, claims, n_claims) {
-        entry->id = claim(ids, set, entry);
-        if (!entry->id && !entry->spare && set->phase == PHASE_SETTLED)
+static void add_entries(struct catalog *catalog, struct ids *ids, const struct cgroup_set *cgroups,
+                        struct diags *diags)
+{
+    struct claims claims = gather_claims(cgroups);
+
+    catalog->entries = xcalloc(claims.count, sizeof(*catalog->entries));
+    ARRAY_FOREACH (claim, claims.items, claims.count) {
+        struct id *id = find_id(ids, cgroups->machine, claim);
+
+        if (!id && !claim->entry.spare && cgroups->machine->phase == PHASE_SETTLED)
             diag_add(diags, DIAG_UNAVAILABLE, 0, "%s: every metric id is used; move %s aside",
-                     name_of(entry), ids->path);
+                     claim->name, ids->path);
         /* Two of the kernel's names, such as a-b and a_b, may have become one. */
-        if (entry->id && !entry->id->entry) {
-            catalog->entries[catalog->n_entries] = *entry;
-            entry->id->entry = &catalog->entries[catalog->n_entries++];
+        if (id && !id->entry) {
+            claim->entry.id = id;
+            catalog->entries[catalog->n_entries] = claim->entry;
+            id->entry = &catalog->entries[catalog->n_entries++];
         }
     }
+    free(claims.items);
 }
 
-static void add_instance(pmdaIndom *indom, pmdaInstid instance)
-{
-    size_t count = (size_t) indom->it_numinst;
-
-    *ARRAY_APPEND(indom->it_set, count) = instance;
-    indom->it_numinst = (int) count;
-}
-
-static void add_cpus(struct catalog *catalog, enum indom indom)
+static void list_cpus(struct catalog *catalog, enum indom indom)
 {
     AUTO(cpuset_clear) struct cpuset cpus = {0};
 
@@ -146,65 +149,29 @@ static void add_cpus(struct catalog *catalog, enum indom indom)
             ARRAY_FOREACH (member, entry->sum->members, entry->sum->n_members)
                 cpuset_add_all(&cpus, &member->cpus);
     }
-    CPUSET_FOREACH (cpu, &cpus)
-        add_instance(&catalog->indoms[indom], (pmdaInstid){cpu, xasprintf("cpu%d", cpu)});
+    indoms_list_cpus(&catalog->indoms, indom, &cpus);
 }
 
-/* The number comes from the name, so that editing the file does not move it. */
-static void add_row(struct catalog *catalog, void **taken, char *name, struct row row)
+static void clear_entries(struct catalog *catalog)
 {
-    struct row *key = xcalloc(1, sizeof(*key));
-
-    key->instance = (int) (text_hash(name) & INT32_MAX);
-    while (tfind(key, taken, compare_rows))
-        key->instance = (int) (((uint32_t) key->instance + 1) & INT32_MAX);
-    if (!tsearch(key, taken, compare_rows))
-        out_of_memory();
-    row.instance = key->instance;
-    *ARRAY_APPEND(catalog->rows, catalog->n_rows) = row;
-    add_instance(&catalog->indoms[INDOM_EVENTS], (pmdaInstid){row.instance, name});
-}
-
-static void add_rows(struct catalog *catalog, const struct counter_set *set)
-{
-    const struct plan *plan = set->plan;
-    void *taken = NULL;
-
-    if (plan->why_empty)
-        add_row(catalog, &taken, xstrdup("perfevent.conf"), (struct row){0});
-    ARRAY_FOREACH (event, plan->events, plan->n_events)
-        add_row(catalog, &taken, xstrdup((*event)->name),
-                (struct row){.event = map_get(&set->events_by_name, (*event)->name)});
-    ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
-        add_row(catalog, &taken, xasprintf(DERIVED_PREFIX "%s", derived->name),
-                (struct row){.sum = map_get(&set->sums_by_name, derived->name)});
-    tdestroy(taken, free);
-    array_sort(catalog->rows, catalog->n_rows, sizeof(struct row), compare_rows);
-}
-
-void catalog_build(struct catalog *catalog, struct ids *ids, const struct counter_set *set,
-                   struct diags *diags)
-{
-    catalog_clear(catalog);
-    add_entries(catalog, ids, set, diags);
-    add_cpus(catalog, INDOM_EVERY_CPU);
-    add_cpus(catalog, INDOM_SOME_CPUS);
-    add_rows(catalog, set);
-}
-
-/* The instance domains keep their numbers, and their place, which libpcp_pmda knows. */
-void catalog_clear(struct catalog *catalog)
-{
-    for (pmdaIndom *indom = catalog->indoms; indom < &catalog->indoms[N_INDOMS]; indom++) {
-        ARRAY_FOREACH (instance, indom->it_set, indom->it_numinst)
-            free(instance->i_name);
-        free_pointer(&indom->it_set);
-        indom->it_numinst = 0;
-    }
     ARRAY_FOREACH (entry, catalog->entries, catalog->n_entries)
         entry->id->entry = NULL;
     free_pointer(&catalog->entries);
-    free_pointer(&catalog->rows);
     catalog->n_entries = 0;
-    catalog->n_rows = 0;
+}
+
+void catalog_build(struct catalog *catalog, struct ids *ids, const struct cgroup_set *cgroups,
+                   struct diags *diags)
+{
+    clear_entries(catalog);
+    add_entries(catalog, ids, cgroups, diags);
+    list_cpus(catalog, INDOM_EVERY_CPU);
+    list_cpus(catalog, INDOM_SOME_CPUS);
+    indoms_list_events(&catalog->indoms, cgroups);
+}
+
+void catalog_clear(struct catalog *catalog)
+{
+    clear_entries(catalog);
+    indoms_clear(&catalog->indoms);
 }

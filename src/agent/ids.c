@@ -28,6 +28,18 @@ enum {
     MOST_IDS = ID_SLOTS / 2, /* Keeps the search for a free slot short. */
 };
 
+const char *const family_prefixes[N_FAMILIES] = {"hwcounters.", "derived.", "cgroup.hwcounters.",
+                                                 "cgroup.derived."};
+
+static enum family family_of(const char *name)
+{
+    enum family family = 0;
+
+    while (family < N_FAMILIES && !text_after(name, family_prefixes[family]))
+        family++;
+    return family;
+}
+
 static struct id **bucket_for(const struct ids *ids, uint32_t slot)
 {
     size_t i = slot & (ids->n_buckets - 1);
@@ -56,6 +68,13 @@ struct id *ids_by_name(const struct ids *ids, const char *name)
     return map_get(&ids->by_name, name);
 }
 
+struct id *ids_in_family(const struct ids *ids, enum family family, const char *short_name)
+{
+    AUTO_FREE char *name = xasprintf("%s%s", family_prefixes[family], short_name);
+
+    return ids_by_name(ids, name);
+}
+
 /* A cluster's first slot holds items 0 and 1, which are the ones that PCP's own agent uses. */
 static bool is_free(const struct ids *ids, uint64_t slot)
 {
@@ -69,7 +88,7 @@ static struct id *add(struct ids *ids, uint32_t slot, const char *name, bool on_
     struct id *id = xcalloc(1, sizeof(*id) + strlen(name) + 1);
 
     id->slot = slot;
-    id->is_derived = text_after(name, DERIVED_PREFIX) != NULL;
+    id->family = family_of(name);
     id->on_every_cpu = on_every_cpu;
     id->is_gauge = is_gauge;
     memcpy(id->name, name, strlen(name) + 1);
@@ -120,8 +139,7 @@ static int load_record(struct ids *ids, const char *line)
     on_every_cpu = strcmp(cpus, "every") == 0;
     is_gauge = strcmp(semantics, "gauge") == 0;
     expected = format_record(slot, on_every_cpu, is_gauge, name);
-    if (strcmp(line, expected) != 0 ||
-        !(text_after(name, EVENT_PREFIX) || text_after(name, DERIVED_PREFIX)))
+    if (strcmp(line, expected) != 0 || family_of(name) == N_FAMILIES)
         return -EBADMSG;
 
     if (ids_by_name(ids, name))

@@ -18,16 +18,25 @@ enum {
     ID_FIXED_CLUSTERS = 16, /* For the metrics that every host has. */
 };
 
-#define EVENT_PREFIX "hwcounters."
-#define DERIVED_PREFIX "derived."
+/* In the order that they choose their slots. */
+enum family {
+    FAMILY_EVENT,
+    FAMILY_SUM,
+    FAMILY_CGROUP_EVENT,
+    FAMILY_CGROUP_SUM,
+    N_FAMILIES,
+};
+
+/* What the names of each start with, such as "hwcounters.". */
+extern const char *const family_prefixes[N_FAMILIES];
 
 struct id {
     const struct catalog_entry *entry; /* The catalog sets this while it lists the name. */
     uint32_t slot;
-    bool is_derived;
+    enum family family : 8;
     bool on_every_cpu;
     bool is_gauge;
-    char name[]; /* With one of the two prefixes. */
+    char name[]; /* With its family's prefix. */
 };
 
 struct ids {
@@ -50,6 +59,7 @@ struct ids *ids_open(const char *path, struct diags *diags);
 void ids_free(struct ids *ids);
 
 struct id *ids_by_name(const struct ids *ids, const char *name);
+struct id *ids_in_family(const struct ids *ids, enum family family, const char *short_name);
 const struct id *ids_by_slot(const struct ids *ids, uint32_t slot);
 
 /* A known name keeps all that it has. NULL if every number is taken. */

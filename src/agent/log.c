@@ -2,7 +2,7 @@
 #include "agent/log.h"
 
 #include "agent/pcp.h"
-#include "counter/status.h"
+#include "cgroup/status.h"
 
 static int priority_of(enum severity severity)
 {
@@ -73,4 +73,22 @@ void log_counters(const struct counter_set *set, const char *path, bool was_load
         free_pointer(&summary);
     log_news(&summary, xasprintf("%s: %zu of %zu events are open, with CPUs %s online", path,
                                  n_open, set->plan->n_events, online));
+}
+
+void log_cgroups(const struct cgroup_set *set, bool was_loaded)
+{
+    static char *method, *scan;
+    static bool told_omitted, told_dropped;
+    AUTO_FREE char *omission = cgroup_set_describe_omission(set);
+
+    log_news(&method, cgroup_set_describe_method(set));
+    log_news(&scan, cgroup_set_describe_scan(set));
+    if (omission && !told_omitted && !was_loaded)
+        pmNotifyErr(LOG_WARNING, "%s; perfevent.cgroup.omitted counts them", omission);
+    told_omitted = !was_loaded && (told_omitted || omission);
+    if (set->n_dropped > 0 && !told_dropped)
+        pmNotifyErr(LOG_WARNING, "cgroups end so often that some are forgotten before keep= has "
+                                 "passed; perfevent.cgroup.dropped counts them, and a higher max= "
+                                 "makes room");
+    told_dropped = set->n_dropped > 0;
 }

@@ -9,6 +9,7 @@ enum source {
     FROM_PMCD,
     FROM_GATE,
     FROM_KERNEL,
+    FROM_CGROUPS,
     FROM_SIGHUP,
     N_SOURCES,
 };
@@ -63,6 +64,7 @@ void loop_run(const struct loop *loop, struct agent *agent, pmdaInterface *dispa
             [FROM_PMCD] = {__pmdaInFd(dispatch), POLLIN},
             [FROM_GATE] = {agent->pause.gate->notify_fd, POLLIN},
             [FROM_KERNEL] = {loop->uevent_fd, POLLIN},
+            [FROM_CGROUPS] = {agent->cgroups.watch.fd, POLLIN},
             [FROM_SIGHUP] = {loop->hangup_fd, POLLIN},
         };
         struct signalfd_siginfo info;
@@ -72,6 +74,8 @@ void loop_run(const struct loop *loop, struct agent *agent, pmdaInterface *dispa
             gate_notice(agent->pause.gate);
         if (sources[FROM_KERNEL].revents != 0)
             hear_kernel(loop->uevent_fd, agent);
+        if (sources[FROM_CGROUPS].revents != 0)
+            cgroup_set_notice(&agent->cgroups);
         if (sources[FROM_SIGHUP].revents != 0 && read(loop->hangup_fd, &info, sizeof(info)) > 0)
             agent->wants_reload = true;
 

@@ -93,7 +93,7 @@ static const char *parse_options(int argc, char **argv, pmdaInterface *dispatch)
 
 static void prepare_dispatch(pmdaInterface *dispatch)
 {
-    pmdaIndom *indoms = the_agent.catalog.indoms;
+    pmdaIndom *indoms = the_agent.catalog.indoms.table;
 
     the_agent.pmda = dispatch->version.any.ext;
     serve_names(dispatch);

@@ -7,65 +7,106 @@ enum unit {
     UNIT_NONE,
     UNIT_COUNT,
     UNIT_NANOSECONDS,
+    UNIT_BYTES,
 };
+
+enum {
+    RESCTRL_CLUSTER = 4
+};
+
+#define FIXED(name, cluster, item, indom) name, NULL, N_FAMILIES, PMDA_PMID(cluster, item), indom
 
 /* Archives hold these numbers and descriptors, so none may ever change. */
 static const struct kind {
     const char *name; /* For a fixed metric its name, and otherwise the subtree. */
     const char *leaf;
-    unsigned number; /* The PMID's cluster and item, or its leaf. */
+    enum family family;
+    unsigned number;  /* The PMID's cluster and item, or its leaf. */
+    enum indom indom; /* For CPUs, the id says which of the two. */
     int type;
     int semantics;
     enum unit unit;
-    bool is_per_event;
 } kinds[N_METRIC_KINDS] = {
-    [METRIC_VERSION] = {"version", NULL, PMDA_PMID(0, 0), PM_TYPE_STRING, PM_SEM_DISCRETE},
-    [METRIC_ACTIVE] = {"active", NULL, PMDA_PMID(0, 1), PM_TYPE_32, PM_SEM_DISCRETE},
-    [METRIC_DERIVED_ACTIVE] = {"derived.active", NULL, PMDA_PMID(1, 0), PM_TYPE_32,
+    [METRIC_VERSION] = {FIXED("version", 0, 0, INDOM_NONE), PM_TYPE_STRING, PM_SEM_DISCRETE},
+    [METRIC_ACTIVE] = {FIXED("active", 0, 1, INDOM_NONE), PM_TYPE_32, PM_SEM_DISCRETE},
+    [METRIC_DERIVED_ACTIVE] = {FIXED("derived.active", 1, 0, INDOM_NONE), PM_TYPE_32,
                                PM_SEM_DISCRETE},
-    [METRIC_CONFIG_ERRORS] = {"config.errors", NULL, PMDA_PMID(0, 2), PM_TYPE_U32, PM_SEM_DISCRETE},
-    [METRIC_STATE] = {"event.state", NULL, PMDA_PMID(0, 3), PM_TYPE_STRING, PM_SEM_INSTANT,
-                      .is_per_event = true},
-    [METRIC_REASON] = {"event.reason", NULL, PMDA_PMID(0, 4), PM_TYPE_STRING, PM_SEM_INSTANT,
-                       .is_per_event = true},
-    [METRIC_COUNTING] = {"event.counting", NULL, PMDA_PMID(0, 5), PM_TYPE_U32, PM_SEM_INSTANT,
-                         .is_per_event = true},
-    [METRIC_PAUSED] = {"perfalloc.paused", NULL, PMDA_PMID(0, 6), PM_TYPE_U32, PM_SEM_INSTANT},
-    [METRIC_PAUSES] = {"perfalloc.pauses", NULL, PMDA_PMID(0, 7), PM_TYPE_U64, PM_SEM_COUNTER,
+    [METRIC_CONFIG_ERRORS] = {FIXED("config.errors", 0, 2, INDOM_NONE), PM_TYPE_U32,
+                              PM_SEM_DISCRETE},
+    [METRIC_STATE] = {FIXED("event.state", 0, 3, INDOM_EVENTS), PM_TYPE_STRING, PM_SEM_INSTANT},
+    [METRIC_REASON] = {FIXED("event.reason", 0, 4, INDOM_EVENTS), PM_TYPE_STRING, PM_SEM_INSTANT},
+    [METRIC_COUNTING] = {FIXED("event.counting", 0, 5, INDOM_EVENTS), PM_TYPE_U32, PM_SEM_INSTANT},
+    [METRIC_PAUSED] = {FIXED("perfalloc.paused", 0, 6, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
+    [METRIC_PAUSES] = {FIXED("perfalloc.pauses", 0, 7, INDOM_NONE), PM_TYPE_U64, PM_SEM_COUNTER,
                        UNIT_COUNT},
-    [METRIC_HOLDERS] = {"perfalloc.holders", NULL, PMDA_PMID(0, 8), PM_TYPE_STRING, PM_SEM_INSTANT},
-    [METRIC_RELOAD] = {"control.reload", NULL, PMDA_PMID(0, 9), PM_TYPE_U32, PM_SEM_INSTANT},
+    [METRIC_HOLDERS] = {FIXED("perfalloc.holders", 0, 8, INDOM_NONE), PM_TYPE_STRING,
+                        PM_SEM_INSTANT},
+    [METRIC_RELOAD] = {FIXED("control.reload", 0, 9, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
+    [METRIC_FOLLOWED] = {FIXED("cgroup.followed", 2, 0, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
+    [METRIC_OMITTED] = {FIXED("cgroup.omitted", 2, 1, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
+    [METRIC_DROPPED] = {FIXED("cgroup.dropped", 2, 2, INDOM_NONE), PM_TYPE_U64, PM_SEM_COUNTER,
+                        UNIT_COUNT},
+    [METRIC_RESCTRL_REASON] = {FIXED("resctrl.reason", 3, 0, INDOM_NONE), PM_TYPE_STRING,
+                               PM_SEM_INSTANT},
+    [METRIC_RESCTRL_RMIDS] = {FIXED("resctrl.rmids", 3, 1, INDOM_NONE), PM_TYPE_U32,
+                              PM_SEM_DISCRETE},
 
-    [METRIC_VALUE] = {EVENT_PREFIX, ".value", 0, PM_TYPE_64, PM_SEM_COUNTER, UNIT_COUNT},
-    [METRIC_DUTYCYCLE] = {EVENT_PREFIX, ".dutycycle", 1, PM_TYPE_DOUBLE, PM_SEM_INSTANT},
-    [METRIC_ENABLED] = {"times.", ".enabled", 2, PM_TYPE_U64, PM_SEM_COUNTER, UNIT_NANOSECONDS},
-    [METRIC_RUNNING] = {"times.", ".running", 3, PM_TYPE_U64, PM_SEM_COUNTER, UNIT_NANOSECONDS},
-    [METRIC_SUM] = {DERIVED_PREFIX, ".value", 0, PM_TYPE_DOUBLE, PM_SEM_COUNTER, UNIT_COUNT},
+    [METRIC_VALUE] = {"hwcounters.", ".value", FAMILY_EVENT, 0, INDOM_EVERY_CPU, PM_TYPE_64,
+                      PM_SEM_COUNTER, UNIT_COUNT},
+    [METRIC_DUTYCYCLE] = {"hwcounters.", ".dutycycle", FAMILY_EVENT, 1, INDOM_EVERY_CPU,
+                          PM_TYPE_DOUBLE, PM_SEM_INSTANT},
+    [METRIC_ENABLED] = {"times.", ".enabled", FAMILY_EVENT, 2, INDOM_EVERY_CPU, PM_TYPE_U64,
+                        PM_SEM_COUNTER, UNIT_NANOSECONDS},
+    [METRIC_RUNNING] = {"times.", ".running", FAMILY_EVENT, 3, INDOM_EVERY_CPU, PM_TYPE_U64,
+                        PM_SEM_COUNTER, UNIT_NANOSECONDS},
+    [METRIC_SUM] = {"derived.", ".value", FAMILY_SUM, 0, INDOM_EVERY_CPU, PM_TYPE_DOUBLE,
+                    PM_SEM_COUNTER, UNIT_COUNT},
+    [METRIC_CGROUP_VALUE] = {"cgroup.hwcounters.", ".value", FAMILY_CGROUP_EVENT, 0, INDOM_CGROUPS,
+                             PM_TYPE_64, PM_SEM_COUNTER, UNIT_COUNT},
+    [METRIC_CGROUP_DUTYCYCLE] = {"cgroup.hwcounters.", ".dutycycle", FAMILY_CGROUP_EVENT, 1,
+                                 INDOM_CGROUPS, PM_TYPE_DOUBLE, PM_SEM_INSTANT},
+    [METRIC_CGROUP_SUM] = {"cgroup.derived.", ".value", FAMILY_CGROUP_SUM, 0, INDOM_CGROUPS,
+                           PM_TYPE_DOUBLE, PM_SEM_COUNTER, UNIT_COUNT},
 };
 
-static const char *id_prefix(enum metric_kind kind)
+/* PCP has no unit for energy or capacitance. */
+static struct kind kind_of_file(const struct resctrl_file *file)
 {
-    return kind == METRIC_SUM ? DERIVED_PREFIX : EVENT_PREFIX;
+    static const enum unit units[] = {[RESCTRL_EVENTS] = UNIT_COUNT, [RESCTRL_BYTES] = UNIT_BYTES};
+
+    return (struct kind){
+        .number = PMDA_PMID(RESCTRL_CLUSTER, (unsigned) (file - resctrl_files)),
+        .indom = INDOM_RESCTRL_PACKAGES + file->resource,
+        .type = file->unit <= RESCTRL_FARADS ? PM_TYPE_DOUBLE : PM_TYPE_U64,
+        .semantics = file->is_gauge ? PM_SEM_INSTANT : PM_SEM_COUNTER,
+        .unit = units[file->unit],
+    };
+}
+
+static struct kind kind_of(const struct metric *metric)
+{
+    return metric->file ? kind_of_file(metric->file) : kinds[metric->kind];
 }
 
 static const char *skip(const char *text, const char *prefix)
 {
-    return text && strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+    return text && prefix && strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix)
+                                                                        : NULL;
 }
 
 int metric_from_pmid(const struct agent *agent, pmID pmid, struct metric *ret)
 {
     unsigned number = PMDA_PMID(pmID_cluster(pmid), pmID_item(pmid));
     const struct id *id = ids_by_slot(agent->ids, number >> ID_LEAF_BITS);
-    enum metric_kind first = 0, end = METRIC_VALUE;
 
-    if (id) {
-        number %= 1U << ID_LEAF_BITS;
-        first = id->is_derived ? METRIC_SUM : METRIC_VALUE;
-        end = id->is_derived ? N_METRIC_KINDS : METRIC_SUM;
+    if (pmID_cluster(pmid) == RESCTRL_CLUSTER && pmID_item(pmid) < N_RESCTRL_FILES) {
+        *ret = (struct metric){METRIC_RESCTRL_FILE, .file = &resctrl_files[pmID_item(pmid)]};
+        return 0;
     }
-    for (enum metric_kind kind = first; kind < end; kind++) {
-        if (kinds[kind].number == number) {
+    if (id)
+        number %= 1U << ID_LEAF_BITS;
+    for (enum metric_kind kind = id ? METRIC_VALUE : 0; kind < N_METRIC_KINDS; kind++) {
+        if (kinds[kind].number == number && kinds[kind].family == (id ? id->family : N_FAMILIES)) {
             *ret = (struct metric){kind, id, id ? id->entry : NULL};
             return 0;
         }
@@ -80,10 +121,11 @@ static const struct id *find_id(const struct agent *agent, enum metric_kind kind
 
     if (!leaf || strcmp(leaf, kinds[kind].leaf) != 0)
         return NULL;
-    name = xasprintf("%s%.*s", id_prefix(kind), (int) (leaf - rest), rest);
-    return ids_by_name(agent->ids, name);
+    name = xstrndup(rest, (size_t) (leaf - rest));
+    return ids_in_family(agent->ids, kinds[kind].family, name);
 }
 
+/* pmcd knows resctrl's files from the pmns file, and never asks. */
 int metric_from_name(const struct agent *agent, const char *name, struct metric *ret)
 {
     for (enum metric_kind kind = 0; kind < N_METRIC_KINDS; kind++) {
@@ -100,7 +142,7 @@ int metric_from_name(const struct agent *agent, const char *name, struct metric 
 
 pmID metric_pmid(const struct agent *agent, const struct metric *metric)
 {
-    unsigned number = kinds[metric->kind].number;
+    unsigned number = kind_of(metric).number;
 
     if (metric->id)
         number |= metric->id->slot << ID_LEAF_BITS;
@@ -111,21 +153,25 @@ char *metric_name(const struct metric *metric)
 {
     const struct kind *kind = &kinds[metric->kind];
 
+    if (metric->file)
+        return xasprintf(ROOT "resctrl.%s.%s", metric->file->family, metric->file->name);
     if (!metric->id)
         return xasprintf(ROOT "%s", kind->name);
-    return xasprintf(ROOT "%s%s%s", kind->name, strchr(metric->id->name, '.') + 1, kind->leaf);
+    return xasprintf(ROOT "%s%s%s", kind->name,
+                     metric->id->name + strlen(family_prefixes[kind->family]), kind->leaf);
 }
 
 enum indom metric_indom(const struct metric *metric)
 {
-    if (metric->id)
-        return metric->id->on_every_cpu ? INDOM_EVERY_CPU : INDOM_SOME_CPUS;
-    return kinds[metric->kind].is_per_event ? INDOM_EVENTS : INDOM_NONE;
+    enum indom indom = kind_of(metric).indom;
+
+    return metric->id && indom == INDOM_EVERY_CPU && !metric->id->on_every_cpu ? INDOM_SOME_CPUS
+                                                                               : indom;
 }
 
 int metric_type(const struct metric *metric)
 {
-    return kinds[metric->kind].type;
+    return kind_of(metric).type;
 }
 
 pmDesc metric_desc(const struct agent *agent, const struct metric *metric)
@@ -134,32 +180,27 @@ pmDesc metric_desc(const struct agent *agent, const struct metric *metric)
         [UNIT_NONE] = PMDA_PMUNITS(0, 0, 0, 0, 0, 0),
         [UNIT_COUNT] = PMDA_PMUNITS(0, 0, 1, 0, 0, PM_COUNT_ONE),
         [UNIT_NANOSECONDS] = PMDA_PMUNITS(0, 1, 0, 0, PM_TIME_NSEC, 0),
+        [UNIT_BYTES] = PMDA_PMUNITS(1, 0, 0, PM_SPACE_BYTE, 0, 0),
     };
-    const struct kind *kind = &kinds[metric->kind];
-    const pmdaIndom *indoms = agent->catalog.indoms;
+    const struct kind kind = kind_of(metric);
     const struct id *id = metric->id;
-    pmDesc desc = {metric_pmid(agent, metric), kind->type, PM_INDOM_NULL, kind->semantics,
-                   units[kind->unit]};
+    pmDesc desc = {metric_pmid(agent, metric), kind.type, PM_INDOM_NULL, kind.semantics,
+                   units[kind.unit]};
 
-    if (metric_indom(metric) != INDOM_NONE)
-        desc.indom = indoms[metric_indom(metric)].it_indom;
+    if (kind.indom != INDOM_NONE)
+        desc.indom = agent->catalog.indoms.table[metric_indom(metric)].it_indom;
     if (id && id->is_gauge && metric->kind == METRIC_VALUE)
         desc.sem = PM_SEM_INSTANT;
     return desc;
 }
 
+bool metric_needs_resctrl(const struct metric *metric)
+{
+    return metric->kind >= METRIC_RESCTRL_REASON && metric->kind <= METRIC_RESCTRL_FILE;
+}
+
 bool metric_is_listed(const struct catalog_entry *entry, enum metric_kind kind)
 {
-    switch (kind) {
-    case METRIC_VALUE:
-    case METRIC_DUTYCYCLE:
-        return !entry->sum;
-    case METRIC_ENABLED:
-    case METRIC_RUNNING:
-        return entry->event;
-    case METRIC_SUM:
-        return entry->sum;
-    default:
-        return false;
-    }
+    return kind >= METRIC_VALUE && kinds[kind].family == entry->id->family &&
+           !(entry->spare && (kind == METRIC_ENABLED || kind == METRIC_RUNNING));
 }

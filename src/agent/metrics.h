@@ -16,15 +16,24 @@ enum metric_kind {
     METRIC_PAUSES,
     METRIC_HOLDERS,
     METRIC_RELOAD,
+    METRIC_FOLLOWED,
+    METRIC_OMITTED,
+    METRIC_DROPPED,
+    METRIC_RESCTRL_REASON,
+    METRIC_RESCTRL_RMIDS,
 
-    /* These exist once for each event's id, */
+    /* This exists once for each of resctrl's files, */
+    METRIC_RESCTRL_FILE,
+
+    /* and the rest once for each id of their family. */
     METRIC_VALUE,
     METRIC_DUTYCYCLE,
     METRIC_ENABLED,
     METRIC_RUNNING,
-
-    /* and these for each derived event's. */
     METRIC_SUM,
+    METRIC_CGROUP_VALUE,
+    METRIC_CGROUP_DUTYCYCLE,
+    METRIC_CGROUP_SUM,
     N_METRIC_KINDS,
 };
 
@@ -32,6 +41,7 @@ struct metric {
     enum metric_kind kind;
     const struct id *id;               /* NULL for a fixed metric. */
     const struct catalog_entry *entry; /* NULL too for a name that is no longer listed. */
+    const struct resctrl_file *file;
 };
 
 int metric_from_pmid(const struct agent *agent, pmID pmid, struct metric *ret);
@@ -42,6 +52,9 @@ char *metric_name(const struct metric *metric);
 enum indom metric_indom(const struct metric *metric);
 int metric_type(const struct metric *metric);
 pmDesc metric_desc(const struct agent *agent, const struct metric *metric);
+
+/* Whether it is served from the resctrl file system. */
+bool metric_needs_resctrl(const struct metric *metric);
 
 /* Whether an entry shows a metric of this kind in listings. */
 bool metric_is_listed(const struct catalog_entry *entry, enum metric_kind kind);

@@ -11,31 +11,38 @@ static void log_pause(struct pause *pause)
         pmNotifyErr(LOG_INFO, "paused by %s", holder);
 }
 
-void pause_update(struct pause *pause, struct counter_set *counters, uint64_t deadline)
+static void change(struct pause *pause, struct cgroup_set *cgroups, bool is_paused)
 {
+    pause->n_changes++;
+    cgroup_set_pause(cgroups);
+    counter_set_pause(cgroups->machine, is_paused);
+}
+
+void pause_update(struct pause *pause, struct cgroup_set *cgroups, uint64_t deadline)
+{
+    struct counter_set *counters = cgroups->machine;
     pid_t pid = 0;
     bool is_held = gate_is_held(pause->gate, &pid);
 
     if (is_held && !counters->is_paused) {
         pause->waiting_holder = holder_describe(pid); /* While it is sure to be alive. */
-        pause->n_changes++;
-        counter_set_pause(counters, true);
+        change(pause, cgroups, true);
     } else if (!is_held && counters->is_paused && gate_release(pause->gate)) {
         log_pause(pause);
         pmNotifyErr(LOG_INFO, "counting again");
-        pause->n_changes++;
-        counter_set_pause(counters, false);
+        change(pause, cgroups, false);
     }
 
-    if (counter_set_switch(counters, deadline) && pause->waiting_holder) {
+    if (counter_set_switch(counters, deadline) && cgroup_set_switch(cgroups, deadline) &&
+        pause->waiting_holder) {
         gate_confirm(pause->gate);
         log_pause(pause);
     }
 }
 
-uint64_t pause_deadline(const struct pause *pause, const struct counter_set *counters)
+uint64_t pause_deadline(const struct pause *pause, const struct cgroup_set *cgroups)
 {
-    return counters->n_unswitched > 0 ? 0 : gate_deadline(pause->gate);
+    return cgroups->is_switching ? 0 : gate_deadline(pause->gate);
 }
 
 uint64_t pause_count(const struct pause *pause)

@@ -2,7 +2,7 @@
 /* Obeys perfalloc, and tells clients of the pauses that they missed. */
 #pragma once
 
-#include "counter/set.h"
+#include "cgroup/set.h"
 #include "perfalloc/gate.h"
 
 struct pause {
@@ -13,11 +13,11 @@ struct pause {
     char *waiting_holder; /* Who asked for the pause, until it has been confirmed. */
 };
 
-/* Stops or starts the counters to suit the lock, as far as it can by the deadline. */
-void pause_update(struct pause *pause, struct counter_set *counters, uint64_t deadline);
+/* Stops or starts the machine's and the cgroups' counters to suit the lock, until the deadline. */
+void pause_update(struct pause *pause, struct cgroup_set *cgroups, uint64_t deadline);
 
 /* When that is next due. */
-uint64_t pause_deadline(const struct pause *pause, const struct counter_set *counters);
+uint64_t pause_deadline(const struct pause *pause, const struct cgroup_set *cgroups);
 
 uint64_t pause_count(const struct pause *pause);
 

@@ -29,8 +29,10 @@ static const struct selection *select_instances(struct selection *selections, en
     if (selection->is_made)
         return selection;
     selection->is_made = true;
-    __pmdaStartInst(indom == INDOM_NONE ? PM_INDOM_NULL : the_agent.catalog.indoms[indom].it_indom,
-                    pmda);
+    if (indom == INDOM_CGROUPS)
+        agent_refresh(&the_agent, indom);
+    __pmdaStartInst(
+        indom == INDOM_NONE ? PM_INDOM_NULL : the_agent.catalog.indoms.table[indom].it_indom, pmda);
     while (__pmdaNextInst(&instance, pmda))
         *ARRAY_APPEND(selection->instances, selection->count) = instance;
     return selection;
@@ -72,13 +74,17 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
 {
     AUTO_FREE struct request *requests = xcalloc((size_t) n_pmids, sizeof(*requests));
     struct selection selections[INDOM_NONE + 1] = {0};
-    bool wants_active = false;
+    bool wants_active = false, has_resctrl = false;
     size_t n_values = 0;
 
-    pause_update(&the_agent.pause, &the_agent.counters, clock_now() + SLICE);
+    pause_update(&the_agent.pause, &the_agent.cgroups, clock_now() + SLICE);
     ARRAY_FOREACH (request, requests, n_pmids) {
         if (metric_from_pmid(&the_agent, pmids[request - requests], &request->metric) < 0)
             continue;
+        if (metric_needs_resctrl(&request->metric) && !has_resctrl) {
+            agent_refresh(&the_agent, INDOM_RESCTRL_PACKAGES);
+            has_resctrl = true;
+        }
         request->selection = select_instances(selections, metric_indom(&request->metric), pmda);
         n_values += request->selection->count;
         wants_active |= request->metric.kind == METRIC_ACTIVE;
@@ -86,6 +92,7 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
     }
     if (wants_active)
         pause_tell(&the_agent.pause, &client_numbered(pmda->e_context)->pause_mark);
+    cgroup_set_read(&the_agent.cgroups);
     counter_set_read(&the_agent.counters);
 
     result_clear(&result);
@@ -106,8 +113,15 @@ static void on_sent(pmdaResult *sent)
     result_clear(&result);
 }
 
+static int on_instance(pmInDom indom, int instance, char *name, pmInResult **ret, pmdaExt *pmda)
+{
+    agent_refresh(&the_agent, indoms_identify(&the_agent.catalog.indoms, indom));
+    return pmdaInstance(indom, instance, name, ret, pmda);
+}
+
 void serve_fetch(pmdaInterface *dispatch)
 {
+    dispatch->version.seven.instance = on_instance;
     dispatch->version.seven.fetch = on_fetch;
     pmdaSetResultCallBack(dispatch, on_sent);
     pmdaSetFetchCallBack(dispatch, give_nothing);

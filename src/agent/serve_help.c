@@ -21,7 +21,7 @@ static char *describe_exclusions(const struct perf_event_attr *attr)
     return list ? list : xstrdup("nothing");
 }
 
-static char *describe_event(const struct event *event, bool is_brief)
+static char *describe_event(const struct event *event, const char *scope, bool is_brief)
 {
     AUTO_FREE char *excluded = describe_exclusions(&event->attr.fields);
     AUTO_FREE char *what = text_printable(event->description);
@@ -33,11 +33,13 @@ static char *describe_event(const struct event *event, bool is_brief)
     text_append(&text, "\n", "%s.", what);
     if (event->attr.fields.type != EVENT_TYPE_RAPL)
         text_append(&text, "\n", "Excludes: %s.", excluded);
-    text_append(&text, "\n", "%s",
-                event->is_gauge ? "The value is the latest reading."
-                                : "The value is the count on each CPU since the agent started. If "
-                                  "dutycycle is\nbelow 1, it includes an estimate for the time "
-                                  "spent waiting for a counter.");
+    if (event->is_gauge)
+        text_append(&text, "\n", "The value is the latest reading.");
+    else
+        text_append(&text, "\n",
+                    "The value is the count %s.\nIf dutycycle is below 1, it includes an estimate "
+                    "for the time spent waiting\nfor a counter.",
+                    scope);
     if (event->scale > 0)
         text_append(&text, "\n", "Multiply it by %.17g for %s.", event->scale, unit);
     else if (event->unit)
@@ -58,6 +60,19 @@ static char *describe_sum(const struct sum *sum, bool is_brief)
     return text;
 }
 
+static char *describe_cgroup_sum(const struct cgroup_sum *sum, bool is_brief)
+{
+    char *text = xstrdup("Sum of scaled events, for each cgroup");
+
+    if (is_brief)
+        return text;
+    ARRAY_FOREACH (member, sum->members, sum->n_members)
+        text_append(&text, "\n", "    %s x %.17g", member->event->name, member->scale);
+    if (sum->n_members == 0)
+        text_append(&text, "\n", "It has no values: [cgroup] must list and count each member.");
+    return text;
+}
+
 static char *describe_spare(const struct plan_spare *spare)
 {
     AUTO_FREE char *text = xasprintf("Not counted: add %s.%s to [dynamic] in perfevent.conf",
@@ -72,6 +87,8 @@ static char *describe(const struct metric *metric, bool is_brief)
 
     if (metric->kind == METRIC_DUTYCYCLE)
         return xstrdup("Share of the time since the start for which the event had a counter");
+    if (metric->kind == METRIC_CGROUP_DUTYCYCLE)
+        return xstrdup("Share of the cgroup's CPU time for which the event had a counter");
     if (metric->kind == METRIC_ENABLED)
         return xstrdup("Time for which the event has been switched on");
     if (metric->kind == METRIC_RUNNING)
@@ -79,22 +96,29 @@ static char *describe(const struct metric *metric, bool is_brief)
     if (!entry)
         return xstrdup("Not counted now: the name is kept for the loggers that still ask for it");
     if (entry->event)
-        return describe_event(&entry->event->plan->event, is_brief);
+        return describe_event(&entry->event->plan->event, "on each CPU since the agent started",
+                              is_brief);
+    if (entry->cgroup_event)
+        return describe_event(&entry->cgroup_event->plan->source->event,
+                              "of each cgroup and its descendants, over all CPUs", is_brief);
+    if (entry->cgroup_sum)
+        return describe_cgroup_sum(entry->cgroup_sum, is_brief);
     return entry->sum ? describe_sum(entry->sum, is_brief) : describe_spare(entry->spare);
 }
 
 static char *describe_indom(pmInDom indom)
 {
-    static const char *const texts[N_INDOMS] = {
+    static const char *const texts[INDOM_NONE + 1] = {
         [INDOM_EVERY_CPU] = "CPUs, for the events that are counted on every one",
         [INDOM_SOME_CPUS] = "CPUs, for the events that are counted on only some",
         [INDOM_EVENTS] = "The events and derived events in perfevent.conf",
+        [INDOM_CGROUPS] = "The cgroups that [cgroup] follows, and those that have just ended",
+        [INDOM_RESCTRL_PACKAGES] = "Each resctrl group on each package, as PATH::PACKAGE",
+        [INDOM_RESCTRL_CACHES] = "Each resctrl group on each L3 cache, as PATH::CACHE",
     };
+    const char *text = texts[indoms_identify(&the_agent.catalog.indoms, indom)];
 
-    for (enum indom i = 0; i < N_INDOMS; i++)
-        if (the_agent.catalog.indoms[i].it_indom == indom)
-            return xstrdup(texts[i]);
-    return NULL;
+    return text ? xstrdup(text) : NULL;
 }
 
 static int on_text(int ident, int type, char **ret, pmdaExt *pmda)

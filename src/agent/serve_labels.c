@@ -1,68 +1,74 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Labels for CPUs, and for an event's scale and unit. */
+/* Labels for CPUs and cgroups, and for an event's scale and unit. */
 #include "agent/metrics.h"
 #include "agent/serve.h"
 
-/* PCP allows a label 255 bytes of value, and quoting can make six of one. */
+/* PCP's limit on a label's value, with its quotes. */
 enum {
-    LONGEST_UNIT = 40
+    LONGEST_VALUE = 255
 };
 
-static bool is_cpu_indom(pmInDom indom)
+/* A value that is too long is left out, since a part of it could pass for another. */
+static int add_text(pmLabelSet **labels, const char *name, const char *text)
 {
-    const pmdaIndom *indoms = the_agent.catalog.indoms;
+    AUTO_FREE char *quoted = xstrdup("\"");
 
-    return indom == indoms[INDOM_EVERY_CPU].it_indom || indom == indoms[INDOM_SOME_CPUS].it_indom;
-}
-
-/* The inside of a JSON string. */
-static char *quote(const char *text)
-{
-    char *quoted = xstrdup("");
-
-    for (size_t i = 0; text[i] != '\0' && i < LONGEST_UNIT; i++) {
-        if (text[i] < ' ' || text[i] > '~' || text[i] == '"' || text[i] == '\\')
-            text_append(&quoted, "", "\\u%04x", (unsigned char) text[i]);
+    for (; *text != '\0'; text++) {
+        if (*text == '"' || *text == '\\')
+            text_append(&quoted, "", "\\%c", *text);
+        else if (*text < ' ' || *text > '~')
+            text_append(&quoted, "", "\\u%04x", (unsigned char) *text);
         else
-            text_append(&quoted, "", "%c", text[i]);
+            text_append(&quoted, "", "%c", *text);
     }
-    return quoted;
+    return strlen(quoted) + 1 < LONGEST_VALUE ? pmdaAddLabels(labels, "{\"%s\":%s\"}", name, quoted)
+                                              : 0;
 }
 
 static void label_metric(pmID pmid, pmLabelSet **labels)
 {
-    const struct event *event;
+    const struct event *event = NULL;
     struct metric metric;
 
-    if (metric_from_pmid(&the_agent, pmid, &metric) < 0 || metric.kind != METRIC_VALUE ||
-        !metric.entry || !metric.entry->event)
+    if (metric_from_pmid(&the_agent, pmid, &metric) < 0)
         return;
-    event = &metric.entry->event->plan->event;
-    if (event->scale > 0)
+    if (metric.file && metric.file->unit <= RESCTRL_FARADS)
+        add_text(labels, "unit", metric.file->unit == RESCTRL_JOULES ? "Joules" : "Farads");
+    if (metric.kind == METRIC_VALUE && metric.entry && metric.entry->event)
+        event = &metric.entry->event->plan->event;
+    if (metric.kind == METRIC_CGROUP_VALUE && metric.entry)
+        event = &metric.entry->cgroup_event->plan->source->event;
+    if (event && event->scale > 0)
         pmdaAddLabels(labels, "{\"scale\":%.17g}", event->scale);
-    if (event->unit) {
-        AUTO_FREE char *unit = quote(event->unit);
-
-        pmdaAddLabels(labels, "{\"unit\":\"%s\"}", unit);
-    }
+    if (event && event->unit)
+        add_text(labels, "unit", event->unit);
 }
 
 static int on_label(int ident, int type, pmLabelSet **labels, pmdaExt *pmda)
 {
-    if (type == PM_LABEL_INDOM && is_cpu_indom((pmInDom) ident))
+    enum indom indom = indoms_identify(&the_agent.catalog.indoms, (pmInDom) ident);
+
+    if (type == PM_LABEL_INDOM && indom <= INDOM_SOME_CPUS)
         pmdaAddLabels(labels, "{\"device_type\":\"cpu\",\"indom_name\":\"per cpu\"}");
     else if (type == PM_LABEL_ITEM)
         label_metric((pmID) ident, labels);
+    else if (type == PM_LABEL_INSTANCES)
+        agent_refresh(&the_agent, indom);
     return pmdaLabel(ident, type, labels, pmda);
 }
 
-static int on_instance_label(pmInDom indom, unsigned instance, pmLabelSet **labels)
+static int on_instance_label(pmInDom number, unsigned instance, pmLabelSet **labels)
 {
+    const struct indoms *indoms = &the_agent.catalog.indoms;
     const struct topology *topology = &the_agent.host->topology;
+    enum indom indom = indoms_identify(indoms, number);
     int cpu = (int) instance;
     int node = domain_of(&topology->nodes, cpu);
 
-    if (!is_cpu_indom(indom))
+    if (indom == INDOM_CGROUPS)
+        return add_text(labels, "cgroup",
+                        instances_find(&indoms->held[indom], (int) instance)->name);
+    if (indom > INDOM_SOME_CPUS)
         return 0;
     if (node >= 0)
         pmdaAddLabels(labels, "{\"node\":%d}", node);

@@ -64,6 +64,8 @@ static int compare_backwards(const void *a, const void *b)
 /* The tree lists its names in the reverse of the order that they are put in. */
 static pmdaNameSpace *build_tree(const struct catalog *catalog)
 {
+    static const enum metric_kind fixed[] = {METRIC_DERIVED_ACTIVE, METRIC_DROPPED, METRIC_OMITTED,
+                                             METRIC_FOLLOWED};
     AUTO_FREE struct catalog_entry *entries = xcalloc(catalog->n_entries, sizeof(*entries));
     pmdaNameSpace *tree;
 
@@ -76,7 +78,8 @@ static pmdaNameSpace *build_tree(const struct catalog *catalog)
         for (enum metric_kind kind = N_METRIC_KINDS; kind-- > 0;)
             if (metric_is_listed(entry, kind))
                 insert(tree, &(struct metric){kind, entry->id, entry});
-    insert(tree, &(struct metric){.kind = METRIC_DERIVED_ACTIVE});
+    ARRAY_FOREACH (kind, fixed, ARRAY_SIZE(fixed))
+        insert(tree, &(struct metric){*kind});
 
     /* This also links each node to its parent, which listings need. */
     pmdaTreeRebuildHash(tree, pmdaTreeSize(tree));

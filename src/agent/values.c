@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/values.h"
 
+#include <math.h>
+
 #include "base/version.h"
-#include "counter/status.h"
+#include "cgroup/status.h"
 
 void value_want(struct agent *agent, const struct metric *metric)
 {
@@ -12,14 +14,21 @@ void value_want(struct agent *agent, const struct metric *metric)
         counter_set_want_event(&agent->counters, entry->event);
     else if (entry && entry->sum)
         counter_set_want_sum(&agent->counters, entry->sum);
+    else if (entry && entry->cgroup_event)
+        entry->cgroup_event->is_wanted = true;
+    else if (entry && entry->cgroup_sum)
+        ARRAY_FOREACH (member, entry->cgroup_sum->members, entry->cgroup_sum->n_members)
+            member->event->is_wanted = true;
     else if (metric_indom(metric) == INDOM_EVENTS)
         counter_set_want_all(&agent->counters);
 }
 
-static enum state state_of(const struct row *row)
+static enum state state_of(const struct agent *agent, const struct row *row)
 {
     if (row->event)
         return event_state(row->event);
+    if (row->cgroup_event)
+        return cgroup_event_state(&agent->cgroups, row->cgroup_event);
     return row->sum ? sum_state(row->sum) : STATE_UNAVAILABLE;
 }
 
@@ -27,9 +36,46 @@ static char *reason_of(const struct agent *agent, const struct row *row)
 {
     if (row->event)
         return event_reason(agent->plan, row->event);
+    if (row->cgroup_event)
+        return cgroup_event_reason(&agent->cgroups, row->cgroup_event);
     if (row->sum)
         return sum_reason(row->sum);
     return xasprintf("%s: %s", agent->config_path, agent->plan->why_empty);
+}
+
+static bool duty_of(const struct tally *tally, double *ret)
+{
+    if (tally->enabled == 0)
+        return false;
+    *ret = (double) tally->running / (double) tally->enabled;
+    return true;
+}
+
+static bool cgroup_metric(const struct metric *metric, const struct cgroup *cgroup,
+                          pmAtomValue *ret)
+{
+    const struct cgroup_event *event = metric->entry->cgroup_event;
+
+    if (metric->kind == METRIC_CGROUP_SUM)
+        return cgroup_sum_value(cgroup, metric->entry->cgroup_sum, &ret->d);
+    if (metric->kind == METRIC_CGROUP_VALUE)
+        return cgroup_value(cgroup, event, &ret->ull);
+    return cgroup->counters[event->index].has_value &&
+           duty_of(&cgroup->counters[event->index].tally, &ret->d);
+}
+
+static bool resctrl_metric(const struct agent *agent, const struct metric *metric,
+                           struct resctrl_domain *domain, pmAtomValue *ret)
+{
+    long double value;
+
+    if (!resctrl_read(&agent->resctrl, domain, metric->file, &value))
+        return false;
+    if (metric_type(metric) == PM_TYPE_DOUBLE)
+        ret->d = (double) value;
+    else
+        ret->ull = (uint64_t) fmodl(value, 0x1p64L);
+    return true;
 }
 
 static bool counter_metric(enum metric_kind kind, const struct counted_event *event, int cpu,
@@ -41,13 +87,15 @@ static bool counter_metric(enum metric_kind kind, const struct counted_event *ev
         return false;
     if (kind == METRIC_VALUE)
         return counter_value(event, counter, &ret->ull);
-    if (kind == METRIC_DUTYCYCLE && counter->tally.enabled == 0)
-        return false;
     if (kind == METRIC_DUTYCYCLE)
-        ret->d = (double) counter->tally.running / (double) counter->tally.enabled;
-    else
-        ret->ull = kind == METRIC_ENABLED ? counter->tally.enabled : counter->tally.running;
+        return duty_of(&counter->tally, &ret->d);
+    ret->ull = kind == METRIC_ENABLED ? counter->tally.enabled : counter->tally.running;
     return true;
+}
+
+static void *item_of(const struct agent *agent, const struct metric *metric, int instance)
+{
+    return indoms_item(&agent->catalog.indoms, metric_indom(metric), instance);
 }
 
 bool value_of(const struct agent *agent, const struct metric *metric, int instance,
@@ -67,13 +115,13 @@ bool value_of(const struct agent *agent, const struct metric *metric, int instan
         ret->ul = agent->config_errors;
         return true;
     case METRIC_STATE:
-        ret->cp = xstrdup(state_name(state_of(catalog_find_row(&agent->catalog, instance))));
+        ret->cp = xstrdup(state_name(state_of(agent, item_of(agent, metric, instance))));
         return true;
     case METRIC_REASON:
-        ret->cp = reason_of(agent, catalog_find_row(&agent->catalog, instance));
+        ret->cp = reason_of(agent, item_of(agent, metric, instance));
         return true;
     case METRIC_COUNTING:
-        ret->ul = state_of(catalog_find_row(&agent->catalog, instance)) == STATE_COUNTING;
+        ret->ul = state_of(agent, item_of(agent, metric, instance)) == STATE_COUNTING;
         return true;
     case METRIC_PAUSED:
         ret->ul = agent->counters.is_paused;
@@ -85,8 +133,29 @@ bool value_of(const struct agent *agent, const struct metric *metric, int instan
         ret->cp = gate_list_holders(agent->pause.gate);
         return true;
     case METRIC_RELOAD:
-        ret->ul = agent_is_changing(agent);
+        ret->ul = agent_is_changing(agent) || agent->cgroups.has_stale;
         return true;
+    case METRIC_FOLLOWED:
+        ret->ul = (unsigned) agent->cgroups.followed.count;
+        return true;
+    case METRIC_OMITTED:
+        ret->ul = agent->cgroups.n_omitted;
+        return true;
+    case METRIC_DROPPED:
+        ret->ull = agent->cgroups.n_dropped;
+        return true;
+    case METRIC_RESCTRL_REASON:
+        ret->cp = xstrdup(agent->resctrl.reason ? agent->resctrl.reason : "");
+        return true;
+    case METRIC_RESCTRL_RMIDS:
+        ret->ul = (unsigned) agent->resctrl.n_rmids;
+        return ret->ul > 0;
+    case METRIC_RESCTRL_FILE:
+        return resctrl_metric(agent, metric, item_of(agent, metric, instance), ret);
+    case METRIC_CGROUP_VALUE:
+    case METRIC_CGROUP_DUTYCYCLE:
+    case METRIC_CGROUP_SUM:
+        return metric->entry && cgroup_metric(metric, item_of(agent, metric, instance), ret);
     case METRIC_SUM:
         return metric->entry && sum_value(metric->entry->sum, instance, &ret->d);
     default:

@@ -7,6 +7,6 @@
 /* Queues the counters that the metric's values come from. */
 void value_want(struct agent *agent, const struct metric *metric);
 
-/* False if there is none. A string is the caller's to free. */
+/* False if there is none. A string is the caller's to free. resctrl's files are read here. */
 bool value_of(const struct agent *agent, const struct metric *metric, int instance,
               pmAtomValue *ret);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "config/cgroup.h"
 #include "config/line.h"
 
 struct parser {
@@ -67,11 +68,27 @@ static int parse_derived_header(struct parser *parser, char *inside, char *colon
     return 0;
 }
 
+static enum section_kind kind_of(const struct strings *names)
+{
+    static const struct {
+        const char *word;
+        enum section_kind kind;
+    } keywords[] = {
+        {"dynamic", SECTION_DYNAMIC},
+        {"cgroup", SECTION_CGROUP},
+        {"options", SECTION_OPTIONS},
+    };
+
+    ARRAY_FOREACH (keyword, keywords, ARRAY_SIZE(keywords))
+        if (names->count == 1 && strcasecmp(names->items[0], keyword->word) == 0)
+            return keyword->kind;
+    return SECTION_PMU;
+}
+
 static int parse_header(struct parser *parser, char *text, char **why)
 {
     AUTO(strings_clear) struct strings names = {0};
     char *end = strchr(text, ']');
-    struct config_section *section;
     char *colon, *rest;
 
     if (config_check_ascii(text, why) < 0)
@@ -93,12 +110,7 @@ static int parse_header(struct parser *parser, char *text, char **why)
     if (names.count == 0)
         return 0;
 
-    section = start_section(parser, SECTION_PMU);
-    if (names.count == 1 && strcasecmp(names.items[0], "dynamic") == 0)
-        section->kind = SECTION_DYNAMIC;
-    if (names.count == 1 && strcasecmp(names.items[0], "options") == 0)
-        section->kind = SECTION_OPTIONS;
-    section->names = names;
+    start_section(parser, kind_of(&names))->names = names;
     names = (struct strings){0};
     return 0;
 }
@@ -127,6 +139,11 @@ static void parse_event(struct parser *parser, char *text, char *error)
         config_group_parse(line, text, section->kind == SECTION_DERIVED, parser->diags);
     else
         config_event_parse(line, text, section->kind == SECTION_DERIVED, parser->diags);
+
+    if (section->kind == SECTION_CGROUP && line->error && strchr(line->event, '/'))
+        text_append(&line->error, "; ", "a cgroup's path starts with a slash");
+    if (section->kind == SECTION_CGROUP && !line->error && line->placement != PLACE_DEFAULT)
+        fail(&line->error, -EINVAL, "a cgroup is counted on every CPU; remove the placement");
     if (line->error)
         diag_add(parser->diags, DIAG_ERROR, line->number, "%s", line->error);
 }
@@ -174,6 +191,21 @@ static void parse_events(struct parser *parser, char *text)
     }
 }
 
+static void parse_content(struct parser *parser, char *text)
+{
+    enum section_kind kind = current_section(parser)->kind;
+    AUTO_FREE char *why = NULL;
+    int r = 0;
+
+    if (kind == SECTION_OPTIONS)
+        r = parse_setting(parser->config, text, &why);
+    else if (kind != SECTION_CGROUP ||
+             (r = config_cgroup_parse(&parser->config->cgroups, text, &why)) == 0)
+        parse_events(parser, text);
+    if (r < 0)
+        diag_add(parser->diags, DIAG_ERROR, parser->number, "%s", why);
+}
+
 static void parse_line(struct parser *parser, char *text)
 {
     AUTO_FREE char *why = NULL;
@@ -202,11 +234,8 @@ static void parse_line(struct parser *parser, char *text)
             parser, text,
             xasprintf("'%s' looks like a header without its [; the section is skipped", text));
         start_section(parser, SECTION_IGNORED);
-    } else if (current_section(parser)->kind == SECTION_OPTIONS) {
-        if (parse_setting(parser->config, text, &why) < 0)
-            diag_add(parser->diags, DIAG_ERROR, parser->number, "%s", why);
     } else {
-        parse_events(parser, text);
+        parse_content(parser, text);
     }
 }
 
@@ -229,6 +258,7 @@ struct config *config_parse(const char *bytes, size_t length, struct diags *diag
         return refuse(xstrdup("the file holds NUL bytes, as UTF-16 does; save it as UTF-8"), diags);
 
     parser.config = xcalloc(1, sizeof(*parser.config));
+    parser.config->cgroups = (struct config_cgroups){.most = 256, .keep = 300};
     text = xstrndup(bytes, length);
     for (char *line = text, *next; *line != '\0'; line = next) {
         char *end = line + strcspn(line, "\r\n");
@@ -276,6 +306,7 @@ void config_free(struct config *config)
         strings_clear(&section->names);
     }
     free(config->sections);
+    strings_clear(&config->cgroups.globs);
     cpuset_clear(&config->skipped_cpus);
     free(config->refusal);
     free(config);

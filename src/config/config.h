@@ -11,6 +11,10 @@ enum {
     CONFIG_MAX_LINE = 4 << 10,
     CONFIG_MAX_MEMBERS = 64,  /* Of a group. No PMU has nearly so many counters. */
     CONFIG_MAX_LINES = 10000, /* Not counting comments and empty lines. */
+    CONFIG_MAX_CGROUPS = 16384,
+    CONFIG_MAX_CGROUP_DEPTH = 16,
+    CONFIG_MAX_CGROUP_EVENTS = 32,
+    CONFIG_MAX_KEEP = 366 * 86400,
 };
 
 enum placement {
@@ -61,6 +65,7 @@ enum section_kind {
     SECTION_PMU,
     SECTION_DYNAMIC,
     SECTION_DERIVED,
+    SECTION_CGROUP,
     SECTION_OPTIONS,
     SECTION_IGNORED, /* Before the first header, or after a broken one. */
 };
@@ -73,10 +78,18 @@ struct config_section {
     size_t n_lines;
 };
 
+/* What [cgroup] holds beside its events. */
+struct config_cgroups {
+    struct strings globs; /* Each starts with a slash, and has no other to spare. */
+    unsigned most;
+    unsigned keep; /* Seconds. */
+};
+
 struct config {
     char *refusal; /* Why the whole file is unusable, or NULL. */
     struct config_section *sections;
     size_t n_sections;
+    struct config_cgroups cgroups;
     struct cpuset skipped_cpus;
     bool skips_isolated;
 };

@@ -105,7 +105,7 @@ bool batch_take(struct batch *batch, int fd, struct perf_reading *ret)
     return true;
 }
 
-static const char *explain(int refusal)
+const char *batch_explain_refusal(int refusal)
 {
     switch (refusal) {
     case -ENOPKG:
@@ -122,12 +122,19 @@ static const char *explain(int refusal)
     }
 }
 
+const char *batch_why_plain(const struct batch *batch)
+{
+    if (!batch->may_use_bpf)
+        return "--no-bpf was given";
+    return batch->refusal < 0 ? batch_explain_refusal(batch->refusal) : NULL;
+}
+
 char *batch_describe(const struct batch *batch)
 {
     if (batch->reader.n_jobs > 0)
         return xstrdup("reading counters with BPF, one interrupt for each CPU");
-    if (batch->may_use_bpf && batch->refusal == 0)
+    if (!batch_why_plain(batch))
         return NULL;
     return xasprintf("reading counters with read(), one interrupt for each: %s",
-                     batch->may_use_bpf ? explain(batch->refusal) : "--no-bpf was given");
+                     batch_why_plain(batch));
 }

@@ -39,3 +39,9 @@ bool batch_take(struct batch *batch, int fd, struct perf_reading *ret);
 
 /* Which way it reads and, if not by BPF, why; NULL before the first counter. */
 char *batch_describe(const struct batch *batch);
+
+/* Why it does not use BPF; NULL if it does, or has not tried yet. */
+const char *batch_why_plain(const struct batch *batch);
+
+/* For any BPF program that would not load. */
+const char *batch_explain_refusal(int refusal);

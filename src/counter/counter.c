@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+
 _Static_assert((int) CONFIG_MAX_MEMBERS <= (int) PERF_LARGEST_GROUP, "a group is read at once");
 
 static int compare_counters(const void *a, const void *b)
@@ -180,11 +182,12 @@ static int open_counter(const struct counted_event *event, struct counter *count
          * out when it checks that a group fits, and accepts one that can never run. */
         attr.fields.enable_on_exec = 1;
     }
-    r = perf_open(&attr, counter->cpu,
+    r = perf_open(&attr, (struct perf_target){PERF_MACHINE, .cpu = counter->cpu},
                   event->leader == event ? -1 : counted_event_on(event->leader, counter->cpu)->fd);
     if (r < 0)
         return r;
     counter->fd = r;
+    counter->opened_at = clock_now();
     batch_add(event->batch, counter->fd);
     return 0;
 }
@@ -295,12 +298,9 @@ bool counter_is_live(const struct counter *counter)
 
 bool counter_value(const struct counted_event *event, const struct counter *counter, uint64_t *ret)
 {
-    const struct tally *tally = &counter->tally;
-
-    if (!counter_is_live(counter) || (tally->running == 0 && tally->enabled > 0) ||
-        tally_is_starved(tally))
+    if (!counter_is_live(counter) || !tally_is_known(&counter->tally))
         return false;
-    *ret = tally_count(tally);
+    *ret = tally_count(&counter->tally);
 
     /* A gauge that is off is out of date. The msr PMU's reads -1 when its sensor has no value. */
     return !event->is_gauge || (counter->is_on && *ret != UINT64_MAX);

@@ -10,6 +10,7 @@
 struct counter {
     int cpu;
     int fd;                    /* -1 unless it is an open perf counter. */
+    uint64_t opened_at;        /* Tells one descriptor from a later one with the same number. */
     struct metering *metering; /* NULL unless it is an open RAPL meter. */
     bool is_on;
     bool is_distrusted; /* It is to be closed, and opened afresh if it is still wanted. */

@@ -15,8 +15,6 @@ enum {
     STARVATION = 1
 };
 
-#define STILL_OPENING "the agent is still opening its counters"
-
 const char *state_name(enum state state)
 {
     static const char *const names[] = {
@@ -60,19 +58,20 @@ static char *explain_fd_limit(const struct plan *plan)
                      perf_raise_fd_limit(), needed);
 }
 
-static char *explain(const struct plan *plan, const struct counted_event *event, int trouble)
+char *counter_explain(const struct plan *plan, const union perf_attr *attr, int error)
 {
     const struct host *host = plan->host;
-    bool is_core = host_is_core_type(host, event->attr.fields.type);
+    bool is_core = host_is_core_type(host, attr->fields.type);
 
-    if (is_core && !host->has_core_pmu && (trouble == -ENOENT || trouble == -EOPNOTSUPP))
+    if (is_core && !host->has_core_pmu && (error == -ENOENT || error == -EOPNOTSUPP))
         return xstrdup(NO_HARDWARE_PMU);
-    if (event->attr.fields.type == EVENT_TYPE_RAPL)
+    if (attr->fields.type == EVENT_TYPE_RAPL)
         return xasprintf("cannot read the meter: %s; check that the CPU is online and the driver "
                          "loaded",
-                         strerror(-trouble));
-    switch (trouble) {
+                         strerror(-error));
+    switch (error) {
     case STARVATION:
+    case -ENODATA:
         return xasprintf("it gets no time on a hardware counter; count fewer events, %sor stop "
                          "whatever has pinned the counters",
                          is_core && host->has_watchdog
@@ -103,7 +102,7 @@ static char *explain(const struct plan *plan, const struct counted_event *event,
     case -ENOSYS:
         return xstrdup("this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
     default:
-        return xasprintf("the kernel says \"%s\"; see its log with dmesg", strerror(-trouble));
+        return xasprintf("the kernel says \"%s\"; see its log with dmesg", strerror(-error));
     }
 }
 
@@ -114,12 +113,12 @@ static char *explain_for_group(const struct plan *plan, const struct counted_eve
     AUTO_FREE char *cause = NULL;
 
     if (!event->group || !culprit || trouble == STARVATION || trouble == -ESTALE)
-        return explain(plan, event, trouble);
+        return counter_explain(plan, &event->attr, trouble);
     if (culprit != event->leader && trouble == -EINVAL)
         cause = xstrdup("it does not fit beside the members before it, is of another PMU, or is "
                         "wrongly encoded; split the group");
     else
-        cause = explain(plan, culprit, trouble);
+        cause = counter_explain(plan, &culprit->attr, trouble);
     return xasprintf("the group breaks at its member %s: %s", culprit->name, cause);
 }
 

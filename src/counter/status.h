@@ -12,7 +12,12 @@ enum state {
     STATE_INVALID,
 };
 
+#define STILL_OPENING "the agent is still opening its counters"
+
 const char *state_name(enum state state);
+
+/* Why a counter with these attributes failed with -errno, and the remedy. */
+char *counter_explain(const struct plan *plan, const union perf_attr *attr, int error);
 
 enum state event_state(const struct counted_event *event);
 enum state sum_state(const struct sum *sum);

@@ -82,6 +82,11 @@ void tally_add_gauge(struct tally *tally, const struct perf_reading *reading)
     tally->scaled = reading->value;
 }
 
+void tally_finish(struct tally *tally)
+{
+    scale_pending(tally);
+}
+
 void tally_restart(struct tally *tally)
 {
     tally->last = (struct perf_reading){0};
@@ -96,4 +101,9 @@ uint64_t tally_count(const struct tally *tally)
 bool tally_is_starved(const struct tally *tally)
 {
     return tally->waited >= LONGEST_WAIT;
+}
+
+bool tally_is_known(const struct tally *tally)
+{
+    return (tally->running > 0 || tally->enabled == 0) && !tally_is_starved(tally);
 }

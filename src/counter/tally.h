@@ -21,10 +21,16 @@ void tally_add(struct tally *tally, const struct perf_reading *reading);
 /* A gauge's value is the latest reading, so only its times add up. */
 void tally_add_gauge(struct tally *tally, const struct perf_reading *reading);
 
+/* Nothing more will come, so the last interval is scaled, however short it is. */
+void tally_finish(struct tally *tally);
+
 /* The next reading comes from a new descriptor, which starts at zero. */
 void tally_restart(struct tally *tally);
 
 uint64_t tally_count(const struct tally *tally);
 
-/* It has waited so long for a counter that its count is unknown. */
+/* It has waited too long for a counter. */
 bool tally_is_starved(const struct tally *tally);
+
+/* False if it is starved, or has never had a counter. */
+bool tally_is_known(const struct tally *tally);

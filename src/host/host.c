@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/cgroups.h"
 #include "host/pfm.h"
 
 bool host_is_core_type(const struct host *host, uint32_t type)
@@ -30,6 +31,7 @@ struct host *host_scan(const struct sysroot *root)
     sysroot_read_u64(root, &watchdog, "/proc/sys/kernel/nmi_watchdog");
     host->has_watchdog = watchdog != 0;
     sysroot_read(root, &host->paranoid, "/proc/sys/kernel/perf_event_paranoid");
+    host->cgroup_mount = cgroups_find_mount(root);
     return host;
 }
 

@@ -19,7 +19,8 @@ struct host {
     bool has_core_pmu;
     bool has_watchdog; /* The NMI watchdog holds a counter on each CPU. */
     struct cpu_model cpu;
-    char *paranoid; /* kernel.perf_event_paranoid, or NULL. */
+    char *paranoid;           /* kernel.perf_event_paranoid, or NULL. */
+    const char *cgroup_mount; /* Of cgroup v2, or NULL. */
 };
 
 /* The sysroot must outlive the host, which reads events' files as they are needed. */

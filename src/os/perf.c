@@ -23,7 +23,7 @@ uint64_t perf_raise_fd_limit(void)
     return limit.rlim_cur;
 }
 
-int perf_open(const union perf_attr *attr, int cpu, int leader_fd)
+int perf_open(const union perf_attr *attr, struct perf_target target, int leader_fd)
 {
     uint64_t fd_limit = perf_raise_fd_limit();
     union perf_attr request = *attr;
@@ -34,7 +34,9 @@ int perf_open(const union perf_attr *attr, int cpu, int leader_fd)
         request.fields.size = sizeof(request);
     request.fields.disabled = leader_fd < 0;
     request.fields.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    fd = (int) syscall(SYS_perf_event_open, &request, -1, cpu, leader_fd, PERF_FLAG_FD_CLOEXEC);
+    fd = (int) syscall(
+        SYS_perf_event_open, &request, target.kind == PERF_MACHINE ? -1 : target.which, target.cpu,
+        leader_fd, PERF_FLAG_FD_CLOEXEC | (target.kind == PERF_CGROUP ? PERF_FLAG_PID_CGROUP : 0));
     if (fd < 0)
         return -errno;
 

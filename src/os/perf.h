@@ -32,11 +32,21 @@ static inline uint64_t *perf_attr_config(union perf_attr *attr, unsigned n)
     return &attr->words[position[n]];
 }
 
+/* Whose activity a counter counts, and where. */
+struct perf_target {
+    enum {
+        PERF_MACHINE,
+        PERF_CGROUP, /* `which` is its directory's descriptor. */
+    } kind;
+    int which;
+    int cpu;
+};
+
 /*
- * Opens a counter for all that runs on a CPU, and returns its descriptor. With a leader it runs
- * when that does. With -1 it is switched off, and needs PERF_FORMAT_GROUP if it is to lead others.
+ * Opens a counter, and returns its descriptor. With a leader it runs when that does. With -1 it is
+ * switched off, and needs PERF_FORMAT_GROUP if its group is to be read at once.
  */
-int perf_open(const union perf_attr *attr, int cpu, int leader_fd);
+int perf_open(const union perf_attr *attr, struct perf_target target, int leader_fd);
 
 int perf_enable(int fd, bool on);
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -92,9 +93,17 @@ int sysroot_read_msr(const struct sysroot *root, int cpu, uint32_t number, uint6
     return 0;
 }
 
-static int is_visible(const struct dirent *entry)
+uint64_t sysroot_inode(const struct sysroot *root, const char *path)
 {
-    return entry->d_name[0] != '.';
+    AUTO_FREE char *full = xasprintf("%s%s", root->prefix, path);
+    struct stat status;
+
+    return stat(full, &status) == 0 ? status.st_ino : 0;
+}
+
+static int is_child(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
 static int compare_entries(const struct dirent **a, const struct dirent **b)
@@ -112,7 +121,7 @@ int sysroot_list(const struct sysroot *root, struct strings *ret, const char *pa
     va_start(args, path);
     directory = full_path(root, path, args);
     va_end(args);
-    count = scandir(directory, &entries, is_visible, compare_entries);
+    count = scandir(directory, &entries, is_child, compare_entries);
     if (count < 0)
         return -errno;
 

@@ -21,6 +21,9 @@ int sysroot_read_cpus(const struct sysroot *root, struct cpuset *ret, const char
 /* An x86 model-specific register, through /dev/cpu. -EIO means that the CPU lacks it. */
 int sysroot_read_msr(const struct sysroot *root, int cpu, uint32_t number, uint64_t *ret);
 
-/* The names in a directory in strcmp() order, without those that start with a dot. */
+/* Tells a file from a later one of the same name; 0 if it cannot be had. */
+uint64_t sysroot_inode(const struct sysroot *root, const char *path);
+
+/* The names in a directory, in strcmp() order. */
 int sysroot_list(const struct sysroot *root, struct strings *ret, const char *path, ...)
     PRINTF_LIKE(3, 4);

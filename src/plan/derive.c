@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/cgroups.h"
 #include "plan/pattern.h"
 
 static const struct plan_event *find_event(const struct plan *plan, struct resolver *resolver,
@@ -18,6 +19,8 @@ static const struct plan_event *find_event(const struct plan *plan, struct resol
     event_resolve(resolver, line, true, &event, &why);
     name = name_from(line->name ? line->name : event.spelling, plan->naming);
     found = map_get(&plan->by_name, name);
+    if (!found && plan_cgroup_event_named(plan, name))
+        found = plan_cgroup_event_named(plan, name)->source;
     if (found)
         return found;
 
@@ -164,6 +167,19 @@ static void plan_alternatives(const struct plan *plan, struct resolver *resolver
     }
 }
 
+static bool suits_cgroups(const struct plan *plan, const struct plan_derived *derived)
+{
+    ARRAY_FOREACH (alternative, derived->alternatives, derived->n_alternatives) {
+        bool suits = !alternative->flaw;
+
+        ARRAY_FOREACH (member, alternative->members, alternative->n_members)
+            suits &= plan_cgroup_event_of(plan, member->event) != NULL;
+        if (suits)
+            return true;
+    }
+    return false;
+}
+
 static int check_name(const struct plan *plan, const char *name, char **why)
 {
     AUTO_FREE char *dotted = xasprintf("derived.%s.", name);
@@ -212,6 +228,7 @@ void derive_all(struct plan *plan, const struct config *config, struct resolver 
                      "derived.%s is defined at line %u too; this is used only if that cannot be",
                      name, derived->line);
         plan_alternatives(plan, resolver, section, diags, derived);
+        derived->is_per_cgroup = suits_cgroups(plan, derived);
     }
     resolver->diags = diags;
 }

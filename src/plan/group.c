@@ -52,7 +52,7 @@ static const struct plan_event *find_repeat(const struct plan_event *leader)
     return NULL;
 }
 
-void group_settle(struct plan_event *leader, struct diags *diags)
+const struct plan_event *group_settle(struct plan_event *leader)
 {
     AUTO(cpuset_clear) struct cpuset cpus = {0};
     AUTO_FREE char *names = NULL;
@@ -85,6 +85,5 @@ void group_settle(struct plan_event *leader, struct diags *diags)
                  culprit->event.spelling, why);
     }
 
-    if (culprit || is_partial)
-        plan_report(culprit ? culprit : leader, diags);
+    return !culprit && is_partial ? leader : culprit;
 }

@@ -4,5 +4,5 @@
 
 #include "plan/plan.h"
 
-/* Gives the members one verdict and one set of CPUs, and reports whatever is wrong with them. */
-void group_settle(struct plan_event *leader, struct diags *diags);
+/* Gives the members one verdict and one set of CPUs. Returns the one at fault, if any is. */
+const struct plan_event *group_settle(struct plan_event *leader);

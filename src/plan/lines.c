@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/cgroups.h"
 #include "plan/group.h"
 #include "plan/merge.h"
 #include "plan/pattern.h"
@@ -14,7 +15,7 @@ struct draft {
     struct plan *plan;
     struct resolver *resolver;
     const struct config_line *line;
-    bool sysfs_first;
+    enum section_kind section;
     unsigned turn;
 };
 
@@ -23,11 +24,13 @@ static struct plan_event *plan_event(const struct draft *draft, const struct con
 {
     struct plan_event *event = xcalloc(1, sizeof(*event));
     AUTO_FREE char *why = NULL;
-    int r = event_resolve(draft->resolver, member, draft->sysfs_first, &event->event, &why);
+    int r = event_resolve(draft->resolver, member, draft->section == SECTION_DYNAMIC, &event->event,
+                          &why);
 
     event->line = member->number;
     event->name =
         name_from(member->name ? member->name : event->event.spelling, draft->plan->naming);
+    event->is_misread = member->error != NULL;
     event->was_named = member->name != NULL;
     event->leader = event;
     if (!member->error && (r == 0 || member->name) && name_check(event->name, &why) < 0)
@@ -47,6 +50,7 @@ static void add_group(const struct draft *draft, const struct config_line *membe
                       size_t n_members, const struct pmu *pmu)
 {
     struct plan_event *leader = NULL, *last = NULL;
+    const struct plan_event *troubled = NULL;
 
     ARRAY_FOREACH (member, members, n_members) {
         AUTO(pmu_list_clear) struct pmu_list matches = {0};
@@ -72,15 +76,21 @@ static void add_group(const struct draft *draft, const struct config_line *membe
     if (!leader)
         return;
 
-    if (!draft->line->error)
-        group_settle(leader, draft->resolver->diags);
+    if (!leader->is_misread)
+        troubled = group_settle(leader);
+    if (draft->section == SECTION_CGROUP) {
+        plan_cgroups_add(draft->plan, leader, draft->resolver->diags);
+        return;
+    }
+    if (troubled)
+        plan_report(troubled, draft->resolver->diags);
     plan_merge(draft->plan, leader, draft->resolver->diags);
 }
 
 void plan_add_line(struct plan *plan, struct resolver *resolver, const struct config_line *line,
-                   bool sysfs_first, unsigned turn)
+                   enum section_kind section, unsigned turn)
 {
-    const struct draft draft = {plan, resolver, line, sysfs_first, turn};
+    const struct draft draft = {plan, resolver, line, section, turn};
     bool is_group = line->n_members > 0 && !line->error;
     const struct config_line *members = is_group ? line->members : line;
     size_t n_members = is_group ? line->n_members : 1;

@@ -6,4 +6,4 @@
 
 /* `turn` counts the lines below it with the same placement. */
 void plan_add_line(struct plan *plan, struct resolver *resolver, const struct config_line *line,
-                   bool sysfs_first, unsigned turn);
+                   enum section_kind section, unsigned turn);

@@ -74,7 +74,7 @@ static void combine(struct plan_event *held, struct plan_event *added)
         fail(&held->reason, 0, "line %u is left out: %s", added->line, added->reason);
 }
 
-void plan_merge(struct plan *plan, struct plan_event *leader, struct diags *diags)
+bool plan_merge(struct plan *plan, struct plan_event *leader, struct diags *diags)
 {
     bool is_refused = report_clash(plan, leader, diags);
 
@@ -97,4 +97,5 @@ void plan_merge(struct plan *plan, struct plan_event *leader, struct diags *diag
             combine(held, added);
         plan_event_free(added);
     }
+    return !is_refused;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/cgroups.h"
 #include "plan/derive.h"
 #include "plan/energy.h"
 #include "plan/lines.h"
@@ -27,8 +28,25 @@ static void plan_section(struct plan *plan, struct resolver *resolver,
     ARRAY_FOREACH (line, section->lines, section->n_lines)
         lines_left[line->placement]++;
     ARRAY_FOREACH (line, section->lines, section->n_lines)
-        plan_add_line(plan, resolver, line, section->kind == SECTION_DYNAMIC,
-                      --lines_left[line->placement]);
+        plan_add_line(plan, resolver, line, section->kind, --lines_left[line->placement]);
+}
+
+/* These come last, so that they find the counters that they can share. */
+static void plan_cgroup_sections(struct plan *plan, struct resolver *resolver,
+                                 const struct config *config)
+{
+    unsigned header = 0;
+
+    plan_cgroups_start(plan, config);
+    ARRAY_FOREACH (section, config->sections, config->n_sections) {
+        if (section->kind != SECTION_CGROUP)
+            continue;
+        plan_section(plan, resolver, section);
+        header = section->number;
+    }
+    if (header > 0 && plan->cgroups.n_events == 0)
+        diag_add(resolver->diags, DIAG_WARNING, header,
+                 "[cgroup] has no events; list those to count for each cgroup");
 }
 
 static bool names_a_present_pmu(const struct config_section *section, const struct host *host)
@@ -97,6 +115,7 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
             plan_section(plan, &resolver, section);
         has_dynamic |= section->kind == SECTION_DYNAMIC;
     }
+    plan_cgroup_sections(plan, &resolver, config);
     ARRAY_FOREACH (event, plan->events, plan->n_events)
         if ((*event)->event.attr.fields.type == EVENT_TYPE_RAPL)
             energy_locate(host, *event, diags);
@@ -105,7 +124,7 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
         spares_add(plan);
     remark_on_events(plan, diags);
 
-    if (plan->n_events == 0) {
+    if (plan->n_events == 0 && plan->cgroups.n_events == 0) {
         plan->why_empty = explain_emptiness(config, host, chosen);
         if (!config->refusal)
             diag_add(diags, DIAG_WARNING, 0, "%s", plan->why_empty);
@@ -123,6 +142,7 @@ void plan_free(struct plan *plan)
     ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
         derived_clear(derived);
     free(plan->derived);
+    plan_cgroups_clear(&plan->cgroups);
     map_clear(&plan->by_name);
     ARRAY_FOREACH (event, plan->events, plan->n_events)
         plan_event_free(*event);

@@ -19,6 +19,7 @@ struct plan_event {
     enum verdict verdict;
     char *reason;     /* Why it is not counted, or not on every CPU asked for; else NULL. */
     bool is_resolved; /* If not, only the spelling of `event` holds. */
+    bool is_misread;  /* The parser found fault with its line, and has said so. */
     bool was_named;
     bool is_from_pattern;
     struct event event;
@@ -46,10 +47,29 @@ struct plan_alternative {
     size_t n_members;
 };
 
+/* An event of [cgroup]. It takes its encoding and CPUs from one that counts the whole machine. */
+struct plan_cgroup_event {
+    char *name;
+    unsigned line;
+    const struct plan_event *source; /* NULL if it cannot be counted for a cgroup, */
+    char *reason;                    /* for this reason. */
+    bool is_invalid;
+};
+
+struct plan_cgroups {
+    char *mount; /* With the sysroot; NULL without cgroup v2. */
+    struct strings globs;
+    unsigned most;
+    uint64_t keep; /* Nanoseconds. */
+    struct plan_cgroup_event *events;
+    size_t n_events;
+};
+
 struct plan_derived {
     char *name;
     unsigned line;
     bool has_error;
+    bool is_per_cgroup; /* Some alternative has only members that [cgroup] lists. */
     struct plan_alternative *alternatives;
     size_t n_alternatives;
 };
@@ -75,6 +95,8 @@ struct plan {
 
     struct plan_derived *derived;
     size_t n_derived;
+
+    struct plan_cgroups cgroups;
 
     struct plan_spare *spares; /* Only with a [dynamic] section. */
     size_t n_spares;

@@ -5,15 +5,18 @@
 
 void remark_on_header(const struct config_section *section, struct diags *diags)
 {
-    static char dynamic[] = "dynamic";
-    char *keywords[] = {dynamic};
+    static char dynamic[] = "dynamic", cgroup[] = "cgroup", options[] = "options";
+    char *keywords[] = {dynamic, cgroup, options};
 
-    ARRAY_FOREACH (name, section->names.items, section->names.count)
-        if (spell_nearest(*name, &(struct strings){keywords, ARRAY_SIZE(keywords)}))
+    ARRAY_FOREACH (name, section->names.items, section->names.count) {
+        const char *meant = spell_nearest(*name, &(struct strings){keywords, ARRAY_SIZE(keywords)});
+
+        if (meant)
             diag_add(diags, DIAG_WARNING, section->number,
                      "'%s' is taken as the name of a PMU, so the section is not used; did you mean "
-                     "[dynamic]?",
-                     *name);
+                     "[%s]?",
+                     *name, meant);
+    }
 }
 
 static void remark_on_repeats(const struct plan_event *event, struct diags *diags)

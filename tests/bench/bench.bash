@@ -160,6 +160,40 @@ part_perfalloc() {
     stop
 }
 
+# start_on_cgroups AGENT COUNT: four events for that many cgroups or, with 0, for the machine alone.
+start_on_cgroups() {
+    local events=(page-faults major-faults context-switches cpu-clock)
+    find "$cgroups" -mindepth 1 -type d -delete
+    (cd "$cgroups" && seq -f job%g $(($2 > 2 ? $2 : 2)) | xargs mkdir)
+    if [ "$2" = 0 ]; then conf '[perf]' "${events[@]}"; else conf '[cgroup]' "$J/*" "${events[@]}"; fi
+    n_counters=$((4 * N_CPUS))
+    start_agent "$1"
+    wait_until has_settled
+    same "$(value perfevent.cgroup.followed)" "$2"
+}
+
+part_cgroups() {
+    local round setup
+    need_cgroups
+    for ((round = 0; round < ROUNDS; round++)); do
+        for setup in 'ours 0' 'ours 2' 'ours 256' 'no-bpf 2' 'no-bpf 256'; do
+            start_on_cgroups "${setup% *}" "${setup#* }"
+            echo "$setup $("$TOOLS/switches" 100000 "$cgroups"/job{1,2}/cgroup.procs)" >>"$dir/switches"
+            [ "${setup#* }" != 256 ] ||
+                measure "256 cgroups x 4 events" "${setup% *}" 300 1024 \
+                    perfevent.cgroup.hwcounters.{page_faults,major_faults,context_switches,cpu_clock}.value
+            stop
+        done
+    done >>"$dir/results"
+    summarize "Fetches of cgroups' values; no-bpf uses the kernel's cgroup events"
+    printf '\nA context switch between two cgroups, with 4 events\n'
+    sort -k 1,1r -k 2,2n -k 3,3n "$dir/switches" | awk -v rounds="$ROUNDS" '
+        (NR - 1) % rounds == int(rounds / 2) {
+            if ($2 == 0) base = $3
+            printf "%-7s %3d cgroups followed: %5d ns, %+5d\n", $1, $2, $3, $3 - base
+        }'
+}
+
 measure_exporter() {
     local port exporter before url
     port=$(free_port)
@@ -226,5 +260,5 @@ configure 1 1
 start_agent ours
 sed -n 's/.*\(reading counters\)/ours: \1/p' "$log"
 stop
-[ $# -gt 0 ] || set -- idle busy scale sleep perfalloc exporter perf
+[ $# -gt 0 ] || set -- idle busy scale sleep perfalloc cgroups exporter perf
 for part; do "part_$part"; done

@@ -49,8 +49,24 @@ soak() {
     done
 }
 
+# soak_jobs OPTION...: 10,000 cgroups come and go.
+soak_jobs() {
+    local fifth
+    conf '[cgroup]' "$J/*" faults cs '[x:derived]' cs
+    start_command "$BUILD/pmdaperfevent" "$@"
+    for fifth in 1 2 3 4 5; do
+        short_jobs $((fifth * 2000 - 1999)) $((fifth * 2000))
+        "$TOOLS/fetch" 1 perfevent.cgroup >/dev/null
+        echo "after $((fifth * 2000)) short jobs${1:+ with $1}: $(footprint), $(value perfevent.cgroup.dropped) forgotten"
+    done
+    stop
+}
+
 if [ "$0" = "${BASH_SOURCE[0]}" ]; then
     set -euo pipefail
     begin_outside_bats
+    need_cgroups
+    soak_jobs
+    soak_jobs --no-bpf
     soak "$BUILD/pmdaperfevent" 1000000 1000
 fi

@@ -48,6 +48,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     config_free(config);
     ARRAY_FOREACH (event, plan->events, plan->n_events)
         check_event(plan, *event);
+    REQUIRE(plan->cgroups.n_events <= CONFIG_MAX_CGROUP_EVENTS);
+    ARRAY_FOREACH (event, plan->cgroups.events, plan->cgroups.n_events)
+        REQUIRE(event->source ? event->source == map_get(&plan->by_name, event->source->name)
+                              : event->reason != NULL);
     ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
         ARRAY_FOREACH (alternative, derived->alternatives, derived->n_alternatives)
             REQUIRE(alternative->flaw || alternative->n_members > 0);

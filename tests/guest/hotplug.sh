@@ -42,6 +42,22 @@ notices_off_and_on_while_stopped() {
     [ "$first" -gt "$before" ] && [ $((second - first)) -ge 1000000000 ]
 }
 
+# dd's buffer alone is 256 faults.
+counts_a_job_across_hotplug() {
+    conf '[cgroup]' /job_a faults
+    start "$@" || return
+    last=0
+    for round in 1 2 3; do
+        in_cgroup job_a taskset -c 5 dd if=/dev/zero of=/dev/null bs=1M count=1 2>/dev/null || return
+        [ $round != 1 ] || set_online 5 0
+        now=$(value $C.faults.value /job_a)
+        echo "after round $round: $now"
+        between $((last + 256)) $((last + 1000)) "$now" || return
+        last=$now
+        set_online 5 0 && set_online 5 1 && wait_until is_on $H.faults.value "$(seq 0 15 | xargs)" || return
+    done
+}
+
 # QEMU has no PMU that can be added, so the files are made up and only the announcement is real.
 picks_up_a_new_pmu() {
     late=/tmp/root/sys/bus/event_source/devices/late
@@ -58,6 +74,8 @@ picks_up_a_new_pmu() {
 
 check "node and package events move, with no fetch to prompt it" moves_node_and_package_events
 check "an off-and-on between two fetches is noticed" notices_off_and_on_while_stopped
+check "a job's total goes on while its CPU goes and comes, with BPF" counts_a_job_across_hotplug
+check "and with the kernel's cgroup events" counts_a_job_across_hotplug --no-bpf
 check "a PMU that appears later is picked up" picks_up_a_new_pmu
 check "100 random offline and online steps, with reloads and pauses, with BPF" survives_churn
 check "and with read()" survives_churn --no-bpf

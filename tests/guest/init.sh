@@ -8,6 +8,9 @@ busybox mount -t proc proc /proc
 busybox --install -s
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control # Or this kernel opens no cgroup event.
+mkdir /sys/fs/cgroup/job_a /sys/fs/cgroup/job_b
 ip link set lo up
 echo root:x:0:0::/: >/etc/passwd
 export PATH=/project/bin:/usr/bin:/bin:/usr/sbin:/sbin
@@ -16,13 +19,16 @@ cd /project || exit
 # shellcheck source=share/private-pmcd.sh
 . ./private-pmcd.sh
 pmcd_prepare /tmp .
-export H=perfevent.hwcounters
+export H=perfevent.hwcounters C=perfevent.cgroup.hwcounters
 
 conf() { printf '%s\n' "$@" >/tmp/perfevent/perfevent.conf; }
 start() { pmcd_start pipe binary /project/bin/pmdaperfevent "$@"; }
 
+# in_cgroup NAME COMMAND...
+in_cgroup() { (echo 0 >"/sys/fs/cgroup/$1/cgroup.procs" && shift && exec "$@"); }
+
 # value METRIC INSTANCE
-value() { pminfo -f "$1" | sed -n "s/.* or \"$2\"\\] value //p" | tr -d '"'; }
+value() { pminfo -f "$1" | sed -n "s|.* or \"$2\"\\] value ||p" | tr -d '"'; }
 state_is() { [ "$(value perfevent.event.state "$1")" = "$2" ]; }
 
 # between LOW HIGH NUMBER...

@@ -40,6 +40,19 @@ keeps_a_groups_ratio() {
         [ "${counts% *}" = "${counts#* }" ]
 }
 
+# counts_two_jobs WAY OTHERS LEAST-DUTY MOST-DUTY: they take turns on the one CPU.
+counts_two_jobs() {
+    conf '[perf]' "$(for i in $(seq "$2"); do echo "instructions:k name=other$i"; done)" \
+        '[cgroup]' '/job_*' 'instructions:u name=e'
+    start_reading "$1" || return
+    [ "$1" != BPF ] || grep -q 'cgroups with BPF' /tmp/perfevent.log || return
+    in_cgroup job_a spin 1000000000 0 $H.e.value >/dev/null &
+    in_cgroup job_b spin 500000000 0 $H.e.value >/dev/null && wait $! || return
+    a=$(value $C.e.value /job_a) b=$(value $C.e.value /job_b) duty=$(value $C.e.dutycycle /job_a)
+    echo "counted $a of 2000000000 and $b of 1000000000, at a duty of $duty"
+    between 1.98e9 2.02e9 "$a" && between 0.99e9 1.01e9 "$b" && between "$3" "$4" "$duty"
+}
+
 names_the_member_that_does_not_fit() {
     conf '[perf]' "{$(for i in $(seq 7); do printf 'instructions name=e%s,' "$i"; done)cs}" cycles
     start || return
@@ -77,7 +90,9 @@ for way in BPF 'read()'; do
     check "a loop of known length is counted within 0.1%, with $way" counts_a_known_loop "$way"
     check "12 events on the counters are within 2% at 1 ms, with $way" estimates_a_shared_counter "$way" 1 1500000000
     check "a multiplexed group's members keep their exact ratio, with $way" keeps_a_groups_ratio "$way"
+    check "two jobs' instructions are counted within 1%, with $way" counts_two_jobs "$way" 0 1 1
 done
+check "and when their event is multiplexed" counts_two_jobs BPF 8 0.3 0.9
 check "a group that is too large names the member that broke it" names_the_member_that_does_not_fit
 check "12 events are within 2% at 10 ms" estimates_a_shared_counter BPF 10 1500000000
 check "and at 1 s" estimates_a_shared_counter BPF 1000 2000000000

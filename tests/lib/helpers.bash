@@ -28,6 +28,7 @@ teardown() {
     [ -n "${dir:-}" ] || return 0
     stop
     pkill -KILL -f "$dir/" || true
+    [ -z "${cgroups:-}" ] || wait_until remove_cgroup "$cgroups"
     [ -n "${BATS_TEST_COMPLETED:-}" ] || tail -n 20 "$log" || true
     local reports
     reports=$(cat "$dir"/sanitizer* 2>/dev/null) || true
@@ -128,6 +129,34 @@ pmu_for_workload() {
     pmu calls 2 "events/made=event=$(printf %#x "$id")"
 }
 
+# A cgroup of the test's own: $cgroups is its directory, and $J its path.
+need_cgroups() {
+    local mount
+    mount=$(findmnt -rn -t cgroup2 -o TARGET | head -n 1)
+    cgroups=$(mktemp -d "${mount:-/nonexistent}/perfevent-test.XXXXXX") || skip "no cgroup v2 can be made here"
+    chmod 755 "$cgroups"
+    export J=/${cgroups##*/}
+    [ -d "$pmus" ] || pmu none 4000
+    mkdir -p "$dir/root/sys/fs"
+    ln -s "$mount" "$dir/root/sys/fs/cgroup"
+}
+
+remove_cgroup() { find "$1" -depth -type d -delete; }
+
+# in_cgroup NAME COMMAND...
+in_cgroup() { (echo 0 >"$cgroups/$1/cgroup.procs" && exec "${@:2}"); }
+
+# short_jobs FIRST LAST: each gets a cgroup, runs in it for a moment, and loses it.
+short_jobs() {
+    perl -MPOSIX -e '($top, $first, $last) = @ARGV;
+        for $job (map "$top/job$_", $first .. $last) {
+            mkdir $job or die "$job: $!";
+            fork or do { open PROCS, ">$job/cgroup.procs" or die; syswrite PROCS, 0; _exit 0 };
+            wait;
+            rmdir $job or die "$job: $!";
+        }' "$cgroups" "$@"
+}
+
 make_xeon() {
     pmu none 4000
     mkdir -p "$dir/root/proc" "$dir/root/dev/cpu/0"
@@ -152,9 +181,11 @@ workload() { "$TOOLS/workload" "$@"; }
 
 # value METRIC [INSTANCE] [PMINFO-OPTION...]: prints nothing if there is no value.
 value() {
-    local line='^    value '
-    [ -z "${2:-}" ] || line="^    inst \\[[0-9]* or \"$2\"\\] value "
-    pminfo -f "${@:3}" "$1" | sed -n "s/$line//p" | sed 's/^"\(.*\)"$/\1/'
+    local mark='    value '
+    [ -z "${2:-}" ] || mark=" or \"$2\"] value "
+    pminfo -f "${@:3}" "$1" |
+        mark=$mark awk 'at = index($0, ENVIRON["mark"]) { print substr($0, at + length(ENVIRON["mark"])) }' |
+        sed 's/^"\(.*\)"$/\1/'
 }
 
 instances() { pminfo -f "$1" | sed -n 's/^    inst \[\([0-9]*\) or "\(.*\)"\] value .*/\1=\2/p' | xargs; }
@@ -174,7 +205,7 @@ dump_archive() { "$(command -v pmlogdump || command -v pmdumplog)" "$@"; }
 
 # logged_values ARCHIVE METRIC INSTANCE: each value that differs from the one before.
 logged_values() {
-    dump_archive "$1" "$2" | sed -n "s/.*inst \\[[0-9]* or \"$3\"\\] value //p" | uniq | xargs
+    dump_archive "$1" "$2" | sed -n "s|.*inst \\[[0-9]* or \"$3\"\\] value ||p" | uniq | xargs
 }
 
 has_logged() { dump_archive "$1" 2>/dev/null | grep -qF "$2"; }

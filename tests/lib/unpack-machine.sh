@@ -6,6 +6,7 @@
 set -euf
 
 declare -A places=(
+    [cgroup]=sys/fs/cgroup
     [cpu]=sys/devices/system/cpu
     [node]=sys/devices/system/node
     [pmu]=sys/bus/event_source/devices

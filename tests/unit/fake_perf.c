@@ -48,16 +48,16 @@ static struct fake_counter *by_fd(int fd)
     return last;
 }
 
-int perf_open(const union perf_attr *attr, int cpu, int leader_fd)
+int perf_open(const union perf_attr *attr, struct perf_target target, int leader_fd)
 {
-    int r = fake_perf.refuse ? fake_perf.refuse(attr, cpu) : 0;
+    int r = fake_perf.refuse ? fake_perf.refuse(attr, target.cpu) : 0;
 
     if (r < 0)
         return r;
     assert_true(fake_perf.n_opened < ARRAY_SIZE(fake_perf.counters));
     r = open("/dev/null", O_RDONLY | O_CLOEXEC);
     fake_perf.counters[fake_perf.n_opened++] =
-        (struct fake_counter){*attr, cpu, r, leader_fd, .is_enabled = leader_fd >= 0};
+        (struct fake_counter){*attr, target.cpu, r, leader_fd, .is_enabled = leader_fd >= 0};
     return r;
 }
 

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The [cgroup] section, from its text to a plan. cgroups.bats has the counting. */
+#include "harness.h"
+
+#include "plan/cgroups.h"
+
+static const struct plan_cgroup_event *for_cgroups(const struct scene *scene, const char *name)
+{
+    const struct plan_cgroup_event *event = plan_cgroup_event_named(scene->plan, name);
+
+    assert_non_null(event);
+    return event;
+}
+
+TEST(paths_and_settings_are_taken_as_people_type_them)
+{
+    SCENE(scene, "xeon",
+          "[ CGroup ]\r\n  /system.slice//*.service/ # units\r\n/sys/fs/cgroup/my job[0-9]\r\n/\r\n"
+          "/sys/fs/cgroups\nMax = 12\nkeep=0\ncs\n");
+    const struct plan_cgroups *cgroups = &scene->plan->cgroups;
+
+    assert_int_equal(scene->diags.count, 0);
+    assert_int_equal(cgroups->globs.count, 4);
+    assert_string_equal(cgroups->globs.items[0], "/system.slice/*.service");
+    assert_string_equal(cgroups->globs.items[1], "/my job[0-9]");
+    assert_string_equal(cgroups->globs.items[2], "/");
+    assert_string_equal(cgroups->globs.items[3], "/sys/fs/cgroups");
+    assert_int_equal(cgroups->most, 12);
+    assert_int_equal(cgroups->keep, 0);
+}
+
+TEST(a_wrong_line_names_its_cause_and_leaves_the_defaults)
+{
+    SCENE(scene, "xeon",
+          "[cgroup]\n/a/**\n/a/../b\nmax=0\nmax=16385\nkeep=5m\nsystem.slice/x\ncs node\n"
+          "/1/2/3/4/5/6/7/8/9/10/11/12/13/14/15/16/17\nfaults\n");
+
+    assert_said(&scene->diags, DIAG_ERROR, 2, "a * for each level");
+    assert_said(&scene->diags, DIAG_ERROR, 3, "'..' cannot be");
+    assert_said(&scene->diags, DIAG_ERROR, 4, "from 1 to 16384");
+    assert_said(&scene->diags, DIAG_ERROR, 5, "from 1 to 16384");
+    assert_said(&scene->diags, DIAG_ERROR, 6, "whole seconds");
+    assert_said(&scene->diags, DIAG_ERROR, 7, "starts with a slash");
+    assert_said(&scene->diags, DIAG_ERROR, 8, "remove the placement");
+    assert_said(&scene->diags, DIAG_ERROR, 9, "16 levels");
+    assert_said(&scene->diags, DIAG_UNAVAILABLE, 10, "names no cgroups");
+    assert_int_equal(scene->diags.count, 9);
+    assert_int_equal(scene->plan->cgroups.most, 256);
+    assert_int_equal(scene->plan->cgroups.keep, 300 * SECOND);
+}
+
+TEST(an_event_shares_a_counter_only_if_that_counts_the_same_everywhere)
+{
+    SCENE(scene, "xeon",
+          "[cgroup]\n/a\ninstructions\ncycles\ncs\nFEW\nfaults:u\nbranches:D\n"
+          "[perf]\ninstructions name=I\n{cycles,branches}\ncs 0\nfaults 0 name=FEW\n");
+
+    assert_ptr_equal(for_cgroups(scene, "instructions")->source, planned(scene, "I"));
+    assert_ptr_equal(for_cgroups(scene, "cycles")->source, planned(scene, "cycles"));
+    assert_true(plan_is_on_every_cpu(scene->plan, for_cgroups(scene, "cs")->source));
+    assert_holds(for_cgroups(scene, "FEW")->reason, "line 13 counts it on only some CPUs");
+    assert_ptr_equal(for_cgroups(scene, "faults_u")->source, planned(scene, "faults_u"));
+    assert_true(for_cgroups(scene, "branches_D")->source->event.attr.fields.pinned);
+}
+
+TEST(an_uncore_event_is_refused_and_not_counted_for_the_machine_either)
+{
+    SCENE(scene, "xeon", "[cgroup]\n/a\nuncore_imc_*.cas_count_read\n{cs,power/energy-pkg/}\n");
+
+    assert_holds(for_cgroups(scene, "uncore_imc_1.cas_count_read")->reason, "uncore unit");
+    assert_holds(for_cgroups(scene, "cs")->reason, "uncore unit");
+    assert_int_equal(scene->plan->n_events, 0);
+    assert_int_equal(diags_count_errors(&scene->diags), 0);
+}
+
+TEST(a_derived_event_is_per_cgroup_only_with_all_its_members)
+{
+    SCENE(scene, "xeon",
+          "[perf]\nfaults\n[cgroup]\n/a\ncs\n[part:derived]\ncs\nfaults\n"
+          "[whole:derived]\nfaults\n||\ncs\n");
+
+    assert_false(scene->plan->derived[0].is_per_cgroup);
+    assert_true(scene->plan->derived[1].is_per_cgroup);
+}
+
+TEST(the_thirty_third_event_is_refused)
+{
+    AUTO_FREE char *text = xstrdup("[cgroup]\n/a");
+
+    for (int i = 1; i <= 33; i++)
+        text_append(&text, "\n", "r%x", i);
+    SCENE(scene, "xeon", text);
+    assert_int_equal(scene->plan->cgroups.n_events, 32);
+    assert_said(&scene->diags, DIAG_ERROR, 35, "limit of 32 events");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(paths_and_settings_are_taken_as_people_type_them),
+        cmocka_unit_test(a_wrong_line_names_its_cause_and_leaves_the_defaults),
+        cmocka_unit_test(an_event_shares_a_counter_only_if_that_counts_the_same_everywhere),
+        cmocka_unit_test(an_uncore_event_is_refused_and_not_counted_for_the_machine_either),
+        cmocka_unit_test(a_derived_event_is_per_cgroup_only_with_all_its_members),
+        cmocka_unit_test(the_thirty_third_event_is_refused),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
