@@ -12,11 +12,11 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c)))
-CORE = $(call objects,base os config host plan counter cgroup resctrl)
+CORE = $(call objects,base os config host plan counter cgroup resctrl ids)
 CORE_LIBS = -lpfm -lm
 perfalloc = $(1:%=$(BUILD)/src/perfalloc/%.o)
 
-all: $(BUILD)/pmdaperfevent $(BUILD)/perfalloc
+all: $(BUILD)/pmdaperfevent $(BUILD)/perfalloc $(BUILD)/pcp-perfevent
 
 # BPF is built if its tools are here. BPF=no leaves it out, and BPF=yes insists.
 CLANG ?= clang
@@ -55,6 +55,9 @@ $(BUILD)/pmdaperfevent: $(call objects,agent) $(call perfalloc,gate lock page) $
 
 $(BUILD)/perfalloc: $(call perfalloc,main command reservation lock page) $(call objects,base)
 	$(LINK) -o $@ $^
+
+$(BUILD)/pcp-perfevent: $(call objects,cli) $(call perfalloc,reservation lock page) $(CORE)
+	$(LINK) -o $@ $^ -lpcp -ljansson -lmd $(CORE_LIBS)
 
 $(BUILD)/%.o: %.c $(BUILD)/with-bpf-$(BPF)
 	@mkdir -p $(@D)

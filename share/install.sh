@@ -82,6 +82,10 @@ install_files() {
     mkdir -p "$DESTDIR$programs"
     put_in_home 755 "$1/pmdaperfevent" "$1/perfalloc" perfevent-makerewrite.pl Install Remove
     link "$programs/perfalloc" "$PCP_BIN_DIR/perfalloc"
+    put 755 "$PCP_BINADM_DIR/pcp-perfevent" <"$1/pcp-perfevent"
+    put 755 "$PCP_BIN_DIR/perfevent-capture" <share/perfevent-capture
+    # On demand, bash would load only the file named pcp, which is PCP's for its other programs.
+    put 644 /etc/bash_completion.d/pcp-perfevent <share/completion.bash
     put_in_home 644 pmns help share/root src/agent/domain.h
     put_configuration
     for example in docs/examples/*.conf; do

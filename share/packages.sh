@@ -6,9 +6,11 @@ set -eu
 
 apt_packages() {
     case $1 in
-    build) echo gcc make libc6-dev pcp "$(apt_libpcp)" libpcp-pmda3-dev libpfm4-dev libcap-dev ;;
+    build) echo gcc make libc6-dev pcp "$(apt_libpcp)" libpcp-pmda3-dev libpfm4-dev libcap-dev \
+        libjansson-dev libmd-dev ;;
     bpf) echo clang libbpf-dev "$(on_debian bpftool)" ;;
-    test) echo bats libcmocka-dev strace iproute2 procps mount "$(on_debian linux-perf)" ;;
+    test) echo bats libcmocka-dev strace iproute2 procps mount jq "$(on_debian linux-perf)" ;;
+    bench) echo gawk ;;
     lint) echo clang clang-format clang-tidy shellcheck mandoc ;;
     fuzz) echo clang libclang-rt-dev ;;
     guest) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio ;;
@@ -27,9 +29,10 @@ on_debian() {
 
 dnf_packages() {
     case $1 in
-    build) echo gcc make perl pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel ;;
+    build) echo gcc make perl pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel \
+        jansson-devel libmd-devel ;;
     bpf) echo clang libbpf-devel bpftool ;;
-    test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf \
+    test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf jq \
         pcp-pmda-perfevent ;;
     lint) echo clang clang-tools-extra ShellCheck mandoc ;;
     fuzz) echo clang compiler-rt ;;

@@ -234,7 +234,9 @@ watches() { cat /proc/"$(agent_pid)"/fdinfo/* | grep -c '^inotify'; }
 }
 
 @test "odd names stay distinct and stay text, in instances, labels and archives" {
+    # shellcheck disable=SC2016 # It must stay text.
     names=('a b' 'a c' 'a\x20b' 'a"b' $'\xff\t' 'a\x2db' '%s$(x)' .hidden)
+    # shellcheck disable=SC2016
     escaped=('a\x20b' 'a\x20c' 'a\x5cx20b' 'a\x22b' '\xff\x09' 'a\x2db' '%s$(x)' .hidden)
     follow
     start

@@ -8,7 +8,8 @@
 @test "pminfo lists the metrics, each with help" {
     conf '[perf]' cpu-clock '[twice:derived]' 'cpu-clock 2.0'
     start
-    same "$(pminfo perfevent | sed s/^perfevent.// | LC_ALL=C sort | xargs)" "active config.errors control.reload \
+    same "$(pminfo perfevent | sed '/resctrl/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "active \
+cgroup.dropped cgroup.followed cgroup.omitted config.errors control.reload \
 derived.active derived.twice.value event.counting event.reason event.state \
 hwcounters.cpu_clock.dutycycle hwcounters.cpu_clock.value \
 perfalloc.holders perfalloc.paused perfalloc.pauses \
@@ -66,7 +67,7 @@ times.cpu_clock.enabled times.cpu_clock.running version"
     workload 0 16384
     same "$(value $H.calls.made.value cpu0)" 16384
     same "$(value perfevent.derived.mib.value cpu0)" 1
-    holds "$(pminfo -l $H.calls.made.value)" '"scale":6.103515625e-05,"unit":"M\u0022i\u005cB%s"'
+    holds "$(pminfo -l $H.calls.made.value)" '"scale":6.103515625e-05,"unit":"M\"i\\B%s"'
 }
 
 @test "a gauge is instant, and its description files are not events" {
@@ -100,4 +101,11 @@ times.cpu_clock.enabled times.cpu_clock.running version"
     conf '[dynamic]'
     start
     same "$(pminfo -m $H.big | awk '{ print $3 }' | sort -u | wc -l)" 8400
+}
+
+@test "no metric has a PMID that stock gives to another" {
+    conf '[dynamic]' cpu-clock '[twice:derived]' 'cpu-clock 2.0'
+    start
+    same "$(pminfo -m perfevent | awk '$3 ~ /\.[01]$/ { print $1 }' | LC_ALL=C sort | xargs)" \
+        "perfevent.active perfevent.derived.active perfevent.version"
 }

@@ -130,7 +130,6 @@ ends_with() {
     umask 077
     begin
     install -m 755 "$BUILD/perfalloc" "$TOOLS/workload" "$dir"
-    as_nobody() { setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@"; }
     as_nobody "$dir/perfalloc" --strict "$dir/workload" 0 100
     same "$(calls)" 0
     holds "$(cat "$log")" "uid $(id -u nobody)"
@@ -243,7 +242,7 @@ ends_with() {
 
 @test "the status page has the layout of version 1" {
     begin
-    same "$(head -c 9 "$lock.status") $(od -An -j 12 -t u4 "$lock.status" | xargs)" "perfalloc 1 1 $(agent_pid)"
+    same "$(head -c 9 "$lock.status") $(od -An -j 12 -t u4 "$lock.status" | xargs)" "perfalloc 1 1 $(agent_pid) 0 0"
 }
 
 @test "stock's perfalloc works with our agent" {

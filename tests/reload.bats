@@ -57,7 +57,7 @@
     conf '[perf]' cs
     start
     conf '[perf]' faults
-    run setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups pmstore -h unix: perfevent.control.reload 1
+    run as_nobody pmstore -h unix: perfevent.control.reload 1
     holds "$output" "No permission"
     run pmstore -h "127.0.0.1:$PMCD_PORT" perfevent.control.reload 1
     holds "$output" "No permission"

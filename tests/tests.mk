@@ -8,7 +8,7 @@ UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wild
 TOOLS = $(addprefix $(BUILD)/tests/tools/,workload switches fetch race confirm fake_pmu.so)
 GUEST_TOOLS = $(addprefix $(BUILD)/tests/guest/,spin occupy churn)
 C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
-SHELL_FILES = Install Remove .ci/run tests/run $(wildcard share/*.sh tests/*.bats tests/*/*.sh \
+SHELL_FILES = Install Remove .ci/run tests/run share/perfevent-capture $(wildcard share/*.sh share/*.bash tests/*.bats tests/*/*.sh \
 	tests/*/*.bash)
 JOBS = -j$(shell nproc)
 
@@ -26,7 +26,7 @@ test-guest:
 	@tests/run $(BUILD) $(GUESTS:%=guest/%)
 
 bench:
-	@share/packages.sh build bpf
+	@share/packages.sh build bpf bench
 	@$(MAKE) $(JOBS) -s all tools
 	@BUILD=$(abspath $(BUILD)) bash tests/bench/bench.bash $(PARTS)
 
@@ -49,7 +49,7 @@ fuzz:
 $(BUILD)/src/base/spell.o: override SANITIZE := $(filter-out -fsanitize=fuzzer-no-link,$(SANITIZE))
 
 fuzzers: $(FUZZERS)
-$(FUZZERS): %: %.o $(BUILD)/src/agent/ids.o $(CORE)
+$(FUZZERS): %: %.o $(CORE)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CORE_LIBS)
 
 unit-tests: $(UNIT_TESTS)
@@ -57,7 +57,7 @@ tools: $(TOOLS)
 guest-tools: $(GUEST_TOOLS)
 
 # A unit test gets the real code, but for the kernel's perf calls.
-$(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(BUILD)/src/agent/ids.o $(filter-out %/os/perf.o,$(CORE))
+$(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(filter-out %/os/perf.o,$(CORE))
 	$(LINK) -o $@ $^ -lcmocka $(CORE_LIBS)
 
 $(BUILD)/tests/tools/fetch $(GUEST_TOOLS): $(BUILD)/tests/tools/client.o

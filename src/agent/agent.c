@@ -5,6 +5,8 @@
 #include <sys/param.h>
 
 #include "agent/log.h"
+#include "ids/vet.h"
+#include "plan/spares.h"
 
 /* Most machines are ready within this, so that their first client finds every name. */
 #define FIRST_SLICE SECOND
@@ -25,7 +27,7 @@ enum {
 void agent_open_files(struct agent *agent)
 {
     AUTO_FREE char *lock = xasprintf("%s/perfevent/" LOCK_NAME, pmGetConfig("PCP_PMDAS_DIR"));
-    AUTO_FREE char *ids = xasprintf("%s/config/pmda/perfevent.ids", pmGetConfig("PCP_VAR_DIR"));
+    AUTO_FREE char *ids = xasprintf("%s/" IDS_PATH, pmGetConfig("PCP_VAR_DIR"));
     AUTO(diags_clear) struct diags lock_diags = {0};
     AUTO(diags_clear) struct diags ids_diags = {0};
 
@@ -85,7 +87,8 @@ static void adopt(struct agent *agent, struct host *host, struct plan *plan, str
     agent->diags = *diags;
     *diags = (struct diags){0};
 
-    catalog_vet(agent->ids, plan, &agent->diags);
+    spares_add(plan);
+    ids_vet(agent->ids, plan, &agent->diags);
     counter_set_begin(&agent->counters, plan);
     cgroup_set_begin(&agent->cgroups);
     rebuild_catalog(agent);
@@ -99,6 +102,7 @@ static void advance(struct agent *agent, uint64_t deadline)
 {
     if (!counter_set_advance(&agent->counters, deadline, &agent->diags))
         return;
+    gate_announce(agent->pause.gate, counter_set_pools(&agent->counters));
     cgroup_set_bind(&agent->cgroups, &agent->diags);
     rebuild_catalog(agent);
     save_ids(agent);
@@ -123,7 +127,7 @@ static void load(struct agent *agent)
     struct plan *plan = plan_build(config, host, agent->naming, &diags);
 
     agent->wants_reload = false;
-    agent->config_errors = diags_count_errors(&diags);
+    agent->config_errors = diags_count(&diags, DIAG_ERROR);
     if (agent->config && (agent->config_errors > 0 || host->fault)) {
         log_diags(&diags, NULL, agent->config_path);
         pmNotifyErr(LOG_ERR, "%s: not reloaded, so the running configuration stays",

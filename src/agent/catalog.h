@@ -2,8 +2,8 @@
 /* The names that are listed now, and what stands behind each. */
 #pragma once
 
-#include "agent/ids.h"
 #include "agent/indoms.h"
+#include "ids/ids.h"
 
 /* Exactly one of the last five is set. */
 struct catalog_entry {
@@ -20,9 +20,6 @@ struct catalog {
     size_t n_entries;
     struct indoms indoms;
 };
-
-/* A name keeps its semantics, so this withdraws a gauge that was once a counter, or the reverse. */
-void catalog_vet(const struct ids *ids, struct plan *plan, struct diags *diags);
 
 /*
  * Replaces the contents. New names get their ids only once the counters have settled, since the

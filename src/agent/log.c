@@ -18,24 +18,12 @@ void log_diags(const struct diags *diags, const struct diags *logged, const char
         ARRAY_FOREACH (diag, logged->items, logged->count)
             map_add(&old, diag->text, diag);
     ARRAY_FOREACH (diag, diags->items, diags->count) {
-        /* These read "EVENT: cause", and an event's name has no blanks. */
-        const char *cause = diag->severity == DIAG_UNAVAILABLE ? strstr(diag->text, ": ") : NULL;
-        const struct diag *first = cause ? map_get(&told, cause) : NULL;
-        struct diag shown = *diag;
-        AUTO_FREE char *brief = NULL;
-        AUTO_FREE char *text = NULL;
+        AUTO_FREE char *text = map_get(&old, diag->text) ? NULL : diag_text(diag, &told);
 
-        if (map_get(&old, diag->text))
-            continue;
-        if (first) {
-            brief = xasprintf("%.*s: the same as for line %u", (int) (cause - diag->text),
-                              diag->text, first->line);
-            shown.text = brief;
-        } else if (cause) {
-            map_add(&told, cause, diag);
-        }
-        text = diag_format(&shown, path);
-        pmNotifyErr(priority_of(diag->severity), "%s", text);
+        if (text && diag->line == 0)
+            pmNotifyErr(priority_of(diag->severity), "%s: %s", path, text);
+        else if (text)
+            pmNotifyErr(priority_of(diag->severity), "%s:%u: %s", path, diag->line, text);
     }
 }
 

@@ -4,8 +4,7 @@
 
 #include "cgroup/set.h"
 
-/* A cause that several events share is spelled out once. Those in `logged`, if any, are left out.
- */
+/* Those in `logged`, if any, are left out. */
 void log_diags(const struct diags *diags, const struct diags *logged, const char *path);
 
 /* A summary if it has changed or the file was read, and with -D appl0 each event's encoding. */

@@ -11,7 +11,8 @@ enum unit {
 };
 
 enum {
-    RESCTRL_CLUSTER = 4
+    RESCTRL_CLUSTER = 4,
+    FIRST_OWN_ITEM = 2, /* In stock's archives, items 0 and 1 of any cluster may be an event's. */
 };
 
 #define FIXED(name, cluster, item, indom) name, NULL, N_FAMILIES, PMDA_PMID(cluster, item), indom
@@ -42,13 +43,13 @@ static const struct kind {
     [METRIC_HOLDERS] = {FIXED("perfalloc.holders", 0, 8, INDOM_NONE), PM_TYPE_STRING,
                         PM_SEM_INSTANT},
     [METRIC_RELOAD] = {FIXED("control.reload", 0, 9, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
-    [METRIC_FOLLOWED] = {FIXED("cgroup.followed", 2, 0, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
-    [METRIC_OMITTED] = {FIXED("cgroup.omitted", 2, 1, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
-    [METRIC_DROPPED] = {FIXED("cgroup.dropped", 2, 2, INDOM_NONE), PM_TYPE_U64, PM_SEM_COUNTER,
+    [METRIC_FOLLOWED] = {FIXED("cgroup.followed", 2, 2, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
+    [METRIC_OMITTED] = {FIXED("cgroup.omitted", 2, 3, INDOM_NONE), PM_TYPE_U32, PM_SEM_INSTANT},
+    [METRIC_DROPPED] = {FIXED("cgroup.dropped", 2, 4, INDOM_NONE), PM_TYPE_U64, PM_SEM_COUNTER,
                         UNIT_COUNT},
-    [METRIC_RESCTRL_REASON] = {FIXED("resctrl.reason", 3, 0, INDOM_NONE), PM_TYPE_STRING,
+    [METRIC_RESCTRL_REASON] = {FIXED("resctrl.reason", 3, 2, INDOM_NONE), PM_TYPE_STRING,
                                PM_SEM_INSTANT},
-    [METRIC_RESCTRL_RMIDS] = {FIXED("resctrl.rmids", 3, 1, INDOM_NONE), PM_TYPE_U32,
+    [METRIC_RESCTRL_RMIDS] = {FIXED("resctrl.rmids", 3, 3, INDOM_NONE), PM_TYPE_U32,
                               PM_SEM_DISCRETE},
 
     [METRIC_VALUE] = {"hwcounters.", ".value", FAMILY_EVENT, 0, INDOM_EVERY_CPU, PM_TYPE_64,
@@ -75,7 +76,7 @@ static struct kind kind_of_file(const struct resctrl_file *file)
     static const enum unit units[] = {[RESCTRL_EVENTS] = UNIT_COUNT, [RESCTRL_BYTES] = UNIT_BYTES};
 
     return (struct kind){
-        .number = PMDA_PMID(RESCTRL_CLUSTER, (unsigned) (file - resctrl_files)),
+        .number = PMDA_PMID(RESCTRL_CLUSTER, FIRST_OWN_ITEM + (unsigned) (file - resctrl_files)),
         .indom = INDOM_RESCTRL_PACKAGES + file->resource,
         .type = file->unit <= RESCTRL_FARADS ? PM_TYPE_DOUBLE : PM_TYPE_U64,
         .semantics = file->is_gauge ? PM_SEM_INSTANT : PM_SEM_COUNTER,
@@ -98,9 +99,10 @@ int metric_from_pmid(const struct agent *agent, pmID pmid, struct metric *ret)
 {
     unsigned number = PMDA_PMID(pmID_cluster(pmid), pmID_item(pmid));
     const struct id *id = ids_by_slot(agent->ids, number >> ID_LEAF_BITS);
+    unsigned file = pmID_item(pmid) - FIRST_OWN_ITEM;
 
-    if (pmID_cluster(pmid) == RESCTRL_CLUSTER && pmID_item(pmid) < N_RESCTRL_FILES) {
-        *ret = (struct metric){METRIC_RESCTRL_FILE, .file = &resctrl_files[pmID_item(pmid)]};
+    if (pmID_cluster(pmid) == RESCTRL_CLUSTER && file < N_RESCTRL_FILES) {
+        *ret = (struct metric){METRIC_RESCTRL_FILE, .file = &resctrl_files[file]};
         return 0;
     }
     if (id)

@@ -31,8 +31,11 @@ static const struct selection *select_instances(struct selection *selections, en
     selection->is_made = true;
     if (indom == INDOM_CGROUPS)
         agent_refresh(&the_agent, indom);
-    __pmdaStartInst(
-        indom == INDOM_NONE ? PM_INDOM_NULL : the_agent.catalog.indoms.table[indom].it_indom, pmda);
+    if (indom == INDOM_NONE) {
+        *ARRAY_APPEND(selection->instances, selection->count) = (int) PM_IN_NULL;
+        return selection;
+    }
+    __pmdaStartInst(the_agent.catalog.indoms.table[indom].it_indom, pmda);
     while (__pmdaNextInst(&instance, pmda))
         *ARRAY_APPEND(selection->instances, selection->count) = instance;
     return selection;

@@ -28,13 +28,13 @@ void diags_clear(struct diags *diags)
     *diags = (struct diags){0};
 }
 
-unsigned diags_count_errors(const struct diags *diags)
+unsigned diags_count(const struct diags *diags, enum severity severity)
 {
     const struct diag *previous = NULL;
     unsigned count = 0;
 
     ARRAY_FOREACH (diag, diags->items, diags->count) {
-        if (diag->severity != DIAG_ERROR)
+        if (diag->severity != severity)
             continue;
         if (!previous || previous->line != diag->line)
             count++;
@@ -43,13 +43,19 @@ unsigned diags_count_errors(const struct diags *diags)
     return count;
 }
 
-char *diag_format(const struct diag *diag, const char *path)
+char *diag_text(const struct diag *diag, struct map *told)
 {
-    AUTO_FREE char *text = text_printable(diag->text);
+    /* These read "EVENT: cause", and an event's name has no blanks. */
+    const char *cause = diag->severity == DIAG_UNAVAILABLE ? strstr(diag->text, ": ") : NULL;
+    const struct diag *first = cause ? map_get(told, cause) : NULL;
+    AUTO_FREE char *brief = NULL;
 
-    if (diag->line == 0)
-        return xasprintf("%s: %s", path, text);
-    return xasprintf("%s:%u: %s", path, diag->line, text);
+    if (first)
+        brief = xasprintf("%.*s: the same as for line %u", (int) (cause - diag->text), diag->text,
+                          first->line);
+    else if (cause)
+        map_add(told, cause, diag);
+    return text_printable(brief ? brief : diag->text);
 }
 
 int fail(char **why, int error, const char *format, ...)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "base/map.h"
 
 enum severity {
     DIAG_ERROR,       /* The line cannot be understood. */
@@ -27,11 +28,12 @@ void diag_add(struct diags *diags, enum severity severity, unsigned line, const 
     PRINTF_LIKE(4, 5);
 void diags_clear(struct diags *diags);
 
-/* The number of lines that have an error. */
-unsigned diags_count_errors(const struct diags *diags);
+/* The number of lines that have one of this severity. */
+unsigned diags_count(const struct diags *diags, enum severity severity);
 
-/* "FILE:LINE: text" */
-char *diag_format(const struct diag *diag, const char *path);
+/* Its text, safe to print. A cause that several events share is spelled out once for each `told`.
+ */
+char *diag_text(const struct diag *diag, struct map *told);
 
 /* Puts a cause into words and returns `error`: return fail(why, -ENOENT, "no CPU %d", cpu); */
 int fail(char **why, int error, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -87,7 +87,7 @@ int parse_u64(const char *text, uint64_t *ret)
     return 0;
 }
 
-/* No program here calls setlocale(), so the decimal mark is always a point. */
+/* No program here has called setlocale() by now, so the decimal mark is always a point. */
 int parse_double(const char *text, double *ret)
 {
     double value;

@@ -249,6 +249,16 @@ static struct config *refuse(char *why, struct diags *diags)
     return config;
 }
 
+char *config_cut_line(char **text)
+{
+    char *line = *text;
+    char *end = line + strcspn(line, "\r\n");
+
+    *text = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
+    *end = '\0';
+    return line;
+}
+
 struct config *config_parse(const char *bytes, size_t length, struct diags *diags)
 {
     struct parser parser = {.diags = diags};
@@ -260,13 +270,9 @@ struct config *config_parse(const char *bytes, size_t length, struct diags *diag
     parser.config = xcalloc(1, sizeof(*parser.config));
     parser.config->cgroups = (struct config_cgroups){.most = 256, .keep = 300};
     text = xstrndup(bytes, length);
-    for (char *line = text, *next; *line != '\0'; line = next) {
-        char *end = line + strcspn(line, "\r\n");
-
-        next = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
-        *end = '\0';
+    for (char *rest = text; *rest != '\0';) {
         parser.number++;
-        parse_line(&parser, line);
+        parse_line(&parser, config_cut_line(&rest));
         if (parser.n_used > CONFIG_MAX_LINES) {
             config_free(parser.config);
             return refuse(xasprintf("the file has more than the limit of %d events and headers; "

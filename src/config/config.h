@@ -99,3 +99,6 @@ struct config *config_load(const char *path, struct diags *diags);
 struct config *config_parse(const char *bytes, size_t length, struct diags *diags);
 
 void config_free(struct config *config);
+
+/* Cuts the next line off the front of *text, whichever way it ends. */
+char *config_cut_line(char **text);

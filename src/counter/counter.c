@@ -175,13 +175,8 @@ static int open_counter(const struct counted_event *event, struct counter *count
         counter->is_on = r == 0;
         return r;
     }
-    if (event->leader == event && event->next) {
+    if (event->leader == event && event->next)
         attr.fields.read_format = PERF_FORMAT_GROUP;
-
-        /* This never fires for a CPU's counter. Without it, Arm's driver leaves a stopped leader
-         * out when it checks that a group fits, and accepts one that can never run. */
-        attr.fields.enable_on_exec = 1;
-    }
     r = perf_open(&attr, (struct perf_target){PERF_MACHINE, .cpu = counter->cpu},
                   event->leader == event ? -1 : counted_event_on(event->leader, counter->cpu)->fd);
     if (r < 0)
@@ -288,6 +283,16 @@ struct cpuset counted_event_open_cpus(const struct counted_event *event)
     ARRAY_FOREACH (counter, event->counters, event->n_counters)
         if (is_open(counter))
             cpuset_add(&cpus, counter->cpu);
+    return cpus;
+}
+
+struct cpuset open_cpus_of(const struct plan_event *planned, const struct map *events)
+{
+    struct cpuset cpus = {0};
+
+    if (events)
+        return counted_event_open_cpus(map_get(events, planned->name));
+    cpuset_add_all(&cpus, &planned->cpus);
     return cpus;
 }
 

@@ -57,6 +57,9 @@ void counted_event_free(struct counted_event *event);
 struct counter *counted_event_on(const struct counted_event *event, int cpu);
 struct cpuset counted_event_open_cpus(const struct counted_event *event);
 
+/* Those of the counted event of that name or, if `events` is NULL, those that it is planned on. */
+struct cpuset open_cpus_of(const struct plan_event *planned, const struct map *events);
+
 /* It is open, and the latest read worked. Its times are then right. */
 bool counter_is_live(const struct counter *counter);
 

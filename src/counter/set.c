@@ -115,8 +115,7 @@ static void bind_sums(struct counter_set *set, struct diags *diags)
     ARRAY_FOREACH (sum, set->sums, set->n_sums) {
         sum_bind(*sum, &set->events_by_name);
         if ((*sum)->reason)
-            diag_add(diags, DIAG_UNAVAILABLE, (*sum)->plan->line, "derived.%s: %s", (*sum)->name,
-                     (*sum)->reason);
+            plan_report_derived((*sum)->plan, (*sum)->reason, diags);
     }
 }
 

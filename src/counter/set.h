@@ -74,3 +74,6 @@ void counter_set_read_meters(struct counter_set *set);
 /* Perf counters that are counting now. */
 unsigned counter_set_live_counters(const struct counter_set *set);
 unsigned counter_set_live_sums(const struct counter_set *set);
+
+/* The pool_bit() of each pool that it has a counter open in. */
+uint64_t counter_set_pools(const struct counter_set *set);

@@ -81,3 +81,16 @@ unsigned counter_set_live_sums(const struct counter_set *set)
         count += (*sum)->plan && (*sum)->n_members > 0;
     return count;
 }
+
+uint64_t counter_set_pools(const struct counter_set *set)
+{
+    uint64_t pools = 0;
+
+    ARRAY_FOREACH (event, set->events, set->n_events) {
+        AUTO(cpuset_clear) struct cpuset open = counted_event_open_cpus(*event);
+
+        if (open.n_ranges > 0)
+            pools |= pool_bit(host_pool_of(set->plan->host, (*event)->attr.fields.type));
+    }
+    return pools;
+}

@@ -84,8 +84,8 @@ char *counter_explain(const struct plan *plan, const union perf_attr *attr, int 
         return explain_fd_limit(plan);
     case -EACCES:
     case -EPERM:
-        return xasprintf("permission denied (kernel.perf_event_paranoid is %s); run the agent as "
-                         "root or with CAP_PERFMON, or set that to 0; if it is root already, a "
+        return xasprintf("permission denied (kernel.perf_event_paranoid is %s); run as root or "
+                         "with CAP_PERFMON, or set that to 0; if it is root already, a "
                          "container, a security module or the hypervisor forbids counting",
                          host->paranoid ? host->paranoid : "unknown");
     case -ENOENT:
@@ -106,20 +106,28 @@ char *counter_explain(const struct plan *plan, const union perf_attr *attr, int 
     }
 }
 
+char *group_explain(const struct plan *plan, const struct plan_event *culprit, int error)
+{
+    AUTO_FREE char *cause = NULL;
+
+    if (culprit != culprit->leader && error == -EINVAL)
+        cause = xstrdup("it does not fit beside the members before it, is of another PMU, or is "
+                        "wrongly encoded; split the group");
+    else
+        cause = counter_explain(plan, &culprit->event.attr, error);
+    if (!culprit->group)
+        return take_pointer(&cause);
+    return xasprintf("the group breaks at its member %s: %s", culprit->name, cause);
+}
+
 static char *explain_for_group(const struct plan *plan, const struct counted_event *event,
                                int trouble)
 {
     const struct counted_event *culprit = event->leader->culprit;
-    AUTO_FREE char *cause = NULL;
 
-    if (!event->group || !culprit || trouble == STARVATION || trouble == -ESTALE)
+    if (!event->group || !culprit || !culprit->plan || trouble == STARVATION || trouble == -ESTALE)
         return counter_explain(plan, &event->attr, trouble);
-    if (culprit != event->leader && trouble == -EINVAL)
-        cause = xstrdup("it does not fit beside the members before it, is of another PMU, or is "
-                        "wrongly encoded; split the group");
-    else
-        cause = counter_explain(plan, &culprit->attr, trouble);
-    return xasprintf("the group breaks at its member %s: %s", culprit->name, cause);
+    return group_explain(plan, culprit->plan, trouble);
 }
 
 char *event_trouble(const struct plan *plan, const struct counted_event *event)

@@ -19,6 +19,9 @@ const char *state_name(enum state state);
 /* Why a counter with these attributes failed with -errno, and the remedy. */
 char *counter_explain(const struct plan *plan, const union perf_attr *attr, int error);
 
+/* The same for the member at which opening a group failed, which may be a lone event. */
+char *group_explain(const struct plan *plan, const struct plan_event *culprit, int error);
+
 enum state event_state(const struct counted_event *event);
 enum state sum_state(const struct sum *sum);
 

@@ -66,7 +66,7 @@ static int check_line(const struct plan_alternative *alternative, const struct m
         AUTO(cpuset_clear) struct cpuset open = {0};
 
         member = &alternative->members[(*next)++];
-        open = counted_event_open_cpus(map_get(events, member->event->name));
+        open = open_cpus_of(member->event, events);
         if (open.n_ranges == 0 ||
             (member->is_one_of_many && !cpuset_equal(&open, &member->event->cpus)))
             return fail(why, -ENOENT, "%s is not counting; see its own reason",
@@ -144,27 +144,35 @@ static void unbind(struct sum *sum)
     free_pointer(&sum->reason);
 }
 
-void sum_bind(struct sum *sum, const struct map *events)
+const struct plan_alternative *sum_choose(const struct plan_derived *derived,
+                                          const struct map *events, struct cpuset *ret_cpus,
+                                          char **why)
 {
     AUTO_FREE char *reasons = NULL;
 
+    ARRAY_FOREACH (alternative, derived->alternatives, derived->n_alternatives) {
+        AUTO_FREE char *flaw = NULL;
+
+        if (check_alternative(alternative, events, ret_cpus, &flaw) == 0)
+            return alternative;
+        cpuset_clear(ret_cpus);
+        if (alternative - derived->alternatives < MOST_REASONS)
+            text_append(&reasons, " || ", "%s", flaw);
+    }
+    fail(why, 0, "%s", reasons ? reasons : "it has no members; list them under its header");
+    return NULL;
+}
+
+void sum_bind(struct sum *sum, const struct map *events)
+{
+    AUTO(cpuset_clear) struct cpuset cpus = {0};
+    const struct plan_alternative *alternative;
+
     sum_update(sum);
     unbind(sum);
-    if (!sum->plan)
-        return;
-
-    ARRAY_FOREACH (alternative, sum->plan->alternatives, sum->plan->n_alternatives) {
-        AUTO(cpuset_clear) struct cpuset cpus = {0};
-        AUTO_FREE char *why = NULL;
-
-        if (check_alternative(alternative, events, &cpus, &why) == 0) {
-            use_alternative(sum, alternative, events, &cpus);
-            return;
-        }
-        if (alternative - sum->plan->alternatives < MOST_REASONS)
-            text_append(&reasons, " || ", "%s", why);
-    }
-    sum->reason = xstrdup(reasons ? reasons : "it has no members; list them under its header");
+    alternative = sum->plan ? sum_choose(sum->plan, events, &cpus, &sum->reason) : NULL;
+    if (alternative)
+        use_alternative(sum, alternative, events, &cpus);
 }
 
 void sum_free(struct sum *sum)

@@ -28,7 +28,15 @@ struct sum {
     size_t n_cpus;
 };
 
-/* Takes up the first usable alternative of sum->plan. `events` maps names to counted events. */
+/*
+ * The first usable alternative, with its CPUs; or NULL, with the reason. `events` maps names to
+ * counted events. Without it, each event is taken to open wherever it is planned.
+ */
+const struct plan_alternative *sum_choose(const struct plan_derived *derived,
+                                          const struct map *events, struct cpuset *ret_cpus,
+                                          char **why);
+
+/* Takes up that alternative of sum->plan. */
 void sum_bind(struct sum *sum, const struct map *events);
 
 /* Adds what the members have gained, as of their latest reads. */

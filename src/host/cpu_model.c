@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "host/cpu_model.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* The value on a line such as "cpu family\t: 6", or NULL. */
@@ -22,6 +23,23 @@ static enum vendor vendor_named(const char *name)
     return VENDOR_OTHER;
 }
 
+static void add_to_name(struct cpu_model *cpu, const char *line)
+{
+    static const struct {
+        const char *key;
+        const char *label;
+    } parts[] = {{"model name", ""},
+                 {"cpu", ""},
+                 {"CPU implementer", "implementer "},
+                 {"CPU part", "part "}};
+    size_t length = strlen(cpu->name);
+
+    ARRAY_FOREACH (part, parts, ARRAY_SIZE(parts))
+        if (value_of(line, part->key))
+            snprintf(cpu->name + length, sizeof(cpu->name) - length, "%s%s%s",
+                     length > 0 ? ", " : "", part->label, value_of(line, part->key));
+}
+
 struct cpu_model cpu_model_scan(const struct sysroot *root)
 {
     struct cpu_model cpu = {0};
@@ -39,6 +57,8 @@ struct cpu_model cpu_model_scan(const struct sysroot *root)
             parse_u64(value_of(line, "model"), &cpu.model);
         else if (value_of(line, "flags"))
             cpu.is_virtual = strstr(line, " hypervisor") != NULL;
+        else
+            add_to_name(&cpu, line);
     }
     return cpu;
 }

@@ -15,6 +15,7 @@ struct cpu_model {
     uint64_t family;
     uint64_t model;
     bool is_virtual;
+    char name[128]; /* Arm gives none, so there it is the numbers of the maker and the part. */
 };
 
 /* What cannot be read is left at zero. */

@@ -15,6 +15,23 @@ bool host_is_core_type(const struct host *host, uint32_t type)
            (pmu && (pmu->reach == PMU_CORE || strcmp(pmu->name, "cpu") == 0));
 }
 
+uint32_t host_pool_of(const struct host *host, uint32_t type)
+{
+    const struct pmu *pmu = pmus_find_type(&host->pmus, type);
+
+    if (host_is_core_type(host, type))
+        return PERF_TYPE_RAW;
+    if (!pmu || pmu->reach != PMU_UNCORE || text_after(pmu->name, "power") ||
+        text_after(pmu->name, "cstate") || strstr(pmu->name, "free_running"))
+        return 0;
+    return type;
+}
+
+uint64_t pool_bit(uint32_t pool)
+{
+    return pool == 0 ? 0 : UINT64_C(1) << pool % 64;
+}
+
 struct host *host_scan(const struct sysroot *root)
 {
     struct host *host = xcalloc(1, sizeof(*host));

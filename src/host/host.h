@@ -29,3 +29,12 @@ void host_free(struct host *host);
 
 /* Whether events of this type use the counters in the CPU's cores. */
 bool host_is_core_type(const struct host *host, uint32_t type);
+
+/*
+ * Events compete for counters if they are of one pool: PERF_TYPE_RAW for the cores', or an uncore
+ * PMU's type. 0 is for those that take no counter.
+ */
+uint32_t host_pool_of(const struct host *host, uint32_t type);
+
+/* A pool's member in a set of 64 bits, in which two pools may be one. */
+uint64_t pool_bit(uint32_t pool);

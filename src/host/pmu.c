@@ -9,18 +9,6 @@
 #include "base/diag.h"
 #include "base/spell.h"
 
-/* The numbers are those of enum perf_sw_ids. */
-static const struct {
-    const char *name;
-    const char *terms;
-} software_events[] = {
-    {"cpu-clock", "config=0"},        {"task-clock", "config=1"},
-    {"page-faults", "config=2"},      {"context-switches", "config=3"},
-    {"cpu-migrations", "config=4"},   {"minor-faults", "config=5"},
-    {"major-faults", "config=6"},     {"alignment-faults", "config=7"},
-    {"emulation-faults", "config=8"},
-};
-
 static int compare_events(const void *a, const void *b)
 {
     return strcmp(((const struct pmu_event *) a)->name, ((const struct pmu_event *) b)->name);
@@ -131,7 +119,7 @@ static void add_software_pmu(const struct sysroot *root, struct pmus *pmus)
     *pmu = (struct pmu){.root = root, .name = xstrdup("software"), .type = PERF_TYPE_SOFTWARE};
     ARRAY_FOREACH (known, software_events, ARRAY_SIZE(software_events))
         *ARRAY_APPEND(pmu->events, pmu->n_events) =
-            (struct pmu_event){.name = xstrdup(known->name), .builtin_terms = known->terms};
+            (struct pmu_event){.name = xstrdup(known->name), .builtin = known};
     array_sort(pmu->events, pmu->n_events, sizeof(*pmu->events), compare_events);
 }
 

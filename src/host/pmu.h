@@ -2,8 +2,8 @@
 /* The PMUs that the kernel describes under /sys/bus/event_source. */
 #pragma once
 
+#include "host/generic.h"
 #include "host/terms.h"
-#include "os/perf.h"
 #include "os/sysroot.h"
 
 #define PMU_DIR "/sys/bus/event_source/devices"
@@ -11,7 +11,7 @@
 /* Known from the directory listing alone, since a PMU can have thousands. */
 struct pmu_event {
     char *name;
-    const char *builtin_terms; /* For a software event, which has no file. */
+    const struct builtin_event *builtin; /* For a software event, which has no file. */
     bool has_scale;
     bool has_unit;
     bool per_package;

@@ -11,8 +11,8 @@ int pmu_read_terms(const struct pmu *pmu, const struct pmu_event *event, char **
 {
     int r;
 
-    if (event->builtin_terms) {
-        *ret = xstrdup(event->builtin_terms);
+    if (event->builtin) {
+        *ret = xstrdup(event->builtin->terms);
         return 0;
     }
     r = sysroot_read(pmu->root, ret, PMU_DIR "/%s/events/%s", pmu->name, event->name);

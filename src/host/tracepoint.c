@@ -15,8 +15,7 @@ static int find_events(const struct sysroot *root, const char **ret_directory, c
     bool was_denied = false;
 
     ARRAY_FOREACH (place, places, ARRAY_SIZE(places)) {
-        AUTO(strings_clear) struct strings subsystems = {0};
-        int r = sysroot_list(root, &subsystems, "%s", *place);
+        int r = sysroot_enter(root, *place);
 
         *ret_directory = *place;
         if (r == 0)
@@ -25,8 +24,8 @@ static int find_events(const struct sysroot *root, const char **ret_directory, c
     }
     if (was_denied)
         return fail(why, -EACCES,
-                    "a tracepoint needs tracefs, which only root may read; run the "
-                    "agent without -U");
+                    "a tracepoint needs tracefs, which only root may read; run as root (the "
+                    "agent, without -U)");
     return fail(why, -ENODEV,
                 "a tracepoint needs tracefs; run 'mount -t tracefs tracefs "
                 "/sys/kernel/tracing'");
@@ -71,4 +70,26 @@ int tracepoint_encode(const struct sysroot *root, const char *spelling, union pe
                     subsystem, nearest);
     return fail(why, -ENODEV, "there is no such tracepoint; choose one from %s/%s", directory,
                 subsystem);
+}
+
+int tracepoints_list(const struct sysroot *root, struct strings *spellings, char **why)
+{
+    AUTO(strings_clear) struct strings subsystems = {0};
+    const char *directory;
+    int r = find_events(root, &directory, why);
+
+    if (r < 0)
+        return r;
+    sysroot_list(root, &subsystems, "%s", directory);
+    ARRAY_FOREACH (subsystem, subsystems.items, subsystems.count) {
+        AUTO(strings_clear) struct strings names = {0};
+
+        /* ftrace's are its own records, and cannot be counted. */
+        if (strcmp(*subsystem, "ftrace") != 0)
+            sysroot_list(root, &names, "%s/%s", directory, *subsystem);
+        ARRAY_FOREACH (name, names.items, names.count)
+            if (strcmp(*name, "enable") != 0 && strcmp(*name, "filter") != 0)
+                strings_take(spellings, xasprintf("%s:%s", *subsystem, *name));
+    }
+    return 0;
 }

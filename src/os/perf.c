@@ -33,6 +33,12 @@ int perf_open(const union perf_attr *attr, struct perf_target target, int leader
     if (*perf_attr_config(&request, 3) != 0 || *perf_attr_config(&request, 4) != 0)
         request.fields.size = sizeof(request);
     request.fields.disabled = leader_fd < 0;
+    request.fields.inherit = target.kind == PERF_TASK;
+
+    /* This never fires for a CPU's counter. Without it, Arm's driver leaves a stopped leader out
+     * when it checks that a group fits, and accepts one that can never run. */
+    if (leader_fd < 0 && (target.kind == PERF_TASK || attr->fields.read_format & PERF_FORMAT_GROUP))
+        request.fields.enable_on_exec = 1;
     request.fields.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     fd = (int) syscall(
         SYS_perf_event_open, &request, target.kind == PERF_MACHINE ? -1 : target.which, target.cpu,

@@ -37,6 +37,7 @@ struct perf_target {
     enum {
         PERF_MACHINE,
         PERF_CGROUP, /* `which` is its directory's descriptor. */
+        PERF_TASK,   /* `which` is its pid. It counts from the next exec, and later children too. */
     } kind;
     int which;
     int cpu;

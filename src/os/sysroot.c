@@ -101,6 +101,14 @@ uint64_t sysroot_inode(const struct sysroot *root, const char *path)
     return stat(full, &status) == 0 ? status.st_ino : 0;
 }
 
+int sysroot_enter(const struct sysroot *root, const char *path)
+{
+    AUTO_FREE char *full = xasprintf("%s%s", root->prefix, path);
+    AUTO_CLOSE int fd = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    return fd < 0 ? -errno : 0;
+}
+
 static int is_child(const struct dirent *entry)
 {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;

@@ -24,6 +24,9 @@ int sysroot_read_msr(const struct sysroot *root, int cpu, uint32_t number, uint6
 /* Tells a file from a later one of the same name; 0 if it cannot be had. */
 uint64_t sysroot_inode(const struct sysroot *root, const char *path);
 
+/* Whether a directory is there and may be read. */
+int sysroot_enter(const struct sysroot *root, const char *path);
+
 /* The names in a directory, in strcmp() order. */
 int sysroot_list(const struct sysroot *root, struct strings *ret, const char *path, ...)
     PRINTF_LIKE(3, 4);

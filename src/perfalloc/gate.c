@@ -47,15 +47,15 @@ static int follow_lock_file(struct gate *gate)
 static void publish(struct gate *gate)
 {
     AUTO(page_close) struct page other = PAGE_CLOSED;
-    pid_t agent;
+    struct page_agent agent;
 
     if (gate->page.fd >= 0)
-        page_store(&gate->page, gate->state);
+        page_store(&gate->page, gate->state, gate->pools);
     if (is_file_at(gate->page.fd, gate->page_path) ||
         page_read(gate->page_path, geteuid(), &other, &agent) != PAGE_ABANDONED)
         return;
     page_close(&gate->page);
-    page_create(gate->page_path, gate->state, &gate->page);
+    page_create(gate->page_path, gate->state, gate->pools, &gate->page);
 }
 
 static int watch_directory(struct gate *gate)
@@ -80,6 +80,7 @@ struct gate *gate_open(const char *lock_path, struct diags *diags)
         .lock_fd = -1,
         .page = PAGE_CLOSED,
         .state = PAGE_COUNTING,
+        .pools = UINT64_MAX,
         .notify_fd = -1,
         .watch_closely = clock_now() + CLOSE_WATCH,
     };
@@ -92,7 +93,7 @@ struct gate *gate_open(const char *lock_path, struct diags *diags)
     if (r < 0)
         diag_add(diags, DIAG_WARNING, 0, "perfalloc cannot work until this file is readable: %s",
                  strerror(-r));
-    r = page_create(gate->page_path, gate->state, &gate->page);
+    r = page_create(gate->page_path, gate->state, gate->pools, &gate->page);
     if (r < 0)
         diag_add(diags, DIAG_WARNING, 0, "perfalloc will get no confirmation: cannot write %s: %s",
                  gate->page_path, strerror(-r));
@@ -143,6 +144,12 @@ void gate_notice(struct gate *gate)
     publish(gate);
 }
 
+void gate_announce(struct gate *gate, uint64_t pools)
+{
+    gate->pools = pools;
+    publish(gate);
+}
+
 uint64_t gate_deadline(const struct gate *gate)
 {
     if (gate->last_test == 0)
@@ -183,7 +190,7 @@ bool gate_release(struct gate *gate)
     pid_t holder;
 
     gate->state = PAGE_COUNTING;
-    if (gate->page.fd >= 0 && page_store(&gate->page, gate->state) < 0)
+    if (gate->page.fd >= 0 && page_store(&gate->page, gate->state, gate->pools) < 0)
         page_close(&gate->page);               /* Better no answer than a stale one. */
     atomic_thread_fence(memory_order_seq_cst); /* Pairs with the one in reservation_take(). */
     follow_lock_file(gate); /* The event for a new file may not have been read yet. */

@@ -15,6 +15,7 @@ struct gate {
 
     struct page page;
     enum page_state state;
+    uint64_t pools;
 
     int notify_fd;          /* Poll this, and then call gate_notice(). */
     uint64_t watch_closely; /* Until this time, a lock may follow the open that we saw. */
@@ -26,6 +27,9 @@ struct gate *gate_open(const char *lock_path, struct diags *diags);
 void gate_free(struct gate *gate);
 
 void gate_notice(struct gate *gate);
+
+/* Tells clients which pools of counters are in use. Until then, all may be. */
+void gate_announce(struct gate *gate, uint64_t pools);
 
 /* When to call gate_is_held() next. */
 uint64_t gate_deadline(const struct gate *gate);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -14,6 +15,15 @@ enum {
     MOST_HOLDERS = 64,
     LARGEST_LOCK_TABLE = 64 << 20,
 };
+
+/* Asking libpcp would triple perfalloc's time to start, and put all of pcp.conf in the environment.
+ */
+char *lock_usual_path(void)
+{
+    const char *pmdas = getenv("PCP_PMDAS_DIR");
+
+    return xasprintf("%s/perfevent/" LOCK_NAME, pmdas ? pmdas : PCP_PMDAS_DIR);
+}
 
 int lock_open(const char *path)
 {

@@ -7,6 +7,9 @@
 
 #define LOCK_NAME "perflock"
 
+/* Where the agent has it. */
+char *lock_usual_path(void);
+
 int lock_open(const char *path);
 int lock_take(int fd);
 

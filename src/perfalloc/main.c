@@ -101,14 +101,14 @@ static int show_status(const char *lock_path)
     AUTO_FREE char *holders = NULL;
     AUTO_CLOSE int fd = reservation_open(lock_path, &why);
     AUTO(page_close) struct page page = PAGE_CLOSED;
+    struct page_agent agent;
     enum page_state state;
-    pid_t agent;
 
     if (fd < 0)
         errx(EXIT_FAILURE, "%s", why);
     state = reservation_look(fd, lock_path, &page, &agent);
     if (state == PAGE_COUNTING || state == PAGE_PAUSED)
-        printf("agent:    pid %d\ncounters: %s\n", agent,
+        printf("agent:    pid %d\ncounters: %s\n", agent.pid,
                state == PAGE_PAUSED ? "paused" : "counting");
     else
         printf("agent:    %s\ncounters: unknown\n",
@@ -193,9 +193,7 @@ static void exit_quietly(int number)
 
 int main(int argc, char **argv)
 {
-    /* Asking libpcp would triple the time to start, and put all of pcp.conf in the environment. */
-    const char *pmdas = getenv("PCP_PMDAS_DIR");
-    AUTO_FREE char *usual = xasprintf("%s/perfevent/" LOCK_NAME, pmdas ? pmdas : PCP_PMDAS_DIR);
+    AUTO_FREE char *usual = lock_usual_path();
     struct options options = {.lock_path = usual, .timeout = 10};
     struct reservation reservation;
     int report = -1;

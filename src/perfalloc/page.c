@@ -23,6 +23,7 @@ struct layout {
     uint32_t version;
     uint32_t state;
     int32_t agent_pid;
+    uint64_t pools;
 };
 
 static const struct layout blank = {.magic = "perfalloc\n", .version = 1};
@@ -56,13 +57,14 @@ void page_close(struct page *page)
     close_fd(&page->fd);
 }
 
-int page_store(const struct page *page, enum page_state state)
+int page_store(const struct page *page, enum page_state state, uint64_t pools)
 {
     struct layout contents = blank;
     ssize_t written;
 
     contents.state = state;
     contents.agent_pid = getpid();
+    contents.pools = pools;
     written = pwrite(page->fd, &contents, sizeof(contents), 0);
     if (written != sizeof(contents))
         return written < 0 ? -errno : -ENOSPC;
@@ -70,7 +72,7 @@ int page_store(const struct page *page, enum page_state state)
     return 0;
 }
 
-static int fill_new_page(struct page *page, enum page_state state)
+static int fill_new_page(struct page *page, enum page_state state, uint64_t pools)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     int r;
@@ -79,10 +81,10 @@ static int fill_new_page(struct page *page, enum page_state state)
     if (fcntl(page->fd, F_OFD_SETLK, &lock) < 0 || fchmod(page->fd, 0644) < 0)
         return -errno;
     r = map_page(page);
-    return r < 0 ? r : page_store(page, state);
+    return r < 0 ? r : page_store(page, state, pools);
 }
 
-int page_create(const char *path, enum page_state state, struct page *ret)
+int page_create(const char *path, enum page_state state, uint64_t pools, struct page *ret)
 {
     AUTO_FREE char *draft = xasprintf("%s.new", path);
     struct page page = PAGE_CLOSED;
@@ -92,7 +94,7 @@ int page_create(const char *path, enum page_state state, struct page *ret)
     page.fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (page.fd < 0)
         return -errno;
-    r = fill_new_page(&page, state);
+    r = fill_new_page(&page, state, pools);
     if (r == 0 && rename(draft, path) < 0)
         r = -errno;
     if (r < 0) {
@@ -104,7 +106,8 @@ int page_create(const char *path, enum page_state state, struct page *ret)
     return 0;
 }
 
-enum page_state page_read(const char *path, uid_t owner, struct page *page, pid_t *ret_agent)
+enum page_state page_read(const char *path, uid_t owner, struct page *page,
+                          struct page_agent *ret_agent)
 {
     struct flock probe = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
     struct layout contents = {0};
@@ -130,7 +133,7 @@ enum page_state page_read(const char *path, uid_t owner, struct page *page, pid_
         (contents.state != PAGE_COUNTING && contents.state != PAGE_PAUSED))
         return PAGE_DAMAGED;
     map_page(page);
-    *ret_agent = contents.agent_pid;
+    *ret_agent = (struct page_agent){contents.agent_pid, contents.pools};
     return contents.state;
 }
 

@@ -21,6 +21,12 @@ enum page_state {
     PAGE_ABANDONED, /* No agent that answers is behind it, or there is none. */
 };
 
+/* What a page tells, beside its state. */
+struct page_agent {
+    pid_t pid;
+    uint64_t pools; /* A bit for each pool of hardware counters that the agent uses. */
+};
+
 struct page {
     int fd;
     void *map;
@@ -32,11 +38,12 @@ char *page_path(const char *lock_path);
 void page_close(struct page *page);
 
 /* For the agent. A new page appears whole and locked. */
-int page_create(const char *path, enum page_state state, struct page *ret);
-int page_store(const struct page *page, enum page_state state);
+int page_create(const char *path, enum page_state state, uint64_t pools, struct page *ret);
+int page_store(const struct page *page, enum page_state state, uint64_t pools);
 
 /* For a client. The page is believed only if root or `owner` owns it. Close it afterwards. */
-enum page_state page_read(const char *path, uid_t owner, struct page *page, pid_t *ret_agent);
+enum page_state page_read(const char *path, uid_t owner, struct page *page,
+                          struct page_agent *ret_agent);
 
 /* Returns when the page no longer says PAGE_COUNTING, or after `span` nanoseconds at most. */
 void page_wait(const struct page *page, enum page_state seen, uint64_t span);

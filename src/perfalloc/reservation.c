@@ -61,7 +61,7 @@ int reservation_take(const char *lock_path, struct reservation *ret, char **why)
 }
 
 enum page_state reservation_look(int lock_fd, const char *lock_path, struct page *page,
-                                 pid_t *ret_agent)
+                                 struct page_agent *ret_agent)
 {
     AUTO_FREE char *path = page_path(lock_path);
     struct stat status;
@@ -77,7 +77,7 @@ enum answer reservation_await(const struct reservation *reservation, const char 
 
     for (;;) {
         AUTO(page_close) struct page page = PAGE_CLOSED;
-        pid_t agent;
+        struct page_agent agent;
         enum page_state state = reservation_look(reservation->lock_fd, lock_path, &page, &agent);
         bool can_answer = state == PAGE_COUNTING || state == PAGE_DAMAGED;
         uint64_t now = clock_now();

@@ -24,7 +24,7 @@ enum answer reservation_await(const struct reservation *reservation, const char 
 
 /* What the agent says now. `page` must be closed afterwards. */
 enum page_state reservation_look(int lock_fd, const char *lock_path, struct page *page,
-                                 pid_t *ret_agent);
+                                 struct page_agent *ret_agent);
 
 /* Opens the lock file without locking it. */
 int reservation_open(const char *lock_path, char **why);

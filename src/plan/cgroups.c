@@ -85,12 +85,10 @@ static const struct plan_event *find_twin(const struct plan *plan, const struct 
 static int check_member(const struct plan_event *source, char **why)
 {
     const struct event *event = &source->event;
-    const struct pmu *pmu = event->pmu;
 
     if (source->verdict != PLAN_COUNT)
         return fail(why, source->verdict == PLAN_INVALID ? -EINVAL : -ENODEV, "%s", source->reason);
-    if (event->attr.fields.type == EVENT_TYPE_RAPL || event->is_gauge ||
-        (pmu && pmu->reach == PMU_UNCORE) || (event->listed && event->listed->per_package))
+    if (event->is_gauge || event_is_package_wide(event))
         return fail(why, -ENODEV,
                     "it measures %s, which no cgroup has to itself; move it to [dynamic], and see "
                     "perfevent.resctrl for a job's energy and memory traffic",

@@ -142,6 +142,13 @@ int event_resolve(struct resolver *resolver, const struct config_line *line, boo
     return r;
 }
 
+bool event_is_package_wide(const struct event *event)
+{
+    return event->attr.fields.type == EVENT_TYPE_RAPL ||
+           (event->pmu && event->pmu->reach == PMU_UNCORE) ||
+           (event->listed && event->listed->per_package);
+}
+
 void event_clear(struct event *event)
 {
     free(event->spelling);

@@ -36,4 +36,8 @@ struct resolver {
 int event_resolve(struct resolver *resolver, const struct config_line *line, bool sysfs_first,
                   struct event *event, char **why);
 void event_clear(struct event *event);
+
+/* Whether it measures more than a CPU, so that no task or cgroup can have a share of it. */
+bool event_is_package_wide(const struct event *event);
+
 void resolver_clear(struct resolver *resolver);

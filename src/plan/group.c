@@ -11,14 +11,20 @@ enum {
     LAST_TOPDOWN_CONFIG = 0x8700,
 };
 
+bool event_needs_slots(const struct event *event)
+{
+    uint64_t config = event->attr.fields.config;
+
+    return config % 0x100 == 0 && config >= FIRST_TOPDOWN_CONFIG && config <= LAST_TOPDOWN_CONFIG &&
+           event->pmu && pmu_find_event(event->pmu, "slots");
+}
+
 static int check_topdown(const struct plan_event *member, char **why)
 {
     const struct event *event = &member->event;
     const struct perf_event_attr *leader = &member->leader->event.attr.fields;
-    uint64_t config = event->attr.fields.config;
 
-    if (!event->pmu || !pmu_find_event(event->pmu, "slots") || config % 0x100 != 0 ||
-        config < FIRST_TOPDOWN_CONFIG || config > LAST_TOPDOWN_CONFIG ||
+    if (!event_needs_slots(event) ||
         (leader->type == event->attr.fields.type && leader->config == SLOTS_CONFIG))
         return 0;
     return fail(why, -ENODEV, "it counts only in a group that slots leads; write {%s.slots,%s}",

@@ -32,6 +32,7 @@ static struct plan_event *plan_event(const struct draft *draft, const struct con
         name_from(member->name ? member->name : event->event.spelling, draft->plan->naming);
     event->is_misread = member->error != NULL;
     event->was_named = member->name != NULL;
+    event->was_placed = draft->line->placement != PLACE_DEFAULT;
     event->leader = event;
     if (!member->error && (r == 0 || member->name) && name_check(event->name, &why) < 0)
         r = -EINVAL;

@@ -11,12 +11,16 @@
 #include "plan/lines.h"
 #include "plan/merge.h"
 #include "plan/remarks.h"
-#include "plan/spares.h"
 
 void plan_report(const struct plan_event *event, struct diags *diags)
 {
     diag_add(diags, event->verdict == PLAN_INVALID ? DIAG_ERROR : DIAG_UNAVAILABLE, event->line,
              "%s: %s", event->event.spelling, event->reason);
+}
+
+void plan_report_derived(const struct plan_derived *derived, const char *why, struct diags *diags)
+{
+    diag_add(diags, DIAG_UNAVAILABLE, derived->line, "derived.%s: %s", derived->name, why);
 }
 
 /* Turns are dealt from the last line upwards, whether or not a line's event exists. */
@@ -49,46 +53,47 @@ static void plan_cgroup_sections(struct plan *plan, struct resolver *resolver,
                  "[cgroup] has no events; list those to count for each cgroup");
 }
 
-static bool names_a_present_pmu(const struct config_section *section, const struct host *host)
+static const char *find_present_pmu(const struct config_section *section, const struct host *host)
 {
     ARRAY_FOREACH (name, section->names.items, section->names.count)
         ARRAY_FOREACH (present, host->libpfm_pmus.items, host->libpfm_pmus.count)
             if (strcasecmp(*name, *present) == 0)
-                return true;
-    return false;
+                return *present;
+    return NULL;
 }
 
-static const struct config_section *choose_section(const struct config *config,
-                                                   const struct host *host, struct diags *diags)
+static void choose_section(struct plan *plan, const struct config *config, struct diags *diags)
 {
-    const struct config_section *chosen = NULL;
-
     ARRAY_FOREACH (section, config->sections, config->n_sections) {
+        const char *pmu;
+
         if (section->kind != SECTION_PMU)
             continue;
-        if (!names_a_present_pmu(section, host))
+        pmu = find_present_pmu(section, plan->host);
+        if (!pmu) {
             remark_on_header(section, diags);
-        else if (!chosen)
-            chosen = section;
-        else
+        } else if (plan->section_pmu) {
             diag_add(diags, DIAG_NOTE, section->number,
                      "this section also matches, but only the first is used (line %u); [dynamic] "
                      "can hold the events of both",
-                     chosen->number);
+                     plan->section_line);
+        } else {
+            plan->section_pmu = pmu;
+            plan->section_line = section->number;
+        }
     }
-    return chosen;
 }
 
-static char *explain_emptiness(const struct config *config, const struct host *host,
-                               const struct config_section *chosen)
+static char *explain_emptiness(const struct plan *plan, const struct config *config)
 {
+    const struct host *host = plan->host;
     AUTO_FREE char *present = NULL;
 
     if (config->refusal)
         return xstrdup(config->refusal);
-    if (chosen)
+    if (plan->section_pmu)
         return xasprintf("the section for this host, at line %u, has no events; add some",
-                         chosen->number);
+                         plan->section_line);
     ARRAY_FOREACH (name, host->libpfm_pmus.items, host->libpfm_pmus.count)
         text_append(&present, ", ", "%s", *name);
     return xasprintf("no section has events for this host; add them under [dynamic], or under one "
@@ -100,9 +105,7 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
                         struct diags *diags)
 {
     AUTO(resolver_clear) struct resolver resolver = {.host = host, .diags = diags};
-    const struct config_section *chosen = choose_section(config, host, diags);
     struct plan *plan = xcalloc(1, sizeof(*plan));
-    bool has_dynamic = false;
 
     plan->host = host;
     plan->naming = naming;
@@ -110,22 +113,21 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
     if (config->skips_isolated)
         cpuset_add_all(&plan->skipped, &host->topology.isolated);
     plan->usable = cpuset_without(&host->topology.online, &plan->skipped);
+    choose_section(plan, config, diags);
     ARRAY_FOREACH (section, config->sections, config->n_sections) {
-        if (section == chosen || section->kind == SECTION_DYNAMIC)
+        if (section->number == plan->section_line || section->kind == SECTION_DYNAMIC)
             plan_section(plan, &resolver, section);
-        has_dynamic |= section->kind == SECTION_DYNAMIC;
+        plan->has_dynamic |= section->kind == SECTION_DYNAMIC;
     }
     plan_cgroup_sections(plan, &resolver, config);
     ARRAY_FOREACH (event, plan->events, plan->n_events)
         if ((*event)->event.attr.fields.type == EVENT_TYPE_RAPL)
             energy_locate(host, *event, diags);
     derive_all(plan, config, &resolver);
-    if (has_dynamic)
-        spares_add(plan);
     remark_on_events(plan, diags);
 
     if (plan->n_events == 0 && plan->cgroups.n_events == 0) {
-        plan->why_empty = explain_emptiness(config, host, chosen);
+        plan->why_empty = explain_emptiness(plan, config);
         if (!config->refusal)
             diag_add(diags, DIAG_WARNING, 0, "%s", plan->why_empty);
     }

@@ -21,6 +21,7 @@ struct plan_event {
     bool is_resolved; /* If not, only the spelling of `event` holds. */
     bool is_misread;  /* The parser found fault with its line, and has said so. */
     bool was_named;
+    bool was_placed;
     bool is_from_pattern;
     struct event event;
 
@@ -89,6 +90,10 @@ struct plan {
     struct cpuset usable; /* Online, and not skipped. */
     char *why_empty;      /* Set if there is no event at all. */
 
+    unsigned section_line;   /* Of the PMU section that is used, or 0; */
+    const char *section_pmu; /* and the host's PMU that it names. */
+    bool has_dynamic;
+
     struct plan_event **events; /* In the file's order. */
     size_t n_events;
     struct map by_name;
@@ -98,7 +103,7 @@ struct plan {
 
     struct plan_cgroups cgroups;
 
-    struct plan_spare *spares; /* Only with a [dynamic] section. */
+    struct plan_spare *spares;
     size_t n_spares;
 };
 
@@ -114,6 +119,7 @@ bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *even
 
 /* Puts an event's reason into `diags`. */
 void plan_report(const struct plan_event *event, struct diags *diags);
+void plan_report_derived(const struct plan_derived *derived, const char *why, struct diags *diags);
 
 /* Takes an event and its group out of the count, for a cause that only the caller can know. */
 void plan_withdraw(struct plan_event *event, const char *why, struct diags *diags);

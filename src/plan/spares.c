@@ -34,6 +34,7 @@ static void add_pmu(struct plan *plan, const struct pmu *pmu)
 
 void spares_add(struct plan *plan)
 {
-    ARRAY_FOREACH (pmu, plan->host->pmus.items, plan->host->pmus.count)
-        add_pmu(plan, pmu);
+    if (plan->has_dynamic)
+        ARRAY_FOREACH (pmu, plan->host->pmus.items, plan->host->pmus.count)
+            add_pmu(plan, pmu);
 }

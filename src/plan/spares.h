@@ -4,4 +4,5 @@
 
 #include "plan/plan.h"
 
+/* Adds none unless the file has a [dynamic] section. */
 void spares_add(struct plan *plan);

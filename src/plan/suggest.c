@@ -13,6 +13,12 @@ enum {
     MOST_COMPARISONS = 1000000
 };
 
+static void gather(const char *spelling, const char *description, void *spellings)
+{
+    (void) description;
+    strings_take(spellings, xstrdup(spelling));
+}
+
 static const char *find_nearest(struct resolver *resolver, const char *spelling)
 {
     const struct pmus *pmus = &resolver->host->pmus;
@@ -21,7 +27,7 @@ static const char *find_nearest(struct resolver *resolver, const char *spelling)
         ARRAY_FOREACH (pmu, pmus->items, pmus->count)
             ARRAY_FOREACH (event, pmu->events, pmu->n_events)
                 strings_take(&resolver->spellings, xasprintf("%s.%s", pmu->name, event->name));
-        libpfm_list_events(&resolver->spellings);
+        libpfm_visit_events(gather, &resolver->spellings);
     }
     resolver->n_compared += resolver->spellings.count;
     return resolver->n_compared < MOST_COMPARISONS ? spell_nearest(spelling, &resolver->spellings)
@@ -60,9 +66,7 @@ int suggest_event(struct resolver *resolver, const char *spelling, char **why)
         return fail(why, -ENOENT, "this host has no such event; the nearest spelling is %s",
                     nearest);
     if (pmu)
-        return fail(why, -ENOENT,
-                    "this host's %s PMU lacks %s; the events that it has are in " PMU_DIR
-                    "/%s/events",
+        return fail(why, -ENOENT, "this host's %s PMU lacks %s; see 'pcp perfevent list %s.'",
                     pmu->name, spelling + strlen(pmu->name) + 1, pmu->name);
     if (strchr(spelling, '.'))
         return fail(why, -ENOENT,

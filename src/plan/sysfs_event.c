@@ -192,11 +192,13 @@ int bare_event_resolve(struct resolver *resolver, const struct config_line *line
         return pattern_explain_miss(resolver->host, pattern, why);
     }
 
-    /* The software events have libpfm4's names already, and a near miss there is a typing slip. */
     if (!home || !pmu_find_event(home, line->event)) {
         home = NULL;
         ARRAY_FOREACH (pmu, pmus->items, pmus->count) {
-            if (pmu->type == PERF_TYPE_SOFTWARE || !pmu_find_event(pmu, line->event))
+            const struct pmu_event *found = pmu_find_event(pmu, line->event);
+
+            /* libpfm4 has most software events, and a near miss of one is a typing slip. */
+            if (!found || (found->builtin && strcmp(found->name, line->event) != 0))
                 continue;
             if (home)
                 return fail(why, -ENODEV,

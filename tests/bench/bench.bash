@@ -160,6 +160,26 @@ part_perfalloc() {
     stop
 }
 
+# median_time COMMAND...: in milliseconds.
+median_time() {
+    local round before
+    for ((round = 0; round < ROUNDS; round++)); do
+        before=${EPOCHREALTIME/./}
+        "$@" >/dev/null 2>&1
+        echo $(((${EPOCHREALTIME/./} - before) / 1000))
+    done | sort -n | sed -n "$((ROUNDS / 2 + 1))p"
+}
+
+part_cli() {
+    local call
+    configure 64 5000
+    echo
+    for call in list 'list --json' check; do
+        # shellcheck disable=SC2086 # A list of words.
+        echo "pcp-perfevent $call, on a PMU that lists 5,000 events: $(median_time on_pmus "$BUILD/pcp-perfevent" $call) ms"
+    done
+}
+
 # start_on_cgroups AGENT COUNT: four events for that many cgroups or, with 0, for the machine alone.
 start_on_cgroups() {
     local events=(page-faults major-faults context-switches cpu-clock)
@@ -260,5 +280,5 @@ configure 1 1
 start_agent ours
 sed -n 's/.*\(reading counters\)/ours: \1/p' "$log"
 stop
-[ $# -gt 0 ] || set -- idle busy scale sleep perfalloc cgroups exporter perf
+[ $# -gt 0 ] || set -- idle busy scale sleep perfalloc cli cgroups exporter perf
 for part; do "part_$part"; done

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "agent/ids.h"
+#include "ids/ids.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

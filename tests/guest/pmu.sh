@@ -85,6 +85,45 @@ serves_the_shipped_file() {
         between 1 1e18 "$(value $H.INSTRUCTIONS_RETIRED.value cpu0)" && state_is cycles counting
 }
 
+# median EVENTS COMMAND...: the first event's.
+median() {
+    pcp-perfevent stat --json -o /tmp/record -e "$@" >/dev/null && sed -n 's/.*"median": \(.*\),/\1/p' /tmp/record | head -n 1
+}
+
+# spin forks, and the agent has every counter.
+stat_agrees_with_perf() {
+    conf '[perf]' "$(for i in $(seq 6); do echo "instructions name=e$i"; done)"
+    start || return
+    ours=$(median instructions:u spin 1000000000 0 perfevent.version) || return
+    theirs=$(perfalloc perf stat -x , -e instructions:u spin 1000000000 0 perfevent.version 2>&1 >/dev/null | cut -d , -f 1)
+    echo "stat counted $ours, and perf $theirs"
+    between 2e9 2.01e9 "$ours" && between $((theirs - theirs / 1000)) $((theirs + theirs / 1000)) "$ours" &&
+        grep -q '"reserved": true' /tmp/record && grep -q '"estimated": false' /tmp/record
+}
+
+stat_flags_estimates() {
+    conf '[perf]' cs
+    start || return
+    events=$(seq 12 | sed s/.*/instructions:u/ | xargs | tr ' ' ,)
+    for option in -r1 -a; do
+        ours=$(median "$events" $option spin 500000000 0 perfevent.version) || return
+        echo "stat $option estimated $ours of 1000000000"
+        between 0.98e9 1.02e9 "$ours" && grep -q '"estimated": true' /tmp/record || return
+    done
+    pcp-perfevent stat -e "$events" spin 50000000 0 perfevent.version 2>&1 | grep -m 1 'an estimate: multiplexed'
+}
+
+check_foretells_multiplexing() {
+    for case in 6:no 7:yes; do
+        conf '[perf]' cycles "$(for i in $(seq "${case%:*}"); do echo "instructions name=e$i"; done)"
+        start && pcp-perfevent check | grep "^Multiplexed *${case#*:}" || return
+        sleep 0.2
+        duty=$(value $H.e1.dutycycle cpu0)
+        if [ "${case#*:}" = no ]; then between 1 1 "$duty"; else between 0.1 0.99 "$duty"; fi || return
+        pmcd_stop
+    done
+}
+
 check "the shipped file gives atop's names at full duty" serves_the_shipped_file
 for way in BPF 'read()'; do
     check "a loop of known length is counted within 0.1%, with $way" counts_a_known_loop "$way"
@@ -98,3 +137,6 @@ check "12 events are within 2% at 10 ms" estimates_a_shared_counter BPF 10 15000
 check "and at 1 s" estimates_a_shared_counter BPF 1000 2000000000
 check "under perfalloc a user gets the full counters" hands_the_counters_over
 check "a counter that pinned users crowd out is starved, and then recovers" reports_starvation
+check "stat takes the counters, and agrees with perf within 0.1%" stat_agrees_with_perf
+check "stat flags multiplexed counts, and estimates them within 2%" stat_flags_estimates
+check "check foretells multiplexing" check_foretells_multiplexing

@@ -27,11 +27,11 @@ unpack_debian() {
     mkdir -p "$work"/apt/{lists,archives}/partial
     : >"$work/apt/status"
     "${apt[@]}" update || true
-    "${apt[@]}" -yd --no-install-recommends install linux-image-cloud-arm64 busybox pcp \
-        libpcp3-dev libpcp-pmda3-dev libpfm4-dev libcap-dev libbpf-dev
+    "${apt[@]}" -yd --no-install-recommends install linux-image-cloud-arm64 busybox pcp linux-perf \
+        libpcp3-dev libpcp-pmda3-dev libpfm4-dev libcap-dev libbpf-dev libjansson-dev libmd-dev
     rm -rf "$root"
     for package in "$work"/apt/archives/*.deb; do dpkg-deb -x "$package" "$root"; done
-    (cd "$root" && find . | grep -vE '/(boot|modules|share|include)/|python|perl|\.a$' |
+    (cd "$root" && find . | grep -vE '/(boot|modules|share|include)/|/python3[^/]*/|/perl[^/]*/|\.a$' |
         cpio --quiet -o -H newc) >"$work/debian.cpio.new"
     mv "$work"/debian.cpio{.new,}
     rm -rf "$work/apt"
@@ -43,7 +43,7 @@ pack_project() {
         CFLAGS='-O2 -Werror' LDFLAGS="-L$root/usr/lib -Wl,-rpath-link=$root/usr/lib" all guest-tools
     rm -rf "$stage"
     mkdir -p "$stage/project/bin"
-    cp "$work"/arm64/{pmdaperfevent,perfalloc} "$work"/arm64/tests/guest/{spin,occupy,churn} \
+    cp "$work"/arm64/{pmdaperfevent,perfalloc,pcp-perfevent} "$work"/arm64/tests/guest/{spin,occupy,churn} \
         "$stage/project/bin"
     cp pmns help perfevent.conf share/private-pmcd.sh tests/guest/*.sh "$stage/project"
     cp tests/guest/init.sh "$stage/init"

@@ -6,6 +6,7 @@
 . share/private-pmcd.sh
 
 AGENT=$BUILD/sanitized/pmdaperfevent
+CLI=$BUILD/sanitized/pcp-perfevent
 TOOLS=$BUILD/tests/tools
 PATH=$PATH:$(pcp_setting PCP_BINADM_DIR)
 STOCK_DIR=$(pcp_setting PCP_PMDASADM_DIR)/perfevent
@@ -80,12 +81,16 @@ start_command() {
     [ -n "${pmcd_options:-}" ] || wait_until has_settled
 }
 
+# Words to put before "$pmus" and a command, which then takes the made-up PMUs for the real ones.
+# shellcheck disable=SC2016 # For the inner shell.
+ON_PMUS=(unshare --mount sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"')
+
+on_pmus() { "${ON_PMUS[@]}" "$pmus" "$@"; }
+
 # launch_on_mounted_pmus COMMAND...: a launcher for stock, which has no --sysroot.
 launch_on_mounted_pmus() {
     mkdir -p "$pmus"
-    # shellcheck disable=SC2016 # For the inner shell.
-    launcher unshare --mount sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"' \
-        "$pmus" "$@"
+    launcher "${ON_PMUS[@]}" "$pmus" "$@"
 }
 
 start_on_mounted_pmus() {
@@ -176,6 +181,21 @@ WITH_TRACEFS=(unshare --mount sh -c
     '[ -d /sys/kernel/tracing/events ] || mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"' sh)
 
 with_tracefs() { "${WITH_TRACEFS[@]}" "$@"; }
+
+perfevent() { "$CLI" "$@"; }
+
+# as_nobody COMMAND...: $dir/cli is a copy of the program that nobody can reach.
+as_nobody() {
+    [ -e "$dir/cli" ] || cp "$BUILD/pcp-perfevent" "$dir/cli"
+    setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@"
+}
+
+need_paranoid_2() {
+    [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "kernel.perf_event_paranoid is not 2"
+}
+
+# fits TEXT: no line is wider than 80 columns, or has an escape sequence.
+fits() { same "$(grep -E $'^.{81}|\e' <<<"$1")" ""; }
 
 workload() { "$TOOLS/workload" "$@"; }
 

@@ -19,7 +19,7 @@ int main(int argc, char **argv)
         AUTO(page_close) struct page page = PAGE_CLOSED;
         struct reservation reservation;
         uint64_t start = clock_now();
-        pid_t agent;
+        struct page_agent agent;
 
         if (reservation_take(argv[2], &reservation, &why) < 0)
             errx(1, "%s", why);

@@ -48,6 +48,8 @@ long syscall(long sysno, ...)
             .config = PERF_COUNT_SW_PAGE_FAULTS,
             .read_format = attr->read_format,
             .disabled = attr->disabled,
+            .inherit = attr->inherit,
+            .enable_on_exec = attr->enable_on_exec,
         };
         first = &stand_in;
     }

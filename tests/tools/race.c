@@ -65,7 +65,7 @@ static void expect_counting(int lock_fd, const char *lock_path)
 {
     for (uint64_t deadline = clock_now() + 20 * SECOND; clock_now() < deadline; usleep(200)) {
         AUTO(page_close) struct page page = PAGE_CLOSED;
-        pid_t agent;
+        struct page_agent agent;
 
         if (reservation_look(lock_fd, lock_path, &page, &agent) == PAGE_COUNTING)
             return;

@@ -2,7 +2,8 @@
 /*
  * Usage: switches N PROCS PROCS
  * Two processes on CPU 0 join the cgroups of those cgroup.procs files, and pass a byte back and
- * forth N times. Prints the nanoseconds for each context switch.
+ * forth N times. Prints the nanoseconds for each context switch, in the fastest of many short laps,
+ * since whatever else the machine does can only add to them.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -14,11 +15,15 @@
 
 #include "base/clock.h"
 
+enum {
+    LAP = 500
+};
+
 int main(int argc, char **argv)
 {
     uint64_t count = argc == 4 ? strtoull(argv[1], NULL, 10) : 0;
     int there[2], back[2];
-    uint64_t start = 0;
+    uint64_t start = 0, fastest = NEVER;
     cpu_set_t cpus;
     char byte = 0;
     pid_t child;
@@ -35,10 +40,13 @@ int main(int argc, char **argv)
         if (child == 0 ? read(there[0], &byte, 1) != 1 || write(back[1], &byte, 1) != 1
                        : write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
             err(1, "cannot pass the byte");
-        if (turn == 0)
-            start = clock_now();
+        if (turn % LAP != 0)
+            continue;
+        if (turn > 0 && clock_now() - start < fastest)
+            fastest = clock_now() - start;
+        start = clock_now();
     }
     if (child > 0)
-        printf("%" PRIu64 "\n", (clock_now() - start) / count / 2);
+        printf("%" PRIu64 "\n", fastest / LAP / 2);
     return 0;
 }

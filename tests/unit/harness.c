@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "harness.h"
 
+#include "plan/spares.h"
+
 void check_holds(const char *text, const char *part, const char *file, int at)
 {
     if (!text || !strstr(text, part))
@@ -34,6 +36,7 @@ struct scene *scene_new(const char *machine, const char *text)
     scene->root.prefix = xasprintf("%s/%s", getenv("MACHINES"), machine);
     scene->host = host_scan(&scene->root);
     scene->plan = plan_build(config, scene->host, NAMES_STRICT, &scene->diags);
+    spares_add(scene->plan);
     config_free(config);
     return scene;
 }

@@ -70,7 +70,7 @@ TEST(an_uncore_event_is_refused_and_not_counted_for_the_machine_either)
     assert_holds(for_cgroups(scene, "uncore_imc_1.cas_count_read")->reason, "uncore unit");
     assert_holds(for_cgroups(scene, "cs")->reason, "uncore unit");
     assert_int_equal(scene->plan->n_events, 0);
-    assert_int_equal(diags_count_errors(&scene->diags), 0);
+    assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);
 }
 
 TEST(a_derived_event_is_per_cgroup_only_with_all_its_members)

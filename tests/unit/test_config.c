@@ -20,7 +20,7 @@ static char *meaning_of(const char *bytes, size_t length)
                         cpus, line->scale, line->alternative);
         }
     }
-    for (unsigned n = diags_count_errors(&diags); n > 0; n--)
+    for (unsigned n = diags_count(&diags, DIAG_ERROR); n > 0; n--)
         text_append(&text, "", "!");
     config_free(config);
     return text;
@@ -92,7 +92,7 @@ TEST(a_bad_line_costs_that_line_and_names_its_cause)
         SCENE(scene, "xeon", text);
 
         assert_said(&scene->diags, DIAG_ERROR, 3, bad->cause);
-        assert_int_equal(diags_count_errors(&scene->diags), 1);
+        assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 1);
         assert_int_equal(scene->plan->events[1]->verdict, PLAN_INVALID);
         assert_int_equal(planned(scene, "cs")->verdict, PLAN_COUNT);
         assert_int_equal(planned(scene, "migrations")->verdict, PLAN_COUNT);
@@ -135,7 +135,7 @@ TEST(what_stock_ignores_is_a_note_and_no_error)
 {
     SCENE(scene, "xeon", "[perf]\ncs 0 1\nfaults 0.5\n||\nmigrations chip:1 rawcode=0x1\n");
 
-    assert_int_equal(diags_count_errors(&scene->diags), 0);
+    assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);
     assert_cpus(&planned(scene, "cs")->cpus, "1");
     assert_said(&scene->diags, DIAG_NOTE, 2, "'1' replaces the placement '0'");
     assert_said(&scene->diags, DIAG_NOTE, 3, "the scale is ignored");
@@ -159,7 +159,7 @@ static void assert_refused(struct config *config, struct diags *diags, const cha
 {
     assert_holds(config->refusal, cause);
     assert_int_equal(config->n_sections, 0);
-    assert_int_equal(diags_count_errors(diags), 1);
+    assert_int_equal(diags_count(diags, DIAG_ERROR), 1);
     config_free(config);
     diags_clear(diags);
 }

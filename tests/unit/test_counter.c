@@ -385,7 +385,7 @@ TEST(alternatives_may_be_written_as_stock_allows)
 
         fake_run(SWITCHES, 0, 3, 100, 100);
         assert_true(fetch_sum(&set, "my_sum", 0) == 6);
-        assert_int_equal(diags_count_errors(&scene->diags), 0);
+        assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);
     }
 }
 

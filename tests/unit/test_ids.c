@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/ids.h"
 #include "base/file.h"
+#include "ids/ids.h"
 
 static void ids_release(struct ids **ids)
 {

@@ -91,7 +91,7 @@ TEST(a_misspelt_event_is_unavailable_with_the_nearest_spelling)
     assert_holds(planned(scene, "cpu_clok")->reason, "is cpu-clock");
     assert_holds(planned(scene, "msr.nothing_like_it")->reason, "/msr/events");
     assert_holds(planned(scene, "cs_bogus")->reason, "no unit mask");
-    assert_int_equal(diags_count_errors(&scene->diags), 0);
+    assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);
 }
 
 TEST(each_placement_picks_its_cpus)
@@ -141,7 +141,7 @@ TEST(an_unknown_spelling_does_not_take_the_name_of_a_known_one)
 
     assert_encoding(scene, "cs_u", 1, PERF_COUNT_SW_CONTEXT_SWITCHES, 0);
     assert_true(planned(scene, "cs_u")->event.attr.fields.exclude_kernel);
-    assert_int_equal(diags_count_errors(&scene->diags), 0);
+    assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);
 }
 
 TEST(zen_cpu_numbers_are_numbers_not_positions)
@@ -275,7 +275,7 @@ TEST(each_shipped_section_serves_atop_and_fits_beside_the_watchdog)
         assert_in_range(n_core, 5, host->n_counters);
         assert_true(plan_is_on_every_cpu(scene->plan, planned(scene, "INSTRUCTIONS_RETIRED")));
         assert_true(plan_is_on_every_cpu(scene->plan, planned(scene, "UNHALTED_REFERENCE_CYCLES")));
-        assert_int_equal(diags_count_errors(&scene->diags), 0);
+        assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);
     }
 }
 

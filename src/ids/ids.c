@@ -6,7 +6,7 @@
  *
  * A line that a crash cut short fails its checksum, and its name had not been served yet.
  */
-#include "agent/ids.h"
+#include "ids/ids.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -213,7 +213,7 @@ static int open_for_writing(struct ids *ids)
     return 0;
 }
 
-struct ids *ids_open(const char *path, struct diags *diags)
+struct ids *ids_read(const char *path, struct diags *diags)
 {
     struct ids *ids = xcalloc(1, sizeof(*ids));
     AUTO_CLOSE int fd = open_plain_file(path, O_RDONLY);
@@ -238,6 +238,13 @@ struct ids *ids_open(const char *path, struct diags *diags)
 
     /* Appending to what we could not read might give one number to two names. */
     ids->error = r == -ENOENT ? 0 : r;
+    return ids;
+}
+
+struct ids *ids_open(const char *path, struct diags *diags)
+{
+    struct ids *ids = ids_read(path, diags);
+
     open_for_writing(ids);
     return ids;
 }

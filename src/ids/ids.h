@@ -54,7 +54,13 @@ struct ids {
     size_t n_buckets;    /* A power of two. */
 };
 
+/* Under $PCP_VAR_DIR. */
+#define IDS_PATH "config/pmda/perfevent.ids"
+
 /* Never fails: without its file, a name still gets the number that its hash gives. */
+struct ids *ids_read(const char *path, struct diags *diags);
+
+/* The same, and holds the file open for ids_save(). */
 struct ids *ids_open(const char *path, struct diags *diags);
 void ids_free(struct ids *ids);
 

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Completion for "pcp perfevent". Other uses of pcp get the shell's default.
+
+_pcp_perfevent_events() {
+    local word=$1 before=
+    # After a comma or a brace, only the last event is completed.
+    [[ $word != *[,\{]* ]] || before=${word%"${word##*[,\{]}"}
+    mapfile -t COMPREPLY < <(compgen -P "$before" -W "$(pcp perfevent list 2>/dev/null |
+        awk '/^[^ ]/ { print $1 }')" -- "${word#"$before"}")
+    # The shell takes a colon to end a word, and replaces only what follows it.
+    [[ $word != *:* || $COMP_WORDBREAKS != *:* ]] || COMPREPLY=("${COMPREPLY[@]#"${word%:*}:"}")
+}
+
+_pcp_perfevent() {
+    local words at=0 word previous options
+    read -ra words <<<"${COMP_LINE:0:COMP_POINT}"
+    [[ ${COMP_LINE:COMP_POINT-1:1} != ' ' ]] || words+=('')
+    word=${words[-1]} previous=${words[-2]}
+    while [[ $at -lt $((${#words[@]} - 1)) && ${words[at]} != perfevent ]]; do at=$((at + 1)); done
+
+    case $((${#words[@]} - 1 - at)):${words[at + 1]:-}:$previous:$word in
+    0:*:pcp:*) options=$(compgen -G "$(pmconfig PCP_BINADM_DIR | cut -d = -f 2)/pcp-*" | sed 's/.*pcp-//') ;;
+    0:*) return ;;
+    1:*) options='list check status stat --help --version' ;;
+    *:stat:-e:* | *:list:list:[!-]* | *:list:--probe:[!-]*) _pcp_perfevent_events "$word" && return ;;
+    *:list:*:-*) options='--probe --pmus --sysroot --json --help' ;;
+    *:check:*:-*) options='--strict --sysroot -C --json --help' ;;
+    *:status:*:-*) options='-h -t -a -O --json --help' ;;
+    *:stat:*:-*) options='-e -a -r -o --json --help' ;;
+    *:stat:--:*) options=$(compgen -c -- "$word") ;;
+    *) return ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$options" -- "$word")
+}
+
+complete -o default -F _pcp_perfevent pcp

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Picks the subcommand, and has what they share in talking to the user. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/cli.h"
+#include "cli/print.h"
+
+#define PROGRAM "pcp perfevent"
+
+static const struct subcommand *const subcommands[] = {&list_subcommand, &check_subcommand,
+                                                       &status_subcommand, &stat_subcommand};
+static const struct subcommand *chosen;
+
+PRINTF_LIKE(1, 0)
+static void say_list(const char *format, va_list args)
+{
+    AUTO_FREE char *text = xvasprintf(format, args);
+
+    print_message(PROGRAM ":", TONE_PLAIN, NULL, text);
+}
+
+void say(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    say_list(format, args);
+    va_end(args);
+}
+
+void quit(int status, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    say_list(format, args);
+    va_end(args);
+    exit(status);
+}
+
+int next_option(int argc, char **argv, const char *letters, const struct option *options)
+{
+    int option = getopt_long(argc, argv, letters, options, NULL);
+
+    if (option == OPTION_HELP) {
+        fputs(chosen->help, stdout);
+        exit(EXIT_SUCCESS);
+    }
+    if (option == '?')
+        quit(EXIT_USAGE, "see '" PROGRAM " %s --help'", chosen->name);
+    return option;
+}
+
+static int show_usage(FILE *out, int status)
+{
+    fputs("Usage: " PROGRAM " SUBCOMMAND [--help] [--json] ...\n"
+          "       " PROGRAM " --version\n\n",
+          out);
+    ARRAY_FOREACH (subcommand, subcommands, ARRAY_SIZE(subcommands))
+        fprintf(out, "  %-8s%s\n", (*subcommand)->name, (*subcommand)->summary);
+    fputs("\nExample: " PROGRAM " list cache\n", out);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    static char program[] = PROGRAM;
+
+    if (argc < 2)
+        return show_usage(stderr, EXIT_USAGE);
+    if (strcmp(argv[1], "--help") == 0)
+        return show_usage(stdout, EXIT_SUCCESS);
+    if (strcmp(argv[1], "--version") == 0)
+        return puts("pcp-perfevent " PERFEVENT_VERSION) < 0;
+
+    ARRAY_FOREACH (subcommand, subcommands, ARRAY_SIZE(subcommands))
+        if (strcmp(argv[1], (*subcommand)->name) == 0)
+            chosen = *subcommand;
+    if (!chosen) {
+        say("there is no subcommand '%s'", argv[1]);
+        return show_usage(stderr, EXIT_USAGE);
+    }
+    if (chosen != &status_subcommand && (getenv("PCP_HOST") || getenv("PCP_ARCHIVE")))
+        quit(EXIT_USAGE, "%s is for this machine; only status takes -h HOST or -a ARCHIVE",
+             chosen->name);
+
+    argv[1] = program; /* For getopt's own messages. */
+    return chosen->run(argc - 1, argv + 1);
+}

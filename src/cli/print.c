@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/print.h"
+
+#include <err.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum {
+    WIDTH = 80,
+    MESSAGE_INDENT = 4,
+};
+
+static struct printer printer_for(FILE *out)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    bool is_wanted = (!no_colour || no_colour[0] == '\0') && !text_equal(getenv("TERM"), "dumb");
+
+    return (struct printer){out, is_wanted && isatty(fileno(out)), WIDTH};
+}
+
+struct printer printer_open(FILE *out)
+{
+    signal(SIGPIPE, SIG_DFL);
+    return printer_for(out);
+}
+
+void printer_close(struct printer *printer)
+{
+    if (fflush(printer->out) != 0 || ferror(printer->out))
+        err(EXIT_FAILURE, "cannot write the output");
+}
+
+void print_newline(struct printer *printer)
+{
+    fputc('\n', printer->out);
+    printer->column = 0;
+}
+
+static void move_to(struct printer *printer, int column)
+{
+    if (printer->column > 0 && printer->column >= column)
+        print_newline(printer);
+    printer->column += fprintf(printer->out, "%*s", column - printer->column, "");
+}
+
+/* Goes on from where the printer is. */
+static void print_words(struct printer *printer, int indent, enum tone tone, const char *text)
+{
+    static const char *const codes[] = {
+        [TONE_BOLD] = "1", [TONE_GOOD] = "32", [TONE_DOUBT] = "33", [TONE_BAD] = "31"};
+    AUTO_FREE char *printable = text_printable(text);
+    bool is_painted = printer->has_colour && tone != TONE_PLAIN;
+
+    if (is_painted)
+        fprintf(printer->out, "\033[%sm", codes[tone]);
+    for (const char *word = printable; *word != '\0';) {
+        int n_blanks = (int) strspn(word, " ");
+        int length = n_blanks + (int) strcspn(word + n_blanks, " ");
+
+        if (printer->column > indent && length > printer->width - printer->column) {
+            move_to(printer, indent);
+            word += n_blanks;
+            length -= n_blanks;
+        }
+        printer->column += fprintf(printer->out, "%.*s", length, word);
+        word += length;
+    }
+    if (is_painted)
+        fputs("\033[0m", printer->out);
+}
+
+void print_at(struct printer *printer, int column, enum tone tone, const char *format, ...)
+{
+    AUTO_FREE char *text = NULL;
+    va_list args;
+
+    va_start(args, format);
+    text = xvasprintf(format, args);
+    va_end(args);
+    move_to(printer, column);
+    print_words(printer, column, tone, text);
+}
+
+void print_before(struct printer *printer, int column, enum tone tone, const char *format, ...)
+{
+    AUTO_FREE char *text = NULL;
+    va_list args;
+
+    va_start(args, format);
+    text = xvasprintf(format, args);
+    va_end(args);
+    column -= (int) strlen(text);
+    print_at(printer, column > 0 ? column : 0, tone, "%s", text);
+}
+
+void print_message(const char *place, enum tone tone, const char *kind, const char *text)
+{
+    struct printer printer = printer_for(stderr);
+    AUTO_FREE char *label = kind ? xasprintf(" %s:", kind) : xstrdup("");
+    AUTO_FREE char *rest = xasprintf(" %s", text);
+
+    if (!isatty(STDERR_FILENO))
+        printer.width = INT_MAX;
+    print_words(&printer, MESSAGE_INDENT, TONE_BOLD, place);
+    print_words(&printer, MESSAGE_INDENT, tone, label);
+    print_words(&printer, MESSAGE_INDENT, TONE_PLAIN, rest);
+    print_newline(&printer);
+}
+
+enum tone tone_of_state(const char *state)
+{
+    if (text_equal(state, "counting"))
+        return TONE_GOOD;
+    return text_equal(state, "invalid") || text_equal(state, "starved") ? TONE_BAD : TONE_DOUBT;
+}

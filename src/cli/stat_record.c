@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/stat_record.h"
+
+#include <sha2.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "base/version.h"
+#include "cli/encoding.h"
+#include "cli/stat_task.h"
+
+static json_t *describe_host(const struct host *host)
+{
+    struct utsname names = {0};
+
+    uname(&names);
+    return json_pack("{so so so so so sb so}", "name", record_text(names.nodename), "kernel",
+                     record_text(names.release), "architecture", record_text(names.machine),
+                     "cpu_model", record_text(host->cpu.name), "cpus",
+                     record_cpus(&host->topology.online), "nmi_watchdog", host->has_watchdog,
+                     "perf_event_paranoid", record_text(host->paranoid));
+}
+
+json_t *experiment_begin(const struct host *host, const struct command *command,
+                         bool is_system_wide, bool has_reserved)
+{
+    AUTO_FREE char *path = realpath(command->path, NULL);
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    json_t *words = json_array();
+
+    for (char **word = command->argv; *word; word++)
+        json_array_append_new(words, record_text(*word));
+    return json_pack("{ss so so ss sb so s{so so} s[] s[]}", "version", PERFEVENT_VERSION, "time",
+                     record_time(time(NULL)), "host", describe_host(host), "mode",
+                     is_system_wide ? "system" : "command", "reserved", has_reserved, "command",
+                     words, "executable", "path", record_text(path), "sha256",
+                     record_text(SHA256File(command->path, digest)), "events", "runs");
+}
+
+static json_t *describe_event(const struct plan_event *planned, const struct count *count)
+{
+    struct event as_opened = planned->event;
+
+    if (count->is_user_only)
+        task_leave_out_kernel(&as_opened.attr);
+    return json_pack("{so so so so so so sb sb}", "event", record_text(planned->event.spelling),
+                     "name",
+                     record_text(planned->was_named ? planned->name : planned->event.spelling),
+                     "encoding", encoding_record(&as_opened), "cpus", record_cpus(&planned->cpus),
+                     "scale", as_opened.scale > 0 ? json_real(as_opened.scale) : json_null(),
+                     "unit", record_text(as_opened.unit), "user_only", count->is_user_only,
+                     "partial", count->is_partial);
+}
+
+static json_t *describe_count(const struct count *count)
+{
+    const struct perf_reading *raw = &count->raw;
+
+    if (count->reason)
+        return json_pack("{sn sn sn sn so}", "value", "raw", "enabled", "running", "reason",
+                         record_text(count->reason));
+    return json_pack("{sI sI sI sI sn}", "value", (json_int_t) count->value, "raw",
+                     (json_int_t) raw->value, "enabled", (json_int_t) raw->enabled, "running",
+                     (json_int_t) raw->running, "reason");
+}
+
+void experiment_add_run(json_t *record, const struct subjects *subjects, const struct run *run)
+{
+    json_t *runs = json_object_get(record, "runs");
+    json_t *counts = json_array();
+    bool has_exited = WIFEXITED(run->status);
+
+    ARRAY_FOREACH (subject, subjects->items, subjects->count) {
+        for (size_t i = 0; i < subject->plan->n_events; i++) {
+            json_array_append_new(counts, describe_count(&subject->counts[i]));
+            if (json_array_size(runs) == 0)
+                json_array_append_new(
+                    json_object_get(record, "events"),
+                    describe_event(subject->plan->events[i], &subject->counts[i]));
+        }
+    }
+    json_array_append_new(
+        runs, json_pack("{sI s[fff] so so so}", "elapsed", (json_int_t) run->elapsed, "load",
+                        run->load[0], run->load[1], run->load[2], "exit_status",
+                        has_exited ? json_integer(WEXITSTATUS(run->status)) : json_null(), "signal",
+                        has_exited ? json_null() : json_integer(WTERMSIG(run->status)), "counts",
+                        counts));
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const json_int_t *) a, *(const json_int_t *) b);
+}
+
+/* Sorts the numbers. */
+static json_t *summarize(json_int_t *numbers, size_t count)
+{
+    json_int_t low, median, range;
+
+    array_sort(numbers, count, sizeof(*numbers), compare_numbers);
+    low = numbers[(count - 1) / 2];
+    median = low + (numbers[count / 2] - low) / 2;
+    range = numbers[count - 1] - numbers[0];
+    return json_pack("{sI sI sI so}", "median", median, "min", numbers[0], "max",
+                     numbers[count - 1], "spread",
+                     record_number(range == 0 ? 0 : (double) range / (double) median));
+}
+
+/* The runs that did count it could be unlike the rest, so one miss costs the median. */
+static void summarize_event(json_t *event, size_t index, const json_t *record, json_int_t *numbers)
+{
+    const char *reason = NULL;
+    double duty = 1;
+    size_t n = 0;
+
+    RECORD_FOREACH (run, record, "runs") {
+        const json_t *count = json_array_get(json_object_get(run, "counts"), index);
+
+        reason = reason ? reason : text_at(count, "reason");
+        numbers[n++] = json_integer_value(json_object_get(count, "value"));
+        if (number_at(count, "running") < duty * number_at(count, "enabled"))
+            duty = number_at(count, "running") / number_at(count, "enabled");
+    }
+    json_object_update_new(event, reason
+                                      ? json_pack("{sn sn sn sn}", "median", "min", "max", "spread")
+                                      : summarize(numbers, n));
+    json_object_update_new(event,
+                           json_pack("{so sb so}", "duty", reason ? json_null() : json_real(duty),
+                                     "estimated", !reason && duty < 1 && !is_set(event, "partial"),
+                                     "reason", record_text(reason)));
+}
+
+void experiment_end(json_t *record)
+{
+    AUTO_FREE json_int_t *numbers =
+        xcalloc(json_array_size(json_object_get(record, "runs")), sizeof(*numbers));
+    json_t *event;
+    size_t n = 0;
+
+    RECORD_FOREACH (run, record, "runs")
+        numbers[n++] = json_integer_value(json_object_get(run, "elapsed"));
+    json_object_set_new(record, "elapsed", summarize(numbers, n));
+    json_array_foreach (json_object_get(record, "events"), n, event)
+        summarize_event(event, n, record, numbers);
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/status_samples.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+
+/* pmcd refuses a request of more than 64 KiB. */
+enum {
+    MOST_FETCHED = 8000
+};
+
+static void find_end(struct source *source)
+{
+    const char *origin = getenv("PCP_ORIGIN_TIME");
+    struct timespec last, start, moment;
+    pmHighResLogLabel label;
+    char *error;
+    int r = pmGetHighResArchiveLabel(&label);
+
+    if (r < 0 || (r = pmGetHighResArchiveEnd(&last)) < 0)
+        quit(EXIT_FAILURE, "cannot read the archive %s: %s", source->archive, pmErrStr(r));
+    if (getenv("PCP_HOSTZONE"))
+        pmNewContextZone();
+    else if (getenv("PCP_TIMEZONE"))
+        pmNewZone(getenv("PCP_TIMEZONE"));
+    if (pmParseHighResTimeWindow(NULL, getenv("PCP_FINISH_TIME"), NULL, origin, &label.start, &last,
+                                 &start, &source->end, &moment, &error) < 0)
+        quit(EXIT_USAGE,
+             "-O %s or -T is not a time in the archive; write one like @13:30 or -10min",
+             origin ? origin : "TIME");
+    if (origin)
+        source->end = moment;
+}
+
+void source_open(struct source *source)
+{
+    const char *host = getenv("PCP_HOST");
+    const char *interval = getenv("PCP_INTERVAL");
+    char *error;
+    int r;
+
+    *source = (struct source){getenv("PCP_ARCHIVE"), .gap.tv_sec = 1};
+    if (host && source->archive)
+        quit(EXIT_USAGE, "give a host or an archive, not both");
+    if (interval && (pmParseHighResInterval(interval, &source->gap, &error) < 0 ||
+                     (source->gap.tv_sec == 0 && source->gap.tv_nsec == 0)))
+        quit(EXIT_USAGE, "-t %s is not an interval; write one like 5 or 200msec", interval);
+
+    r = source->archive ? pmNewContext(PM_CONTEXT_ARCHIVE, source->archive)
+                        : pmNewContext(PM_CONTEXT_HOST, host ? host : "local:");
+    if (r < 0 && source->archive)
+        quit(EXIT_FAILURE, "cannot open the archive %s: %s", source->archive, pmErrStr(r));
+    if (r < 0)
+        quit(EXIT_FAILURE, "cannot reach pmcd on %s: %s; check that it is running",
+             host ? host : "this host", pmErrStr(r));
+    if (source->archive)
+        find_end(source);
+}
+
+static void sample_clear(struct sample *sample)
+{
+    ARRAY_FOREACH (value, sample->values, sample->count)
+        free(value->text);
+    free(sample->values);
+    *sample = (struct sample){0};
+}
+
+void source_close(struct source *source)
+{
+    ARRAY_FOREACH (series, source->series, source->n_series) {
+        sample_clear(&(*series)->older);
+        sample_clear(&(*series)->newer);
+        free(*series);
+    }
+    free(source->series);
+    pmDestroyContext(pmWhichContext());
+}
+
+struct series *source_want(struct source *source, const char *name, ...)
+{
+    AUTO_FREE char *tail = NULL;
+    AUTO_FREE char *full = NULL;
+    struct series *series;
+    va_list args;
+    pmDesc desc;
+    pmID pmid;
+
+    va_start(args, name);
+    tail = xvasprintf(name, args);
+    va_end(args);
+    full = xasprintf("perfevent.%s", tail);
+    if (pmLookupName(1, (const char *[]){full}, &pmid) < 0 || pmLookupDesc(pmid, &desc) < 0)
+        return NULL;
+    series = xcalloc(1, sizeof(*series));
+    series->desc = desc;
+    *ARRAY_APPEND(source->series, source->n_series) = series;
+    return series;
+}
+
+static void take_sample(struct sample *sample, const pmDesc *desc, const pmHighResResult *result,
+                        size_t index)
+{
+    const pmValueSet *set = result->vset[index];
+
+    sample_clear(sample);
+    sample->time = pmtimespecToReal(&result->timestamp);
+    for (int i = 0; i < set->numval; i++) {
+        struct value *value = ARRAY_APPEND(sample->values, sample->count);
+        bool is_integer = desc->type <= PM_TYPE_U64;
+        pmAtomValue atom = {0};
+
+        value->instance = set->vlist[i].inst;
+        pmExtractValue(set->valfmt, &set->vlist[i], desc->type, &atom, desc->type);
+        if (desc->type == PM_TYPE_STRING)
+            value->text = atom.cp;
+        else if (desc->type <= PM_TYPE_U32)
+            value->number = atom.ul;
+        else
+            value->number = is_integer ? (long double) atom.ull : atom.d;
+    }
+}
+
+static void fetch_live(struct series **series, size_t count, bool is_newer)
+{
+    for (size_t n; count > 0; series += n, count -= n) {
+        AUTO_FREE pmID *pmids = xcalloc(n = MIN(count, MOST_FETCHED), sizeof(*pmids));
+        pmHighResResult *result;
+        int r;
+
+        for (size_t i = 0; i < n; i++)
+            pmids[i] = series[i]->desc.pmid;
+        r = pmFetchHighRes((int) n, pmids, &result);
+        if (r < 0)
+            quit(EXIT_FAILURE, "cannot fetch from pmcd: %s", pmErrStr(r));
+        for (size_t i = 0; i < n; i++)
+            take_sample(is_newer ? &series[i]->newer : &series[i]->older, &series[i]->desc, result,
+                        i);
+        pmFreeHighResResult(result);
+    }
+}
+
+/* Each metric may have an interval of its own. A mark is a gap, across which counters start again.
+ */
+static void fetch_backwards(const struct source *source, struct series *series, bool wants_older)
+{
+    pmHighResResult *result;
+
+    sample_clear(&series->newer);
+    pmSetModeHighRes(PM_MODE_BACK, &source->end, NULL);
+    while (pmFetchHighRes(1, &series->desc.pmid, &result) >= 0) {
+        bool has_newer = series->newer.time > 0;
+        bool is_mark = result->numpmid == 0;
+
+        if (!is_mark)
+            take_sample(has_newer ? &series->older : &series->newer, &series->desc, result, 0);
+        pmFreeHighResResult(result);
+        if (has_newer || (!is_mark && !wants_older))
+            break;
+    }
+}
+
+void source_read_latest(const struct source *source, struct series *series)
+{
+    if (source->archive)
+        fetch_backwards(source, series, false);
+    else
+        fetch_live(&series, 1, true);
+}
+
+void source_read(struct source *source)
+{
+    if (source->archive) {
+        ARRAY_FOREACH (series, source->series, source->n_series)
+            fetch_backwards(source, *series, (*series)->desc.type != PM_TYPE_STRING);
+        return;
+    }
+    fetch_live(source->series, source->n_series, false);
+    nanosleep(&source->gap, NULL);
+    fetch_live(source->series, source->n_series, true);
+}
+
+const struct value *sample_value(const struct sample *sample, int instance)
+{
+    ARRAY_FOREACH (value, sample->values, sample->count)
+        if (value->instance == instance)
+            return value;
+    return NULL;
+}
+
+const struct value *latest_value(const struct series *series, int instance)
+{
+    return series ? sample_value(&series->newer, instance) : NULL;
+}
+
+char *series_instance_name(const struct source *source, const struct series *series, int instance)
+{
+    char *name;
+    int r = source->archive ? pmNameInDomArchive(series->desc.indom, instance, &name)
+                            : pmNameInDom(series->desc.indom, instance, &name);
+
+    return r < 0 ? NULL : name;
+}
+
+json_t *series_labels(const struct series *series)
+{
+    pmLabelSet *sets = NULL;
+    int count = pmGetItemLabels(series->desc.pmid, &sets);
+    json_t *labels =
+        count > 0 && sets->json ? json_loadb(sets->json, sets->jsonlen, 0, NULL) : NULL;
+
+    if (count > 0)
+        pmFreeLabelSets(sets, count);
+    return labels ? labels : json_object();
+}

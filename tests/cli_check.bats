@@ -1,0 +1,143 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# pcp perfevent check.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+# on MACHINE FILTER: the agent's file, checked for a made-up machine.
+on() { perfevent check --json --sysroot "$1" 2>/dev/null | jq -rc "$2"; }
+
+# like MACHINE VENDOR PMU...: a copy, with that maker's CPU and those PMUs of libpfm4's.
+like() {
+    cp -r "$MACHINES/$1" "$dir/like"
+    mkdir -p "$dir/like/proc"
+    echo "vendor_id : $2" >"$dir/like/proc/cpuinfo"
+    printf '%s\n' "${@:3}" perf perf_raw >"$dir/like/libpfm-pmus"
+}
+
+agrees_with_the_agent() {
+    local file=$dir/perfevent/perfevent.conf
+    on_pmus "$CLI" check --json >"$dir/record" || true
+    on_pmus "$CLI" check >/dev/null 2>"$dir/said" || true
+    diff <(sed -En "s|^($file(:[0-9]+)?): [a-z]+:|\\1:|p" "$dir/said") \
+        <(grep -v 'events are open' "$log" | sed -n "s|.*: \\($file:\\)|\\1|p")
+    same "$(jq .errors "$dir/record")" "$(value perfevent.config.errors)"
+    same "$(jq .descriptors "$dir/record")" "$(value perfevent.active)"
+    diff <(jq -r '.events[] | select(.line > 0) | "\(.name) \(.state)"' "$dir/record") \
+        <(pminfo -f perfevent.event.state | sed -n '/"perfevent.conf"/d; s/.* or "\(.*\)"\] value "\(.*\)"/\1 \2/p')
+    while read -r metric cpus; do
+        same "$metric $(instances "$metric" | sed 's/=cpu[0-9]*//g')" "$metric $(eval echo "${cpus/*-*/{${cpus/-/..}\}}")"
+    done < <(jq -r '.events[] | select(.cpus != "" and .source == null) | "\(.metric) \(.cpus)"' "$dir/record")
+}
+
+@test "check and the agent report the same for each file" {
+    pmu cpu 1 events/instructions=event=2 events/level=event=3 events/level.snapshot=1
+    pmu uncore_imc_0 1 cpumask=0 events/cas_count_{read,write}=event=4
+    pmu lost 4000 events/e=event=1
+    printf '%s\r\n' stray '[perf]' 'cs 0' 'cs 9999' 'faults nod' pagefaults '{cpu-clock,lost.e}' '[perf]' \
+        '[dynamc]' '[a:derived]' lost.e '||' 'cs 2.0' '[b:derived]' cpu.level '[dynamic]' lost.e cpu.level \
+        '[cgroup]' '/none/*' task-clock uncore_imc_0.cas_count_read >"$dir/faulty.conf"
+    : >"$dir/empty.conf"
+    for file in "$dir"/{faulty,empty}.conf perfevent.conf docs/examples/*.conf tests/fuzz/seeds/config/*; do
+        echo "$file"
+        cp "$file" "$dir/perfevent/perfevent.conf"
+        start_command "${ON_PMUS[@]}" "$pmus" "$AGENT"
+        agrees_with_the_agent
+        stop
+    done
+}
+
+@test "an error reads like a compiler's, and sets the exit status" {
+    conf '[perf]' cs 'faults nod'
+    run perfevent check
+    same "$status" 1
+    holds "$output" "$dir/perfevent/perfevent.conf:3: error: unknown option 'nod'; an event may be followed by"
+    holds "$output" "     3 | faults nod"
+    fits "$(perfevent check 2>/dev/null)"
+    run perfevent check "$dir/absent"
+    same "$status ${output%%;*}" "1 $dir/absent: error: cannot read the file: No such file or directory"
+    printf '[perf]\ncs\n' | perfevent check --strict /dev/stdin
+}
+
+@test "only --strict fails on an unavailable event, or on none" {
+    for line in pagefaults ''; do
+        conf '[perf]' "$line"
+        perfevent check
+        run perfevent check --strict
+        same "$status" 1
+    done
+}
+
+@test "it shows the section, the names, the CPUs, the encodings and the descriptors" {
+    conf '[skx]' cs '[perf]' 'cpu/event=0xc0,name=retired/u node' '[dynamic]' 'uncore_imc_*.cas_count_read' \
+        '[bytes:derived]' 'uncore_imc_*.cas_count_read 64.0'
+    like xeon GenuineIntel
+    output=$(perfevent check --sysroot "$dir/like" | xargs)
+    holds "$output" "Section line 3, the first to name a PMU of this machine (perf)"
+    holds "$output" "perfevent.hwcounters.retired.value CPU 0,2,4,6 type=4 config=0xc0 exclude=kernel,hv,guest"
+    holds "$output" "perfevent.derived.bytes.value CPU 0,4 uncore_imc_0.cas_count_read x 64 + uncore_imc_1"
+    holds "$output" "Descriptors 8,"
+}
+
+@test "libpfm4 answers for the described machine" {
+    [ "$(uname -m)" = x86_64 ] || skip "libpfm4 has Intel's tables only on x86"
+    conf '[amd64_fam19h_zen3]' cs '[skx]' BR_MISP_RETIRED:ALL_BRANCHES RETIRED_SSE_AVX_FLOPS:ANY snb::UOPS_ISSUED:ANY
+    like xeon GenuineIntel skx
+    same "$(on "$dir/like" '[.section.pmu, .events[].state]')" '["skx","counting","unavailable","unavailable"]'
+    holds "$(on "$dir/like" '.events[0].encoding.config')" c5
+    holds "$(perfevent list --sysroot "$dir/like" BR_MISP_RETIRED:ALL)" "ispredicted"
+}
+
+@test "it estimates multiplexing from the kind of CPU, and counts the watchdog" {
+    verdict() {
+        conf '[perf]' instructions cycles "$(seq -f 'r%g' 101 $((100 + $1)))"
+        on "$dir/like" '.counters[0].multiplexed'
+    }
+    like xeon GenuineIntel
+    same "$(verdict 3) $(verdict 4) $(verdict 7) $(verdict 8)" "no maybe maybe yes"
+    echo 'vendor_id : AuthenticAMD' >"$dir/like/proc/cpuinfo"
+    same "$(verdict 3) $(verdict 4)" "no yes"
+    holds "$(perfevent check --sysroot "$dir/like" | xargs)" "yes: 6 events and the NMI watchdog share"
+    echo 0 >"$dir/like/proc/sys/kernel/nmi_watchdog"
+    same "$(verdict 4)" no
+}
+
+@test "a captured description gives the same answers as the machine" {
+    pmu made 1 cpumask=0 events/e=event=2 events/e.unit=faults
+    conf '[perf]' 'cs node' sched:sched_switch '[dynamic]' made.e made.f '[cgroup]' '/*' cpu-clock
+    mkdir -p "$dir/home/.pcp/bin"
+    cp "$CLI" "$dir/home/.pcp/bin"
+    HOME=$dir/home on_pmus "${WITH_TRACEFS[@]}" share/perfevent-capture "$dir/captured"
+    same "$(on "$dir/captured" 'del(.opened)')" "$(on_pmus "${WITH_TRACEFS[@]}" "$CLI" check --json | jq -c 'del(.opened)')"
+    run share/perfevent-capture "$dir/captured"
+    same "$status" 1
+}
+
+@test "it switches no counter on, and leaves a running agent and its files alone" {
+    conf '[perf]' cs
+    start
+    before=$(cat "$dir/config/pmda/perfevent.ids" "$log")
+    printf '[perf]\n{faults,cpu-clock}\n' >"$dir/new.conf"
+    strace -o "$dir/calls" -e trace=perf_event_open,ioctl,openat "$BUILD/pcp-perfevent" check "$dir/new.conf"
+    holds "$(cat "$dir/calls")" perf_event_open
+    same "$(grep -E 'IOC_ENABLE|perflock|O_WRONLY|O_RDWR' "$dir/calls")" ""
+    same "$(cat "$dir/config/pmda/perfevent.ids" "$log")" "$before"
+    same "$(value perfevent.perfalloc.pauses)" 0
+}
+
+@test "it knows what the saved ids forbid" {
+    pmu p 1 events/e=event=2
+    conf '[dynamic]' p.e
+    start
+    echo 1 >"$pmus/p/events/e.snapshot"
+    holds "$(on_pmus "$CLI" check 2>&1)" "archives know this name as a counter"
+}
+
+@test "an unprivileged user gets the plan, and the setting that blocks the rest" {
+    need_paranoid_2
+    conf '[perf]' cs
+    run as_nobody "$dir/cli" check --strict
+    same "$status" 0
+    holds "$output" "kernel.perf_event_paranoid is 2"
+    holds "$output" perfevent.hwcounters.cs.value
+}
