@@ -45,6 +45,8 @@ $(BUILD)/bpf/%.skel.h: src/bpf/%.bpf.c $(wildcard src/bpf/*.h)
 
 $(BUILD)/src/os/bpf.o $(BUILD)/src/os/share.o: $(BPF_SKELETONS)
 
+$(BUILD)/src/plan/standard.o: src/plan/standard.conf
+
 # Installing the BPF tools changes the flags, and everything must then be built again.
 $(BUILD)/with-bpf-$(BPF):
 	@mkdir -p $(@D) && rm -f $(BUILD)/with-bpf-* && touch $@
@@ -75,11 +77,19 @@ demo:
 	@$(MAKE) --no-print-directory -s all
 	@share/demo.sh $(BUILD)
 
+# In a copy, since dpkg-buildpackage writes all over the source and beside it.
+deb:
+	@share/packages.sh build bpf deb
+	rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/source
+	cp -r $(filter-out build $(BUILD),$(wildcard *)) $(BUILD)/deb/source
+	cd $(BUILD)/deb/source && env -u MAKEFLAGS -u BUILD dpkg-buildpackage -b -us -uc
+	lintian --fail-on error,warning $(BUILD)/deb/*.changes
+
 clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
 -include $(wildcard $(BUILD)/*/*/*.d)
 
-.PHONY: all install uninstall demo clean
+.PHONY: all install uninstall demo deb clean
 .DELETE_ON_ERROR:

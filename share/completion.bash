@@ -13,7 +13,7 @@ _pcp_perfevent_events() {
 }
 
 _pcp_perfevent() {
-    local words at=0 word previous options
+    local words at=0 word previous options=
     read -ra words <<<"${COMP_LINE:0:COMP_POINT}"
     [[ ${COMP_LINE:COMP_POINT-1:1} != ' ' ]] || words+=('')
     word=${words[-1]} previous=${words[-2]}
@@ -23,12 +23,14 @@ _pcp_perfevent() {
     0:*:pcp:*) options=$(compgen -G "$(pmconfig PCP_BINADM_DIR | cut -d = -f 2)/pcp-*" | sed 's/.*pcp-//') ;;
     0:*) return ;;
     1:*) options='list check status stat --help --version' ;;
-    *:stat:-e:* | *:list:list:[!-]* | *:list:--probe:[!-]*) _pcp_perfevent_events "$word" && return ;;
+    *:--sysroot:* | *:stat:-[or]:*) return ;;
+    *:stat:-e:*) _pcp_perfevent_events "$word" && return ;;
     *:list:*:-*) options='--probe --pmus --sysroot --json --help' ;;
     *:check:*:-*) options='--strict --sysroot -C --json --help' ;;
     *:status:*:-*) options='-h -t -a -O --json --help' ;;
     *:stat:*:-*) options='-e -a -r -o --json --help' ;;
-    *:stat:--:*) options=$(compgen -c -- "$word") ;;
+    *:list:*) _pcp_perfevent_events "$word" && return ;;
+    *:stat:*) [[ $word == */* ]] || options=$(compgen -c -- "$word") ;;
     *) return ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$options" -- "$word")

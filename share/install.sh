@@ -6,20 +6,10 @@
 set -eu
 umask 022
 
-# shellcheck source=/dev/null
-. "${PCP_CONF:-/etc/pcp.conf}"
+# shellcheck source=share/takeover.sh
+. share/takeover.sh
 DESTDIR=${DESTDIR:-}
-programs=$PCP_PMDASADM_DIR/perfevent
-home=$PCP_PMDAS_DIR/perfevent
 manifest=$DESTDIR$programs/installed-files
-
-# Where a displaced file is kept: beside itself, but man(1) complains of that.
-kept_as() {
-    case $1 in
-    "$PCP_MAN_DIR"/*) echo "$programs/${1##*/}.stock" ;;
-    *) echo "$1.stock" ;;
-    esac
-}
 
 exists() { [ -e "$DESTDIR$1" ] || [ -L "$DESTDIR$1" ]; }
 
@@ -78,6 +68,16 @@ put_configuration() {
     ln -s "$conf" "$DESTDIR$home/perfevent.conf"
 }
 
+# pmrep reads its views where they are. The other tools look under $PCP_VAR_DIR.
+put_for_clients() {
+    share/derived.sh "$PCP_VERSION" | put 644 "$PCP_SYSCONF_DIR/derived/perfevent.conf"
+    link "$PCP_SYSCONF_DIR/derived/perfevent.conf" "$PCP_VAR_DIR/config/derived/perfevent.conf"
+    for file in $(cd share/pcp && find -- * -type f | sort); do
+        put 644 "$PCP_SYSCONF_DIR/$file" <"share/pcp/$file"
+        [ "${file%%/*}" = pmrep ] || link "$PCP_SYSCONF_DIR/$file" "$PCP_VAR_DIR/config/$file"
+    done
+}
+
 install_files() {
     mkdir -p "$DESTDIR$programs"
     put_in_home 755 "$1/pmdaperfevent" "$1/perfalloc" perfevent-makerewrite.pl Install Remove
@@ -88,12 +88,14 @@ install_files() {
     put 644 /etc/bash_completion.d/pcp-perfevent <share/completion.bash
     put_in_home 644 pmns help share/root src/agent/domain.h
     put_configuration
+    put_for_clients
     for example in docs/examples/*.conf; do
         put 644 "${PCP_DOC_DIR%/*}/pmdaperfevent/examples/${example##*/}" <"$example"
     done
     for page in man/*.[1-9]; do
         gzip -9n <"$page" | put 644 "$PCP_MAN_DIR/man${page##*.}/${page##*/}.gz"
     done
+    link pcp-perfevent.1.gz "$PCP_MAN_DIR/man1/perfevent-capture.1.gz"
 }
 
 remove_files() {
@@ -104,55 +106,20 @@ remove_files() {
         elif exists "$(kept_as "$path")"; then
             mv "$DESTDIR$(kept_as "$path")" "$DESTDIR$path"
         fi
+        case $path in
+        */pm*conf/perfevent/* | */doc/pmdaperfevent/*) rmdir "$DESTDIR${path%/*}" 2>/dev/null || true ;;
+        esac
     done <"$manifest"
     rm "$manifest"
 }
 
-is_active() {
-    [ -z "$DESTDIR" ] && grep -qs '^[[:space:]]*perfevent[[:space:]]' "$PCP_PMCDCONF_PATH"
-}
-
-# What ./Install does, but for rewriting the pmcd.conf line and so losing the site's options.
-refresh_namespace() (
-    domain=$(awk '$1 == "perfevent" { print $2; exit }' "$PCP_PMCDCONF_PATH")
-    PATH=$PCP_BINADM_DIR:$PATH
-    cd "$home"
-    newhelp -n root -o help help
-    cd "$PCP_VAR_DIR/pmns"
-    sed "s/PERFEVENT:/$domain:/" "$home/pmns" >perfevent
-    "$PCP_SHARE_DIR/lib/lockpmns" root
-    trap '"$PCP_SHARE_DIR/lib/unlockpmns" root' EXIT
-    # pmcd notices a new namespace by its time stamp, in whole seconds.
-    sleep 1
-    pmnsdel -n root perfevent >/dev/null 2>&1 || true
-    pmnsadd -n root perfevent
-)
-
-# On SIGHUP, pmcd reads the namespace again and restarts the agents that have ended.
-restart_agent() {
-    pmcd=$(cat "$PCP_RUN_DIR/pmcd.pid" 2>/dev/null) && kill -0 "$pmcd" 2>/dev/null || return 0
-    # A container may have an agent at the same path.
-    for agent in $(pgrep --ns "$pmcd" --nslist pid -f "^($home|$programs)/pmdaperfevent( |\$)"); do
-        kill "$agent"
-        tries=0
-        while grep -qs '^State:.[^Z]' "/proc/$agent/status" && [ $((tries += 1)) -lt 300 ]; do
-            sleep 0.1
-        done
-    done
-    kill -HUP "$pmcd"
-    echo "Restarted the agent."
-}
-
-reactivate() {
-    refresh_namespace
-    restart_agent
-    if grep -Eq '^[[:space:]]*perfevent[[:space:]]+[0-9]+[[:space:]]+dso' "$PCP_PMCDCONF_PATH"; then
-        echo "pmcd loads PCP's own agent as a DSO. For this one, run ./Install in $home." >&2
-    fi
-}
-
 if [ -z "$DESTDIR" ] && [ "$(id -u)" != 0 ]; then
     echo "Run this with sudo, or set DESTDIR." >&2
+    exit 1
+fi
+
+if [ -z "$DESTDIR" ] && dpkg-query -S "$programs/perfevent.conf.example" >/dev/null 2>&1; then
+    echo "The Debian package is installed; remove it first, with apt remove pmdaperfevent." >&2
     exit 1
 fi
 

@@ -10,6 +10,9 @@ apt_packages() {
         libjansson-dev libmd-dev ;;
     bpf) echo clang libbpf-dev "$(on_debian bpftool)" ;;
     test) echo bats libcmocka-dev strace iproute2 procps mount jq "$(on_debian linux-perf)" ;;
+    clients) echo curl prometheus redis-server pcp-gui xvfb xauth ;;
+    deb) echo build-essential debhelper lintian ;;
+    sid) echo mmdebstrap debian-archive-keyring ;;
     bench) echo gawk ;;
     lint) echo clang clang-format clang-tidy shellcheck mandoc ;;
     fuzz) echo clang libclang-rt-dev ;;

@@ -53,7 +53,7 @@
     conf '[perf]' "${lines[@]}"
     start_command prlimit --nofile=32:32 "$AGENT"
     same "$(state e1) $(state e60)" "counting unavailable"
-    holds "$(reason e60)" "limit of 32 open files is too low; raise pmcd's hard limit to 92"
+    holds "$(reason e60)" "limit of 32 open files is too low; raise the hard limit to 92"
     same "$(grep -c 'open files' "$log")" 1
     same "$(pminfo $H | grep -c value)" "$(value perfevent.active)"
     stop

@@ -91,6 +91,18 @@ fake_the_pmu() { FAKE=(env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/at
     holds "$(cat "$dir/out")" "seconds elapsed"
 }
 
+@test "a signal during or between runs keeps those that finished" {
+    for delay in 0.20 0.21 0.22 0.23 0.24; do
+        "$BUILD/pcp-perfevent" stat -r 100000 --json -o "$dir/out" -e faults sh -c "echo >>$dir/$delay" 3>&- &
+        has_run_twice() { [ "$(wc -l <"$dir/$delay")" -ge 2 ]; }
+        wait_until has_run_twice
+        sleep $delay
+        kill $!
+        wait $! || true
+        jq -e '.events[0].min > 10 and .summarized == ([.runs[] | select(.interrupted | not)] | length)' "$dir/out"
+    done
+}
+
 @test "a wrong call or event is refused before the command runs" {
     pmu box 1 cpumask=0 events/{e,level}=event=2 events/level.snapshot=1
     refuses() {
@@ -166,7 +178,9 @@ fake_the_pmu() { FAKE=(env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/at
 
 @test "an unprivileged user gets user mode, and the setting that blocks the rest" {
     need_paranoid_2
-    run as_nobody "$dir/cli" stat -e page-faults,cs true
+    cp "$BUILD/pcp-perfevent" "$dir/cli"
+    run with_tracefs setpriv --reuid=nobody "$dir/cli" stat -e page-faults,cs,task-clock,sched:sched_switch true
+    holds "$(xargs <<<"$output")" "task-clock, ns not counted sched:sched_switch a tracepoint needs tracefs, which only root"
     same "$status" 0
     grep -E '^ +[1-9][0-9]*  page-faults, user mode only$' <<<"$output"
     grep -E 'not counted  cs$' <<<"$output"

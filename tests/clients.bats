@@ -8,9 +8,9 @@
 @test "pminfo lists the metrics, each with help" {
     conf '[perf]' cpu-clock '[twice:derived]' 'cpu-clock 2.0'
     start
-    same "$(pminfo perfevent | sed '/resctrl/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "active \
+    same "$(pminfo perfevent | sed -E '/resctrl|derived\.(ins|cyc|cache|branch|flops|memory|joules)/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "active \
 cgroup.dropped cgroup.followed cgroup.omitted config.errors control.reload \
-derived.active derived.twice.value event.counting event.reason event.state \
+derived.active derived.twice.value event.counting event.enabled event.reason event.running event.state \
 hwcounters.cpu_clock.dutycycle hwcounters.cpu_clock.value \
 perfalloc.holders perfalloc.paused perfalloc.pauses \
 times.cpu_clock.enabled times.cpu_clock.running version"

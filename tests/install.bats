@@ -6,10 +6,10 @@
 
 scenario() {
     need_stock
-    [ ! -e "$STOCK_DIR/installed-files" ] || skip "the agent is installed on this machine already"
+    [ ! -e "$STOCK_DIR/pmdaperfevent.stock" ] || skip "the agent is installed on this machine already"
     [ -x "$(pcp_setting PCP_RC_DIR)/pmcd" ] || skip "there is no script to start pmcd without systemd"
     unshare --mount --net --pid --fork --kill-child --mount-proc \
-        env -i PATH="$PATH" BUILD="$BUILD" bash -eu tests/lib/install-scenarios.bash "$1" 3>&-
+        env -i PATH="$PATH" BUILD="$BUILD" DEBS="$dir/deb" bash -eu tests/lib/install-scenarios.bash "$1" 3>&-
 }
 
 @test "./Install and ./Remove, by pipe and by socket" {
@@ -18,6 +18,19 @@ scenario() {
 
 @test "make install takes over from a running stock agent, and make uninstall gives it back" {
     scenario take_over_and_give_back
+}
+
+@test "the package is clean, takes over, outlasts an upgrade of pcp, and gives stock back" {
+    need dpkg-buildpackage lintian
+    make -s deb BUILD="$dir"
+    (cd "$dir/deb" && apt-get -qq -o APT::Sandbox::User=root download pcp) || skip "the pcp package cannot be downloaded"
+    scenario install_the_package
+}
+
+@test "the example in docs/jobs.md runs as written" {
+    need_cgroups
+    [ ! -e "${cgroups%/*}/demo.slice" ] || skip "the cgroup /demo.slice is in use"
+    scenario follow_the_jobs_page
 }
 
 @test "DESTDIR gets every file, the configuration only once, and the system nothing" {

@@ -8,13 +8,13 @@ UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wild
 TOOLS = $(addprefix $(BUILD)/tests/tools/,workload switches fetch race confirm fake_pmu.so)
 GUEST_TOOLS = $(addprefix $(BUILD)/tests/guest/,spin occupy churn)
 C_FILES = $(wildcard src/*/*.[ch] tests/*/*.[ch])
-SHELL_FILES = Install Remove .ci/run tests/run share/perfevent-capture $(wildcard share/*.sh share/*.bash tests/*.bats tests/*/*.sh \
+SHELL_FILES = Install Remove .ci/run tests/run share/perfevent-capture $(wildcard share/*.sh share/*.bash debian/*.sh tests/*.sh tests/*.bats tests/*/*.sh \
 	tests/*/*.bash)
 JOBS = -j$(shell nproc)
 
 # The tests run a second build, under the sanitizers.
 test:
-	@share/packages.sh build bpf test
+	@share/packages.sh build bpf test clients deb
 	@$(MAKE) $(JOBS) -s all tools
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all unit-tests
 	@tests/run $(BUILD) $(TESTS)
@@ -24,6 +24,10 @@ GUESTS = pmu hotplug
 test-guest:
 	@share/packages.sh build bpf guest
 	@tests/run $(BUILD) $(GUESTS:%=guest/%)
+
+test-sid:
+	@share/packages.sh sid
+	@tests/sid.sh $(BUILD) strict test TESTS='$(TESTS)'
 
 bench:
 	@share/packages.sh build bpf bench
@@ -69,7 +73,13 @@ $(BUILD)/tests/tools/%.so: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -shared -fPIC -o $@ $< -ldl
 
-lint:
+strict:
+	@share/packages.sh build bpf
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/no-bpf BPF=no CFLAGS='-O0 -Werror' all
+
+lint: strict
 	@share/packages.sh build bpf test lint
 	@$(MAKE) -s lint-installed
 
@@ -78,12 +88,10 @@ lint-installed: $(BPF_SKELETONS)
 	@shellcheck -x $(SHELL_FILES)
 	@perl -c perfevent-makerewrite.pl
 	@mandoc -T lint -W warning man/*
-	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
-	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
-	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/no-bpf BPF=no CFLAGS='-O2 -Werror' all
+	@tests/layers.sh
 	@clang-tidy --quiet --config-file=.clang-tidy src/bpf/*.c -- $(BPF_FLAGS) -fno-caret-diagnostics
 	@printf '%s\n' $(filter-out src/bpf/%,$(filter %.c,$(C_FILES))) | \
 		xargs -P $(shell nproc) -I {} clang-tidy --quiet --config-file=.clang-tidy {} -- \
 		$(LANGUAGE) -fno-caret-diagnostics
 
-.PHONY: test test-guest bench soak fuzz fuzzers unit-tests tools guest-tools lint lint-installed
+.PHONY: test test-guest test-sid strict bench soak fuzz fuzzers unit-tests tools guest-tools lint lint-installed

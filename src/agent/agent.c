@@ -6,7 +6,6 @@
 
 #include "agent/log.h"
 #include "ids/vet.h"
-#include "plan/spares.h"
 
 /* Most machines are ready within this, so that their first client finds every name. */
 #define FIRST_SLICE SECOND
@@ -87,7 +86,6 @@ static void adopt(struct agent *agent, struct host *host, struct plan *plan, str
     agent->diags = *diags;
     *diags = (struct diags){0};
 
-    spares_add(plan);
     ids_vet(agent->ids, plan, &agent->diags);
     counter_set_begin(&agent->counters, plan);
     cgroup_set_begin(&agent->cgroups);

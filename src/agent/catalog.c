@@ -32,12 +32,15 @@ static bool sum_is_on_every_cpu(const struct ids *ids, const struct sum *sum)
 {
     const struct id *first = NULL;
 
+    /* PCP can then divide one standard name by another, whatever fills them. */
+    if (derived_is_built_in(sum->plan))
+        return !sum->plan->is_package_wide;
     if (sum->n_members > 0)
         first = ids_in_family(ids, FAMILY_EVENT, sum->members[0].event->name);
     ARRAY_FOREACH (alternative, sum->plan->alternatives, sum->plan->n_alternatives)
         if (!first && alternative->n_members > 0)
             first = ids_in_family(ids, FAMILY_EVENT, alternative->members[0].event->name);
-    return !first || first->on_every_cpu;
+    return first ? first->on_every_cpu : !sum->plan->is_package_wide;
 }
 
 static struct id *find_id(struct ids *ids, const struct counter_set *set, const struct claim *claim)

@@ -33,6 +33,8 @@ void indoms_list_events(struct indoms *indoms, const struct cgroup_set *cgroups)
         named_items_add(&fresh, xstrdup((*event)->name), row++);
     }
     ARRAY_FOREACH (derived, plan->derived, plan->n_derived) {
+        if (derived_is_built_in(derived))
+            continue;
         row->sum = map_get(&set->sums_by_name, derived->name);
         named_items_add(&fresh, xasprintf("derived.%s", derived->name), row++);
     }

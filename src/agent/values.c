@@ -43,6 +43,17 @@ static char *reason_of(const struct agent *agent, const struct row *row)
     return xasprintf("%s: %s", agent->config_path, agent->plan->why_empty);
 }
 
+/* A closed counter keeps its times, so these never fall. */
+static uint64_t total_time(enum metric_kind kind, const struct row *row)
+{
+    uint64_t total = 0;
+
+    if (row->event)
+        ARRAY_FOREACH (counter, row->event->counters, row->event->n_counters)
+            total += kind == METRIC_EVENT_ENABLED ? counter->tally.enabled : counter->tally.running;
+    return total;
+}
+
 static bool duty_of(const struct tally *tally, double *ret)
 {
     if (tally->enabled == 0)
@@ -122,6 +133,10 @@ bool value_of(const struct agent *agent, const struct metric *metric, int instan
         return true;
     case METRIC_COUNTING:
         ret->ul = state_of(agent, item_of(agent, metric, instance)) == STATE_COUNTING;
+        return true;
+    case METRIC_EVENT_ENABLED:
+    case METRIC_EVENT_RUNNING:
+        ret->ull = total_time(metric->kind, item_of(agent, metric, instance));
         return true;
     case METRIC_PAUSED:
         ret->ul = agent->counters.is_paused;

@@ -12,28 +12,24 @@
 
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
-static void restore_signals(const struct child *child)
+void child_prepare(struct child *child)
 {
-    signal(SIGCHLD, child->handler_before);
-    sigprocmask(SIG_SETMASK, &child->mask_before, NULL);
-}
-
-int child_fork(struct child *child)
-{
-    int r;
-
     *child = (struct child){.handler_before = signal(SIGCHLD, SIG_DFL)};
     sigemptyset(&child->awaited);
     sigaddset(&child->awaited, SIGCHLD);
     ARRAY_FOREACH (number, passed_on, ARRAY_SIZE(passed_on))
         sigaddset(&child->awaited, *number);
     sigprocmask(SIG_BLOCK, &child->awaited, &child->mask_before);
+}
 
+int child_fork(struct child *child)
+{
     child->pid = fork();
-    r = child->pid < 0 ? -errno : 0;
-    if (child->pid <= 0)
-        restore_signals(child);
-    return r;
+    if (child->pid == 0) {
+        signal(SIGCHLD, child->handler_before);
+        sigprocmask(SIG_SETMASK, &child->mask_before, NULL);
+    }
+    return child->pid < 0 ? -errno : 0;
 }
 
 /* False if none came in time. */
@@ -45,7 +41,7 @@ static bool take_signal(struct child *child, uint64_t span, bool passes_on)
 
     if (number < 0 || number == SIGCHLD)
         return number > 0;
-    child->was_signalled = true;
+    child->signal = number;
 
     /* The terminal sends its interrupt and quit to the child as well. */
     if (passes_on && !(info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)))
@@ -62,12 +58,14 @@ bool child_wait(struct child *child, uint64_t deadline)
             return false;
         take_signal(child, deadline == NEVER ? NEVER : deadline - now, true);
     }
+    return true;
+}
 
-    /* Our copy of the signal that ended it must not end us too. */
+bool child_is_interrupted(struct child *child)
+{
     while (take_signal(child, 0, false))
         continue;
-    restore_signals(child);
-    return true;
+    return child->signal != 0;
 }
 
 void end_like(int status)

@@ -7,15 +7,21 @@
 #include <stdint.h>
 
 struct child {
-    pid_t pid;          /* 0 in the child itself. */
-    int status;         /* As from waitpid(), once it has ended. */
-    bool was_signalled; /* We were, while waiting for it. */
+    pid_t pid;  /* 0 in the child itself. */
+    int status; /* As from waitpid(), once it has ended. */
+    int signal; /* The last that we were sent, or 0. */
     sigset_t awaited;
     sigset_t mask_before;
     sighandler_t handler_before;
 };
 
-/* Like fork(), it returns in both. The child has the signal settings that we had. */
+/* From here on, the signals that would end us wait to be passed on. */
+void child_prepare(struct child *child);
+
+/* Whether we have been sent any. It is for when no child is running. */
+bool child_is_interrupted(struct child *child);
+
+/* Like fork(), it returns in both. The child has the signal settings that we had at first. */
 int child_fork(struct child *child);
 
 /* Passes signals on until it ends, or until the deadline. True if it has ended. */

@@ -62,10 +62,13 @@ static void add_sum(struct rehearsal *rehearsal, const struct plan_derived *deri
     AUTO_FREE char *reason = NULL;
     const struct plan_alternative *alternative =
         sum_choose(derived, rehearsal->opened, &cpus, &reason);
-    json_t *members = json_array();
-    json_t *row = add_row(rehearsal, "derived.", derived->name, "derived", derived->line, &cpus,
-                          derived->has_error, reason);
+    json_t *row, *members;
 
+    if (!alternative && derived_is_built_in(derived))
+        return;
+    row = add_row(rehearsal, "derived.", derived->name, "derived", derived->line, &cpus,
+                  derived->has_error, reason);
+    members = json_array();
     json_object_set_new(row, "members", members);
     if (alternative)
         ARRAY_FOREACH (member, alternative->members, alternative->n_members)

@@ -149,7 +149,7 @@ void check_show(struct printer *printer, const json_t *record)
     show_multiplexing(printer, record);
     print_at(printer, 0, TONE_BOLD, "Result");
     print_at(printer, VALUE_COLUMN, is_set(record, "passed") ? TONE_GOOD : TONE_BAD,
-             "%s: %.0f with errors, %.0f unavailable%s",
+             "%s; lines with errors: %.0f, unavailable: %.0f%s",
              is_set(record, "passed") ? "passed" : "failed", number_at(record, "errors"),
              number_at(record, "unavailable"),
              is_set(record, "opened") ? "" : "; no counter was tried");

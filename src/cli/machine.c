@@ -21,6 +21,8 @@ static void assume_libpfm_pmus(struct machine *machine)
 void machine_open(struct machine *machine, const char *sysroot)
 {
     *machine = (struct machine){.root.prefix = sysroot ? sysroot : ""};
+    if (sysroot && sysroot[0] == '\0')
+        quit(EXIT_USAGE, "--sysroot needs a directory");
     if (sysroot)
         assume_libpfm_pmus(machine);
     machine->host = host_scan(&machine->root);
@@ -41,7 +43,7 @@ struct plan *machine_plan_line(const struct host *host, const char *line, struct
 {
     AUTO_FREE char *text = xasprintf("[dynamic]\n%s", line);
     struct config *config = config_parse(text, strlen(text), diags);
-    struct plan *plan = plan_build(config, host, NAMES_STRICT, diags);
+    struct plan *plan = plan_build_bare(config, host, NAMES_STRICT, diags);
 
     config_free(config);
     return plan;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Picks the subcommand, and has what they share in talking to the user. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,14 +42,20 @@ void quit(int status, const char *format, ...)
     exit(status);
 }
 
+static int show_text(const char *text)
+{
+    AUTO(printer_close) struct printer printer = printer_open(stdout);
+
+    fputs(text, printer.out);
+    return EXIT_SUCCESS;
+}
+
 int next_option(int argc, char **argv, const char *letters, const struct option *options)
 {
     int option = getopt_long(argc, argv, letters, options, NULL);
 
-    if (option == OPTION_HELP) {
-        fputs(chosen->help, stdout);
-        exit(EXIT_SUCCESS);
-    }
+    if (option == OPTION_HELP)
+        exit(show_text(chosen->help));
     if (option == '?')
         quit(EXIT_USAGE, "see '" PROGRAM " %s --help'", chosen->name);
     return option;
@@ -58,6 +63,8 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 
 static int show_usage(FILE *out, int status)
 {
+    AUTO(printer_close) struct printer printer = printer_open(out);
+
     fputs("Usage: " PROGRAM " SUBCOMMAND [--help] [--json] ...\n"
           "       " PROGRAM " --version\n\n",
           out);
@@ -76,7 +83,7 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "--help") == 0)
         return show_usage(stdout, EXIT_SUCCESS);
     if (strcmp(argv[1], "--version") == 0)
-        return puts("pcp-perfevent " PERFEVENT_VERSION) < 0;
+        return show_text("pcp-perfevent " PERFEVENT_VERSION "\n");
 
     ARRAY_FOREACH (subcommand, subcommands, ARRAY_SIZE(subcommands))
         if (strcmp(argv[1], (*subcommand)->name) == 0)

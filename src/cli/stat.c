@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "base/child.h"
 #include "base/clock.h"
@@ -112,8 +113,13 @@ static int measure(const struct options *options, char **argv)
 
     record = experiment_begin(machine.host, &command, options->is_system_wide,
                               reserve(subjects_pools(&subjects)));
+    child_prepare(&command.child);
     for (uint64_t n = 0; n < options->n_runs && !run.was_interrupted; n++) {
         subjects_reset(&subjects);
+        if (n > 0 && child_is_interrupted(&command.child)) {
+            status = W_EXITCODE(0, command.child.signal);
+            break;
+        }
         run = run_command(&command, &subjects, options->is_system_wide, n == 0);
         experiment_add_run(record, &subjects, &run);
         status = status == 0 || run.was_interrupted ? run.status : status;

@@ -41,7 +41,10 @@ json_t *experiment_begin(const struct host *host, const struct command *command,
 static json_t *describe_event(const struct plan_event *planned, const struct count *count)
 {
     struct event as_opened = planned->event;
+    bool is_clock = as_opened.attr.fields.type == PERF_TYPE_SOFTWARE &&
+                    as_opened.attr.fields.config <= PERF_COUNT_SW_TASK_CLOCK;
 
+    /* The clocks run on in the kernel, whatever is excluded. */
     if (count->is_user_only)
         task_leave_out_kernel(&as_opened.attr);
     return json_pack("{so so so so so so sb sb}", "event", record_text(planned->event.spelling),
@@ -49,8 +52,8 @@ static json_t *describe_event(const struct plan_event *planned, const struct cou
                      record_text(planned->was_named ? planned->name : planned->event.spelling),
                      "encoding", encoding_record(&as_opened), "cpus", record_cpus(&planned->cpus),
                      "scale", as_opened.scale > 0 ? json_real(as_opened.scale) : json_null(),
-                     "unit", record_text(as_opened.unit), "user_only", count->is_user_only,
-                     "partial", count->is_partial);
+                     "unit", record_text(is_clock && !as_opened.unit ? "ns" : as_opened.unit),
+                     "user_only", count->is_user_only && !is_clock, "partial", count->is_partial);
 }
 
 static json_t *describe_count(const struct count *count)
@@ -81,11 +84,12 @@ void experiment_add_run(json_t *record, const struct subjects *subjects, const s
         }
     }
     json_array_append_new(
-        runs, json_pack("{sI s[fff] so so so}", "elapsed", (json_int_t) run->elapsed, "load",
-                        run->load[0], run->load[1], run->load[2], "exit_status",
-                        has_exited ? json_integer(WEXITSTATUS(run->status)) : json_null(), "signal",
-                        has_exited ? json_null() : json_integer(WTERMSIG(run->status)), "counts",
-                        counts));
+        runs,
+        json_pack("{sb sI s[fff] so so so}", "interrupted", run->was_interrupted, "elapsed",
+                  (json_int_t) run->elapsed, "load", run->load[0], run->load[1], run->load[2],
+                  "exit_status", has_exited ? json_integer(WEXITSTATUS(run->status)) : json_null(),
+                  "signal", has_exited ? json_null() : json_integer(WTERMSIG(run->status)),
+                  "counts", counts));
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -107,6 +111,12 @@ static json_t *summarize(json_int_t *numbers, size_t count)
                      record_number(range == 0 ? 0 : (double) range / (double) median));
 }
 
+/* A run that was cut short is unlike the others, if there are any. */
+static bool is_summarized(const json_t *record, const json_t *run)
+{
+    return !is_set(run, "interrupted") || json_array_size(json_object_get(record, "runs")) == 1;
+}
+
 /* The runs that did count it could be unlike the rest, so one miss costs the median. */
 static void summarize_event(json_t *event, size_t index, const json_t *record, json_int_t *numbers)
 {
@@ -117,6 +127,8 @@ static void summarize_event(json_t *event, size_t index, const json_t *record, j
     RECORD_FOREACH (run, record, "runs") {
         const json_t *count = json_array_get(json_object_get(run, "counts"), index);
 
+        if (!is_summarized(record, run))
+            continue;
         reason = reason ? reason : text_at(count, "reason");
         numbers[n++] = json_integer_value(json_object_get(count, "value"));
         if (number_at(count, "running") < duty * number_at(count, "enabled"))
@@ -139,7 +151,9 @@ void experiment_end(json_t *record)
     size_t n = 0;
 
     RECORD_FOREACH (run, record, "runs")
-        numbers[n++] = json_integer_value(json_object_get(run, "elapsed"));
+        if (is_summarized(record, run))
+            numbers[n++] = json_integer_value(json_object_get(run, "elapsed"));
+    json_object_set_new(record, "summarized", json_integer((json_int_t) n));
     json_object_set_new(record, "elapsed", summarize(numbers, n));
     json_array_foreach (json_object_get(record, "events"), n, event)
         summarize_event(event, n, record, numbers);

@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/stat_system.h"
@@ -83,7 +82,7 @@ static void warn_of_losses(const struct subjects *subjects)
 
             if (count->reason)
                 text_append(&lost, ", ", "%s", subject->plan->events[i]->event.spelling);
-            is_all_denied &= count->was_denied;
+            is_all_denied &= count->was_denied || subject->plan->events[i]->was_denied;
             denial = count->reason;
         }
     }
@@ -106,25 +105,25 @@ static uint64_t read_meters(struct subjects *subjects)
     return next;
 }
 
-struct run run_command(const struct command *command, struct subjects *subjects,
-                       bool is_system_wide, bool is_first)
+struct run run_command(struct command *command, struct subjects *subjects, bool is_system_wide,
+                       bool is_first)
 {
     struct run run = {0};
-    struct child child;
+    struct child *child = &command->child;
     int line[2], error;
 
     getloadavg(run.load, ARRAY_SIZE(run.load));
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) < 0 || child_fork(&child) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) < 0 || child_fork(child) < 0)
         quit(EXIT_FAILURE, "cannot start %s: %s", command->argv[0], strerror(errno));
-    close(line[child.pid == 0 ? 0 : 1]);
-    if (child.pid == 0)
+    close(line[child->pid == 0 ? 0 : 1]);
+    if (child->pid == 0)
         become_command(command, line[1]);
 
     ARRAY_FOREACH (subject, subjects->items, subjects->count) {
         if (is_system_wide)
             system_open(subject);
         else
-            task_open(subject, child.pid);
+            task_open(subject, child->pid);
     }
     if (is_first)
         warn_of_losses(subjects);
@@ -134,7 +133,7 @@ struct run run_command(const struct command *command, struct subjects *subjects,
 
     run.elapsed = clock_now();
     send(line[0], "", 1, MSG_NOSIGNAL);
-    while (!child_wait(&child, read_meters(subjects)))
+    while (!child_wait(child, read_meters(subjects)))
         continue;
     run.elapsed = clock_now() - run.elapsed;
 
@@ -147,7 +146,7 @@ struct run run_command(const struct command *command, struct subjects *subjects,
     if (recv(line[0], &error, sizeof(error), MSG_DONTWAIT) == sizeof(error))
         quit_unrun(command->argv[0], error);
     close(line[0]);
-    run.status = child.status;
-    run.was_interrupted = child.was_signalled || WIFSIGNALED(child.status);
+    run.status = child->status;
+    run.was_interrupted = child->signal != 0 || WIFSIGNALED(child->status);
     return run;
 }

@@ -4,11 +4,13 @@
 
 #include <sys/resource.h>
 
+#include "base/child.h"
 #include "cli/stat_subject.h"
 
 struct command {
     char **argv;
     char *path;
+    struct child child;
     struct rlimit fd_limit; /* As we found it: opening counters raises ours. */
     bool yields_stdout;     /* Its output goes to standard error. */
 };
@@ -24,5 +26,5 @@ struct run {
 struct command command_find(char **argv);
 
 /* Leaves the counts in the subjects. On the first run, it warns of what cannot be counted. */
-struct run run_command(const struct command *command, struct subjects *subjects,
-                       bool is_system_wide, bool is_first);
+struct run run_command(struct command *command, struct subjects *subjects, bool is_system_wide,
+                       bool is_first);

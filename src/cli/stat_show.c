@@ -67,7 +67,7 @@ void stat_show(struct printer *printer, const json_t *record)
 {
     const json_t *elapsed = json_object_get(record, "elapsed");
     const char *paranoid = text_at(json_object_get(record, "host"), "perf_event_paranoid");
-    size_t n_runs = json_array_size(json_object_get(record, "runs"));
+    size_t n_runs = (size_t) number_at(record, "summarized");
     AUTO_JSON json_t *told = json_object();
     AUTO_FREE char *title = NULL;
     bool lacks_kernel = false;
@@ -80,6 +80,10 @@ void stat_show(struct printer *printer, const json_t *record)
         text_append(&title, " ", "%s", json_string_value(word));
     if (n_runs > 1)
         text_append(&title, " ", "(the median of %zu runs)", n_runs);
+    RECORD_FOREACH (run, record, "runs")
+        if (is_set(run, "interrupted"))
+            text_append(&title, " ", "(%s)",
+                        run_index > n_runs ? "one more was cut short" : "cut short");
     print_newline(printer);
     print_at(printer, 0, TONE_BOLD, "%s", title);
     print_newline(printer);

@@ -29,7 +29,7 @@ static void check_event(const struct plan_event *planned, bool is_system_wide)
 {
     const struct event *event = &planned->event;
 
-    if (!planned->is_resolved)
+    if (!planned->is_resolved && !planned->was_denied)
         quit(EXIT_USAGE, "%s: %s", event->spelling, planned->reason);
     if (event->is_gauge)
         quit(EXIT_USAGE, "%s is a gauge, and stat counts; the agent can serve it", event->spelling);
@@ -53,9 +53,12 @@ static void add_subject(struct subjects *subjects, const struct host *host, cons
     plan = machine_plan_line(host, item, &diags);
     *ARRAY_APPEND(subjects->items, subjects->count) =
         (struct subject){plan, xcalloc(plan->n_events, sizeof(struct count))};
-    ARRAY_FOREACH (diag, diags.items, diags.count)
+    ARRAY_FOREACH (diag, diags.items, diags.count) {
         if (diag->severity == DIAG_ERROR)
             quit(EXIT_USAGE, "%s", diag->text);
+        if (diag->severity == DIAG_NOTE)
+            say("%s: %s", item, diag->text);
+    }
     if (plan->n_events == 0)
         quit(EXIT_USAGE, "-e lacks an event, or has a comma too many");
     ARRAY_FOREACH (event, plan->events, plan->n_events)

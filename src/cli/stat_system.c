@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "cli/trial.h"
 #include "counter/status.h"
+#include "plan/place.h"
 
 static void drop_repeated_meters(struct plan_event *event)
 {
@@ -11,11 +12,7 @@ static void drop_repeated_meters(struct plan_event *event)
 
     cpuset_clear(&event->cpus);
     ARRAY_FOREACH (meter, event->meters, event->n_meters) {
-        bool is_repeat = false;
-
-        ARRAY_FOREACH (kept, event->meters, n_kept)
-            is_repeat |= kept->scope == meter->scope;
-        if (is_repeat)
+        if (place_first_alike(event, meter) != meter)
             continue;
         cpuset_add(&event->cpus, meter->cpu);
         event->meters[n_kept++] = *meter;
@@ -30,8 +27,7 @@ void system_drop_repeats(struct plan *plan)
 
         if ((*item)->n_meters > 0)
             drop_repeated_meters(*item);
-        if (!pmu || pmu->reach != PMU_UNCORE ||
-            cpuset_count(&(*item)->cpus) <= cpuset_count(&pmu->cpus))
+        if (!pmu || !place_has_repeats(*item))
             continue;
         for (struct plan_event *member = (*item)->leader; member; member = member->next) {
             cpuset_clear(&member->cpus);

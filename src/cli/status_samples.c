@@ -42,6 +42,8 @@ void source_open(struct source *source)
     int r;
 
     *source = (struct source){getenv("PCP_ARCHIVE"), .gap.tv_sec = 1};
+    if (!source->archive && getenv("PCP_ORIGIN_TIME"))
+        quit(EXIT_USAGE, "-O is for an archive; name one with -a");
     if (host && source->archive)
         quit(EXIT_USAGE, "give a host or an archive, not both");
     if (interval && (pmParseHighResInterval(interval, &source->gap, &error) < 0 ||

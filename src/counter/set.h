@@ -73,6 +73,8 @@ void counter_set_read_meters(struct counter_set *set);
 
 /* Perf counters that are counting now. */
 unsigned counter_set_live_counters(const struct counter_set *set);
+
+/* The file's own derived events that have an alternative in use. */
 unsigned counter_set_live_sums(const struct counter_set *set);
 
 /* The pool_bit() of each pool that it has a counter open in. */

@@ -78,7 +78,7 @@ unsigned counter_set_live_sums(const struct counter_set *set)
     unsigned count = 0;
 
     ARRAY_FOREACH (sum, set->sums, set->n_sums)
-        count += (*sum)->plan && (*sum)->n_members > 0;
+        count += (*sum)->plan && !derived_is_built_in((*sum)->plan) && (*sum)->n_members > 0;
     return count;
 }
 

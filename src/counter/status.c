@@ -53,8 +53,8 @@ static char *explain_fd_limit(const struct plan *plan)
 {
     size_t needed = plan_count_counters(plan) + OTHER_FDS;
 
-    return xasprintf("the limit of %" PRIu64 " open files is too low; raise pmcd's hard limit to "
-                     "%zu (LimitNOFILE= in pmcd.service), or count fewer events",
+    return xasprintf("the limit of %" PRIu64 " open files is too low; raise the hard limit to "
+                     "%zu (for the agent, LimitNOFILE= in pmcd.service), or count fewer events",
                      perf_raise_fd_limit(), needed);
 }
 

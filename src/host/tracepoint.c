@@ -24,11 +24,11 @@ static int find_events(const struct sysroot *root, const char **ret_directory, c
     }
     if (was_denied)
         return fail(why, -EACCES,
-                    "a tracepoint needs tracefs, which only root may read; run as root (the "
-                    "agent, without -U)");
+                    "a tracepoint needs tracefs, which only root may read; run as root");
     return fail(why, -ENODEV,
                 "a tracepoint needs tracefs; run 'mount -t tracefs tracefs "
-                "/sys/kernel/tracing'");
+                "/sys/kernel/tracing'%s",
+                root->prefix[0] != '\0' ? " on the machine that the sysroot describes" : "");
 }
 
 int tracepoint_encode(const struct sysroot *root, const char *spelling, union perf_attr *ret_attr,

@@ -35,6 +35,7 @@ void command_run(char **argv, const struct reservation *reservation)
     pid_t parent = getpid();
     struct child child;
 
+    child_prepare(&child);
     if (child_fork(&child) < 0)
         err(EXIT_FAILURE, "cannot start %s", argv[0]);
     if (child.pid == 0)

@@ -7,18 +7,53 @@
 
 #include "plan/cgroups.h"
 #include "plan/pattern.h"
+#include "plan/place.h"
 
-static const struct plan_event *find_event(const struct plan *plan, struct resolver *resolver,
+struct derivation {
+    const struct plan *plan;
+    struct diags *diags;
+    bool is_built_in;
+};
+
+static bool counts_all_modes(const struct plan_event *event)
+{
+    const struct perf_event_attr *attr = &event->event.attr.fields;
+
+    return !attr->exclude_user && !attr->exclude_kernel && !attr->exclude_host;
+}
+
+static bool have_one_code(union perf_attr a, union perf_attr b)
+{
+    for (unsigned n = 0; n < PERF_CONFIG_WORDS; n++)
+        if (*perf_attr_config(&a, n) != *perf_attr_config(&b, n))
+            return false;
+    return a.fields.type == b.fields.type;
+}
+
+static const struct plan_event *find_by_code(const struct plan *plan, const struct event *event)
+{
+    ARRAY_FOREACH (item, plan->events, plan->n_events)
+        if ((*item)->verdict == PLAN_COUNT && counts_all_modes(*item) &&
+            have_one_code((*item)->event.attr, event->attr))
+            return *item;
+    return NULL;
+}
+
+static const struct plan_event *find_event(const struct derivation *derivation,
                                            const struct config_line *line)
 {
+    const struct plan *plan = derivation->plan;
+    struct resolver resolver = {.host = plan->host}; /* Any notes were made once already. */
     AUTO(event_clear) struct event event = {0};
     AUTO_FREE char *name = NULL;
     AUTO_FREE char *why = NULL;
-    const struct plan_event *found;
+    const struct plan_event *found = NULL;
 
-    event_resolve(resolver, line, true, &event, &why);
+    if (event_resolve(&resolver, line, true, &event, &why) == 0 && derivation->is_built_in)
+        found = find_by_code(plan, &event);
     name = name_from(line->name ? line->name : event.spelling, plan->naming);
-    found = map_get(&plan->by_name, name);
+    if (!found)
+        found = map_get(&plan->by_name, name);
     if (!found && plan_cgroup_event_named(plan, name))
         found = plan_cgroup_event_named(plan, name)->source;
     if (found)
@@ -54,10 +89,10 @@ static bool add_family(const struct plan *plan, const struct config_line *line,
 }
 
 /* A pattern means every PMU that it matches, so each of their events must be configured. */
-static int add_members(const struct plan *plan, struct resolver *resolver,
-                       const struct config_line *line, struct plan_alternative *alternative,
-                       char **why)
+static int add_members(const struct derivation *derivation, const struct config_line *line,
+                       struct plan_alternative *alternative, char **why)
 {
+    const struct plan *plan = derivation->plan;
     AUTO(pmu_list_clear) struct pmu_list pmus = pattern_match(&plan->host->pmus, line->event);
 
     for (size_t i = 0; i == 0 || i < pmus.count; i++) {
@@ -65,7 +100,7 @@ static int add_members(const struct plan *plan, struct resolver *resolver,
         const struct plan_event *event;
 
         instance_make(&instance, line, pmus.count > 0 ? pmus.items[i] : NULL);
-        event = find_event(plan, resolver, &instance.line);
+        event = find_event(derivation, &instance.line);
         if (event)
             add_member(alternative, event, line, pmus.count > 0);
         else if (pmus.count > 0 || !add_family(plan, line, alternative))
@@ -116,8 +151,8 @@ static int find_scale(const struct config_line *line, const struct event *event,
     return fail(why, -ENOENT, "sysfs has no scale for it; write a number in place of perf_scale");
 }
 
-static int check_member(const struct config_line *line, struct plan_member *member,
-                        struct diags *diags, char **why)
+static int check_member(const struct derivation *derivation, const struct config_line *line,
+                        struct plan_member *member, char **why)
 {
     const struct plan_event *event = member->event;
 
@@ -126,13 +161,19 @@ static int check_member(const struct config_line *line, struct plan_member *memb
         return fail(why, -ENOENT, "%s", event->reason);
     if (event->event.is_gauge)
         return fail(why, -EINVAL, "it is a gauge, and a derived event adds up counters only");
-    if (check_placement(line, event, diags, why) < 0)
+    if (derivation->is_built_in && !counts_all_modes(event))
+        return fail(why, -ENOENT, "line %u leaves out user mode, the kernel or the host",
+                    event->line);
+    if (derivation->is_built_in && place_has_repeats(event))
+        return fail(why, -ENOENT,
+                    "line %u puts a package's count on several CPUs; place it with 'package'",
+                    event->line);
+    if (check_placement(line, event, derivation->diags, why) < 0)
         return -EINVAL;
     return find_scale(line, &event->event, &member->scale, why);
 }
 
-static int plan_members(const struct plan *plan, struct resolver *resolver,
-                        const struct config_line *line, struct diags *diags,
+static int plan_members(const struct derivation *derivation, const struct config_line *line,
                         struct plan_alternative *alternative, char **why)
 {
     size_t next = alternative->n_members;
@@ -140,30 +181,48 @@ static int plan_members(const struct plan *plan, struct resolver *resolver,
 
     if (line->error)
         return fail(why, -EINVAL, "%s", line->error);
-    r = add_members(plan, resolver, line, alternative, why);
+    r = add_members(derivation, line, alternative, why);
     while (r == 0 && next < alternative->n_members)
-        r = check_member(line, &alternative->members[next++], diags, why);
+        r = check_member(derivation, line, &alternative->members[next++], why);
     return r;
 }
 
-static void plan_alternatives(const struct plan *plan, struct resolver *resolver,
-                              const struct config_section *section, struct diags *diags,
-                              struct plan_derived *derived)
+/* Of the built-in ones that the file has no member of, the first is advice enough. */
+static void drop_if_remote(struct plan_derived *derived)
 {
+    struct plan_alternative *last = &derived->alternatives[derived->n_alternatives - 1];
+
+    if (derived_is_built_in(derived) && derived->n_alternatives > 1 && last->n_members == 0) {
+        free(last->flaw);
+        derived->n_alternatives--;
+    }
+}
+
+void derive_section(const struct plan *plan, const struct config_section *section,
+                    struct diags *diags, struct plan_derived *derived)
+{
+    const struct derivation derivation = {plan, diags, derived_is_built_in(derived)};
     struct plan_alternative *alternative = NULL;
 
     ARRAY_FOREACH (line, section->lines, section->n_lines) {
         AUTO_FREE char *why = NULL;
         int r;
 
-        if (!alternative || line->alternative != line[-1].alternative)
+        if (!alternative)
             alternative = ARRAY_APPEND(derived->alternatives, derived->n_alternatives);
-        r = plan_members(plan, resolver, line, diags, alternative, &why);
+        r = plan_members(&derivation, line, alternative, &why);
+        if (r < 0 && !alternative->flaw && derivation.is_built_in)
+            fail(&alternative->flaw, r, "%s: %s", line->event, why);
         if (r < 0 && !alternative->flaw)
             fail(&alternative->flaw, r, "%s (line %u): %s", line->event, line->number, why);
         if (r == -EINVAL && !line->error)
             diag_add(diags, DIAG_ERROR, line->number, "%s: %s", line->event, why);
         derived->has_error |= r == -EINVAL;
+        if (line + 1 == section->lines + section->n_lines ||
+            line[1].alternative != line->alternative) {
+            drop_if_remote(derived);
+            alternative = NULL;
+        }
     }
 }
 
@@ -192,8 +251,7 @@ static int check_name(const struct plan *plan, const char *name, char **why)
     return name_check(name, why);
 }
 
-/* A second section of the same name gives further alternatives, as it does in stock. */
-static struct plan_derived *derived_named(struct plan *plan, const char *name, unsigned line)
+struct plan_derived *derived_named(struct plan *plan, const char *name, unsigned line)
 {
     struct plan_derived *added;
 
@@ -206,10 +264,8 @@ static struct plan_derived *derived_named(struct plan *plan, const char *name, u
     return added;
 }
 
-void derive_all(struct plan *plan, const struct config *config, struct resolver *resolver)
+void derive_all(struct plan *plan, const struct config *config, struct diags *diags)
 {
-    struct diags *diags = take_pointer(&resolver->diags); /* Its notes were made once already. */
-
     ARRAY_FOREACH (section, config->sections, config->n_sections) {
         AUTO_FREE char *name = NULL;
         AUTO_FREE char *why = NULL;
@@ -222,15 +278,15 @@ void derive_all(struct plan *plan, const struct config *config, struct resolver 
             diag_add(diags, DIAG_ERROR, section->number, "%s; the section is skipped", why);
             continue;
         }
+        /* A second section of the same name gives further alternatives, as it does in stock. */
         derived = derived_named(plan, name, section->number);
         if (derived->line != section->number)
             diag_add(diags, DIAG_NOTE, section->number,
                      "derived.%s is defined at line %u too; this is used only if that cannot be",
                      name, derived->line);
-        plan_alternatives(plan, resolver, section, diags, derived);
+        derive_section(plan, section, diags, derived);
         derived->is_per_cgroup = suits_cgroups(plan, derived);
     }
-    resolver->diags = diags;
 }
 
 void derived_clear(struct plan_derived *derived)

@@ -23,7 +23,7 @@ struct event {
 /* What the lines of one file share while they are resolved. */
 struct resolver {
     const struct host *host;
-    struct diags *diags;      /* For notes; may be NULL. */
+    struct diags *diags;      /* For notes. If NULL, nothing is said or suggested. */
     struct strings spellings; /* All valid ones, gathered at the first miss. */
     size_t n_compared;
     const struct pmu *leader_pmu; /* In a group, the PMU that a bare name means first. */

@@ -37,6 +37,7 @@ static struct plan_event *plan_event(const struct draft *draft, const struct con
     if (!member->error && (r == 0 || member->name) && name_check(event->name, &why) < 0)
         r = -EINVAL;
     event->is_resolved = r == 0;
+    event->was_denied = r == -EACCES;
     if (event->is_resolved)
         r = place_event(draft->plan, &event->event, draft->line, draft->turn, &event->cpus, &why);
     if (event->cpus.n_ranges == 0)

@@ -108,3 +108,22 @@ int place_event(const struct plan *plan, const struct event *event, const struct
                     absent_text, able_text);
     return fail(why, -ENODEV, "there is no CPU %s online; choose from %s", absent_text, able_text);
 }
+
+const struct meter *place_first_alike(const struct plan_event *event, const struct meter *meter)
+{
+    const struct meter *first = event->meters;
+
+    while (first->scope != meter->scope)
+        first++;
+    return first;
+}
+
+bool place_has_repeats(const struct plan_event *event)
+{
+    const struct pmu *pmu = event->event.pmu;
+
+    ARRAY_FOREACH (meter, event->meters, event->n_meters)
+        if (place_first_alike(event, meter) != meter)
+            return true;
+    return pmu && pmu->reach == PMU_UNCORE && cpuset_count(&event->cpus) > cpuset_count(&pmu->cpus);
+}

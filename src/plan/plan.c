@@ -11,6 +11,8 @@
 #include "plan/lines.h"
 #include "plan/merge.h"
 #include "plan/remarks.h"
+#include "plan/spares.h"
+#include "plan/standard.h"
 
 void plan_report(const struct plan_event *event, struct diags *diags)
 {
@@ -20,7 +22,8 @@ void plan_report(const struct plan_event *event, struct diags *diags)
 
 void plan_report_derived(const struct plan_derived *derived, const char *why, struct diags *diags)
 {
-    diag_add(diags, DIAG_UNAVAILABLE, derived->line, "derived.%s: %s", derived->name, why);
+    if (!derived_is_built_in(derived))
+        diag_add(diags, DIAG_UNAVAILABLE, derived->line, "derived.%s: %s", derived->name, why);
 }
 
 /* Turns are dealt from the last line upwards, whether or not a line's event exists. */
@@ -101,8 +104,8 @@ static char *explain_emptiness(const struct plan *plan, const struct config *con
                      present ? present : "libpfm4 finds none");
 }
 
-struct plan *plan_build(const struct config *config, const struct host *host, enum naming naming,
-                        struct diags *diags)
+struct plan *plan_build_bare(const struct config *config, const struct host *host,
+                             enum naming naming, struct diags *diags)
 {
     AUTO(resolver_clear) struct resolver resolver = {.host = host, .diags = diags};
     struct plan *plan = xcalloc(1, sizeof(*plan));
@@ -123,7 +126,18 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
     ARRAY_FOREACH (event, plan->events, plan->n_events)
         if ((*event)->event.attr.fields.type == EVENT_TYPE_RAPL)
             energy_locate(host, *event, diags);
-    derive_all(plan, config, &resolver);
+    return plan;
+}
+
+struct plan *plan_build(const struct config *config, const struct host *host, enum naming naming,
+                        struct diags *diags)
+{
+    struct plan *plan = plan_build_bare(config, host, naming, diags);
+
+    derive_all(plan, config, diags);
+    standard_add(plan);
+    if (plan->has_dynamic)
+        spares_add(plan);
     remark_on_events(plan, diags);
 
     if (plan->n_events == 0 && plan->cgroups.n_events == 0) {

@@ -19,6 +19,7 @@ struct plan_event {
     enum verdict verdict;
     char *reason;     /* Why it is not counted, or not on every CPU asked for; else NULL. */
     bool is_resolved; /* If not, only the spelling of `event` holds. */
+    bool was_denied;  /* Resolving it takes a privilege that we lack. */
     bool is_misread;  /* The parser found fault with its line, and has said so. */
     bool was_named;
     bool was_placed;
@@ -68,12 +69,19 @@ struct plan_cgroups {
 
 struct plan_derived {
     char *name;
-    unsigned line;
+    unsigned line; /* 0 if it is built in. */
     bool has_error;
-    bool is_per_cgroup; /* Some alternative has only members that [cgroup] lists. */
+    bool
+        is_per_cgroup; /* It is standard, or an alternative has only members that [cgroup] lists. */
+    bool is_package_wide; /* It has a standard name that is meant to be. */
     struct plan_alternative *alternatives;
     size_t n_alternatives;
 };
+
+static inline bool derived_is_built_in(const struct plan_derived *derived)
+{
+    return derived->line == 0;
+}
 
 /* One of the kernel's named events that the file does not ask for. */
 struct plan_spare {
@@ -103,13 +111,17 @@ struct plan {
 
     struct plan_cgroups cgroups;
 
-    struct plan_spare *spares;
+    struct plan_spare *spares; /* Only with a [dynamic] section. */
     size_t n_spares;
 };
 
 /* The host must outlive the plan; the config need not. */
 struct plan *plan_build(const struct config *config, const struct host *host, enum naming naming,
                         struct diags *diags);
+
+/* The events alone: no derived events, no spares and no advice. */
+struct plan *plan_build_bare(const struct config *config, const struct host *host,
+                             enum naming naming, struct diags *diags);
 void plan_free(struct plan *plan);
 
 /* The perf counters that it asks for, and so the descriptors. */

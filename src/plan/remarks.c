@@ -2,6 +2,7 @@
 #include "plan/remarks.h"
 
 #include "base/spell.h"
+#include "plan/place.h"
 
 void remark_on_header(const struct config_section *section, struct diags *diags)
 {
@@ -24,7 +25,7 @@ static void remark_on_repeats(const struct plan_event *event, struct diags *diag
     const struct pmu *pmu = event->event.pmu;
     AUTO_FREE char *cpumask = NULL;
 
-    if (!pmu || pmu->reach != PMU_UNCORE || cpuset_count(&event->cpus) <= cpuset_count(&pmu->cpus))
+    if (!pmu || !place_has_repeats(event))
         return;
     cpumask = cpuset_format(&pmu->cpus);
     diag_add(diags, DIAG_WARNING, event->line,
@@ -36,15 +37,15 @@ static void remark_on_repeats(const struct plan_event *event, struct diags *diag
 static void remark_on_shared_meters(const struct plan_event *event, struct diags *diags)
 {
     ARRAY_FOREACH (meter, event->meters, event->n_meters) {
-        for (const struct meter *other = event->meters; other < meter; other++) {
-            if (other->scope != meter->scope)
-                continue;
-            diag_add(diags, DIAG_WARNING, event->line,
-                     "%s: CPUs %d and %d read the same meter, so a sum over CPUs is too high; "
-                     "place it on one CPU for each, as 'package' does",
-                     event->event.spelling, other->cpu, meter->cpu);
-            return;
-        }
+        const struct meter *first = place_first_alike(event, meter);
+
+        if (first == meter)
+            continue;
+        diag_add(diags, DIAG_WARNING, event->line,
+                 "%s: CPUs %d and %d read the same meter, so a sum over CPUs is too high; "
+                 "place it on one CPU for each, as 'package' does",
+                 event->event.spelling, first->cpu, meter->cpu);
+        return;
     }
 }
 

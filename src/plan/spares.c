@@ -34,7 +34,6 @@ static void add_pmu(struct plan *plan, const struct pmu *pmu)
 
 void spares_add(struct plan *plan)
 {
-    if (plan->has_dynamic)
-        ARRAY_FOREACH (pmu, plan->host->pmus.items, plan->host->pmus.count)
-            add_pmu(plan, pmu);
+    ARRAY_FOREACH (pmu, plan->host->pmus.items, plan->host->pmus.count)
+        add_pmu(plan, pmu);
 }

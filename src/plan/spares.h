@@ -4,5 +4,4 @@
 
 #include "plan/plan.h"
 
-/* Adds none unless the file has a [dynamic] section. */
 void spares_add(struct plan *plan);

@@ -23,6 +23,8 @@ static const char *find_nearest(struct resolver *resolver, const char *spelling)
 {
     const struct pmus *pmus = &resolver->host->pmus;
 
+    if (!resolver->diags)
+        return NULL;
     if (resolver->spellings.count == 0) {
         ARRAY_FOREACH (pmu, pmus->items, pmus->count)
             ARRAY_FOREACH (event, pmu->events, pmu->n_events)

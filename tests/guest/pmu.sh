@@ -124,6 +124,32 @@ check_foretells_multiplexing() {
     done
 }
 
+# QEMU runs an instruction a nanosecond, and its cycles are nanoseconds.
+gives_ipc_from_stocks_file() {
+    start -c /etc/pcp/perfevent/perfevent.conf || return
+    spin 500000000 0 perfevent.version >/dev/null &
+    ratios=$(for name in ipc ghz; do
+        PCP_DERIVED_CONFIG=derived.conf pmval -t 0.2 -s 2 perfmetric.$name | tail -n 1
+    done | xargs)
+    wait $!
+    echo "IPC and GHz: $ratios"
+    between 0.98 1.02 "$ratios"
+}
+
+# alerts EVENTS
+alerts() {
+    conf '[perf]' "$(for i in $(seq "$1"); do echo "instructions name=e$i"; done)"
+    start && pmie -v -c /tmp/pmie.conf -T 1.1 | grep -c ': true'
+    pmcd_stop
+}
+
+pmie_notices_multiplexing() {
+    mkdir -p /tmp/rules && cp -r /etc/pcp/pmieconf/global /tmp/rules && cp -r rules /tmp/rules/perfevent
+    printf 'modify %s\n' 'global delta 0.5' 'perfevent.multiplexed enabled yes' |
+        pmieconf -r /tmp/rules -f /tmp/pmie.conf || return
+    [ "$(alerts 8)" = 0 ] && [ "$(alerts 16)" -gt 0 ]
+}
+
 check "the shipped file gives atop's names at full duty" serves_the_shipped_file
 for way in BPF 'read()'; do
     check "a loop of known length is counted within 0.1%, with $way" counts_a_known_loop "$way"
@@ -140,3 +166,5 @@ check "a counter that pinned users crowd out is starved, and then recovers" repo
 check "stat takes the counters, and agrees with perf within 0.1%" stat_agrees_with_perf
 check "stat flags multiplexed counts, and estimates them within 2%" stat_flags_estimates
 check "check foretells multiplexing" check_foretells_multiplexing
+check "stock's own file gives IPC" gives_ipc_from_stocks_file
+check "pmie fires on heavy multiplexing, and not on light" pmie_notices_multiplexing

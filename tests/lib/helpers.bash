@@ -45,13 +45,18 @@ begin_outside_bats() {
     trap teardown EXIT
 }
 
+# need PROGRAM...
+need() {
+    for program; do command -v "$program" >/dev/null || skip "$program is not installed"; done
+}
+
 need_two_cpus() {
     [ "$N_CPUS" -ge 2 ] || skip "this machine has one CPU"
 }
 
 # stock PROGRAM: the path of PCP's own, also after "make install" has put ours in its place.
 stock() {
-    if [ -e "$STOCK_DIR/installed-files" ]; then echo "$STOCK_DIR/$1.stock"; else echo "$STOCK_DIR/$1"; fi
+    if [ -e "$STOCK_DIR/perfevent.conf.example" ]; then echo "$STOCK_DIR/$1.stock"; else echo "$STOCK_DIR/$1"; fi
 }
 
 need_stock() {
@@ -146,7 +151,10 @@ need_cgroups() {
     ln -s "$mount" "$dir/root/sys/fs/cgroup"
 }
 
-remove_cgroup() { find "$1" -depth -type d -delete; }
+remove_cgroup() {
+    find "$1" -name cgroup.procs -exec cat {} + | xargs -r kill -KILL 2>/dev/null
+    find "$1" -depth -type d -delete 2>/dev/null
+}
 
 # in_cgroup NAME COMMAND...
 in_cgroup() { (echo 0 >"$cgroups/$1/cgroup.procs" && exec "${@:2}"); }
@@ -213,6 +221,31 @@ is_counting() { [ "$(value perfevent.active)" -gt 0 ]; }
 has_settled() { [ "$(value perfevent.control.reload)" = 0 ]; }
 state() { value perfevent.event.state "$1"; }
 reason() { value perfevent.event.reason "$1"; }
+
+# Gives clients the definitions of perfmetric.*.
+with_ratios() {
+    share/derived.sh "$(pcp_setting PCP_VERSION)" >"$dir/derived.conf"
+    export PCP_DERIVED_CONFIG=$dir/derived.conf
+}
+
+# conf_known_ratios IPC [LINE...]: every standard name is a multiple of the CPU's nanoseconds.
+conf_known_ratios() {
+    local name lines=()
+    for name in "instructions:$1e0" cycles:1.0 cache_misses:1.0 cache_references:4.0 branch_misses:1.0 \
+        branches:8.0 flops:2.0; do
+        lines+=("[${name%:*}:derived]" "cpu-clock ${name#*:}")
+    done
+    conf '[perf]' cpu-clock 'cpu-clock 0 name=package' "${lines[@]}" \
+        '[memory_bytes:derived]' 'package 3.0' '[joules:derived]' 'package 9e-8' "${@:2}"
+}
+
+# What those give, with an IPC of 1.5.
+# shellcheck disable=SC2034
+declare -gA KNOWN_RATIOS=([ipc]=1.5 [ghz]=1 [cache_miss_ratio]=0.25 [branch_miss_ratio]=0.125 [flops]=2e9
+    [memory_bandwidth]=3e9 [watts]=90)
+
+# near NUMBER EXPECTED. A rate's clock is the client's, which a busy machine holds up.
+near() { awk -v got="$1" -v due="$2" 'BEGIN { exit !(got > 0.75 * due && got < 1.3 * due) }' || same "$1" "about $2"; }
 
 # record ARCHIVE METRIC...: three samples.
 record() {

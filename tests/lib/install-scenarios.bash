@@ -26,14 +26,30 @@ is_stock() { value perfevent.version | grep -q '^1\.'; }
 in_home() { (cd "$home" && "$@"); }
 
 fingerprint() {
-    find "$STOCK_DIR" "$home" "$(pcp_setting PCP_MAN_DIR)"/man[15]/{pmdaperfevent,perf}* \
-        "$(pcp_setting PCP_BIN_DIR)"/perf* ! -type d ! -name 'help.*' -printf '%p %l %s\n' | sort
+    find "$STOCK_DIR" "$home" "$(pcp_setting PCP_MAN_DIR)"/man[15]/{pmdaperfevent,*perf}* \
+        "$(pcp_setting PCP_BIN_DIR)"/perf* "$(pcp_setting PCP_BINADM_DIR)" "$(pcp_setting PCP_SYSCONF_DIR)" \
+        "$(pcp_setting PCP_VAR_DIR)"/config/{derived,pm*conf,pmchart} \
+        ! -type d ! -name 'help.*' ! -name 'pmcd.conf*' -printf '%p %l %s\n' | sort
     dpkg-divert --list 2>/dev/null || true
 }
 
+# The clients find their files with no option.
+clients_are_served() {
+    holds "$(pcp perfevent status -t 0.1)" counting
+    holds "$(pmrep -s 1 :perfevent)" IPC
+    pmlogconf -c -q /run/logger.conf >/dev/null
+    grep -q '^\s*perfevent.derived$' /run/logger.conf
+    holds "$(pmieconf -f /run/pmie.conf rules)" perfevent.stopped
+}
+
+# From a copy of the source, which is gone before anything runs.
 install_and_remove() {
-    make -s install BUILD="$BUILD"
+    mkdir /run/copy
+    tar -c --exclude=./build --exclude=./.git . | tar -x -C /run/copy
+    (cd /run/copy && share/install.sh install "$BUILD")
+    rm -r /run/copy
     in_home ./Install </dev/null
+    clients_are_served
     is_ours
     same "$(state cs)" counting
     lacks "$(pminfo -tT perfevent 2>&1)" Error
@@ -76,6 +92,42 @@ take_over_and_give_back() {
     wait_until is_stock
     lacks "$(pminfo perfevent)" perfevent.event
     same "$(fingerprint)" "$before"
+}
+
+# The worked example's commands, as they stand.
+follow_the_jobs_page() {
+    make -s install BUILD="$BUILD"
+    in_home ./Install </dev/null
+    # shellcheck disable=SC2016 # Markdown's fences.
+    output=$(sed -n '/^```sh/,/^```$/{/```/d; p}' docs/jobs.md | bash -e 2>&1)
+    rmdir "$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/demo.slice"
+    same "$(grep -Ec '"/demo.slice/job[12]"\] value [1-9]' <<<"$output")" 4
+}
+
+# $DEBS has ours and PCP's.
+install_the_package() {
+    export DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1
+    in_home ./Install </dev/null
+    before=$(fingerprint)
+    is_stock
+
+    dpkg -i "$DEBS"/pmdaperfevent_*.deb
+    wait_until is_ours
+    clients_are_served
+    holds "$(make -s install BUILD="$BUILD" 2>&1)" "remove it first"
+    for package in pcp pmdaperfevent; do
+        dpkg -i --force-confold "$DEBS/$package"_*.deb
+        in_home ./Remove
+        in_home ./Install </dev/null
+        is_ours
+    done
+    same "$(cat "$home/perfevent.conf")" $'[perf]\ncs'
+
+    dpkg --remove pmdaperfevent
+    wait_until is_stock
+    lacks "$(pminfo 2>&1)" perfmetric
+    dpkg --purge pmdaperfevent
+    same "$(fingerprint | grep -i 'perf\|diver')" "$(grep -i 'perf\|diver' <<<"$before")"
 }
 
 "$1"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "harness.h"
 
-#include "plan/spares.h"
-
 void check_holds(const char *text, const char *part, const char *file, int at)
 {
     if (!text || !strstr(text, part))
@@ -36,7 +34,6 @@ struct scene *scene_new(const char *machine, const char *text)
     scene->root.prefix = xasprintf("%s/%s", getenv("MACHINES"), machine);
     scene->host = host_scan(&scene->root);
     scene->plan = plan_build(config, scene->host, NAMES_STRICT, &scene->diags);
-    spares_add(scene->plan);
     config_free(config);
     return scene;
 }
@@ -63,4 +60,13 @@ const struct plan_event *planned(const struct scene *scene, const char *name)
 
     assert_string_equal(event ? event->name : "(not planned)", name);
     return event;
+}
+
+size_t count_own_derived(const struct scene *scene)
+{
+    size_t count = 0;
+
+    ARRAY_FOREACH (derived, scene->plan->derived, scene->plan->n_derived)
+        count += !derived_is_built_in(derived);
+    return count;
 }

@@ -48,3 +48,6 @@ void apply(struct counter_set *set, struct scene *scene);
 
 /* Fails the test if there is no such event. */
 const struct plan_event *planned(const struct scene *scene, const char *name);
+
+/* Those that the file defines. */
+size_t count_own_derived(const struct scene *scene);

@@ -45,7 +45,8 @@ static double fetch_sum(struct counter_set *set, const char *name, int cpu)
 static void assert_status(struct counter_set *set, const char *name, const char *state,
                           const char *cause)
 {
-    const struct sum *sum = map_get(&set->sums_by_name, name);
+    const struct sum *sum =
+        map_get(&set->events_by_name, name) ? NULL : map_get(&set->sums_by_name, name);
     AUTO_FREE char *reason = sum ? sum_reason(sum) : event_reason(set->plan, event_in(set, name));
 
     assert_string_equal(state_name(sum ? sum_state(sum) : event_state(event_in(set, name))), state);
@@ -394,7 +395,7 @@ TEST(a_derived_name_must_be_free)
     SCENE(scene, "xeon",
           "[perf]\ncs name=derived.y\n[x:derived]\ncs\n[y:derived]\ncs\n[active:derived]\ncs\n");
 
-    assert_int_equal(scene->plan->n_derived, 1);
+    assert_int_equal(count_own_derived(scene), 1);
     assert_said(&scene->diags, DIAG_ERROR, 5, "taken already");
     assert_said(&scene->diags, DIAG_ERROR, 7, "perfevent.derived.active");
 }

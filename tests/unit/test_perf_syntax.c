@@ -292,7 +292,7 @@ TEST(every_example_resolves_on_its_machine)
         assert_int_equal(r, 0);
         apply(&set, scene);
         assert_true(counter_set_live_counters(&set) > 0);
-        assert_int_equal(counter_set_live_sums(&set), scene->plan->n_derived);
+        assert_int_equal(counter_set_live_sums(&set), count_own_derived(scene));
         ARRAY_FOREACH (diag, scene->diags.items, scene->diags.count)
             assert_string_equal(diag->severity == DIAG_NOTE ? "" : diag->text, "");
     }

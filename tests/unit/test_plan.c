@@ -89,7 +89,7 @@ TEST(a_misspelt_event_is_unavailable_with_the_nearest_spelling)
     assert_int_equal(planned(scene, "msr.tsc_typo")->verdict, PLAN_UNAVAILABLE);
     assert_holds(planned(scene, "msr.tsc_typo")->reason, "nearest spelling is msr.tsc");
     assert_holds(planned(scene, "cpu_clok")->reason, "is cpu-clock");
-    assert_holds(planned(scene, "msr.nothing_like_it")->reason, "/msr/events");
+    assert_holds(planned(scene, "msr.nothing_like_it")->reason, "'pcp perfevent list msr.'");
     assert_holds(planned(scene, "cs_bogus")->reason, "no unit mask");
     assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);
 }

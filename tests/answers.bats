@@ -1,0 +1,180 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The standard names, perfmetric.*, and the files for pmrep, pmlogconf, pmieconf and pmchart.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+# last_value METRIC [PMVAL-OPTION...]: of the first instance.
+last_value() { pmval -f 6 -w 20 -t 0.3 -s 2 "${@:2}" "$1" | awk 'NF { last = $1 ~ /:/ ? $2 : $1 } END { print last }'; }
+
+start_with_a_job() {
+    need_cgroups
+    mkdir "$cgroups/job"
+    conf_known_ratios 1.5 '[cgroup]' "$J/*" cpu-clock
+    start
+    with_ratios
+    in_cgroup job sh -c 'while :; do :; done' 3>&- &
+    disown
+}
+
+@test "the standard names always exist, and say what would fill them" {
+    conf '[perf]' cs
+    start
+    for name in instructions cycles cache_misses cache_references branches branch_misses flops memory_bytes joules; do
+        same "$(pmprobe "perfevent.derived.$name.value")" "perfevent.derived.$name.value 0"
+    done
+    holds "$(pminfo -T perfevent.derived.joules.value)" "power.energy-pkg: it is not configured; add it"
+    same "$(value perfevent.derived.active) $(instances perfevent.event.state | sed 's/.*=//')" "0 cs"
+    lacks "$(cat "$log")" derived
+}
+
+@test "stock's own file gives IPC with no edit" {
+    [ -e "$STOCK_DIR/pmda_perfevent.so" ] || skip "PCP's own perfevent agent is not installed"
+    cp "$(pcp_setting PCP_SYSCONF_DIR)/perfevent/perfevent.conf" "$dir/perfevent"
+    start_command env "LD_PRELOAD=$TOOLS/fake_pmu.so" FAKE_PMU_LOG=/dev/null "$AGENT"
+    pminfo $H | grep -qiE 'hwcounters.(cycles|UNHALTED_CORE_CYCLES).value' || skip "stock's file counts no core cycles on this CPU"
+    with_ratios
+    # Both then count page faults, and each CPU must have some.
+    while :; do taskset -c 0 true; done 3>&- &
+    ipc=$(last_value perfmetric.ipc) || true
+    kill $!
+    near "$ipc" 1
+}
+
+@test "Intel's floating-point events are weighed, and only all together" {
+    [ "$(uname -m)" = x86_64 ] || skip "libpfm4 has Intel's tables only on x86"
+    cp -r "$MACHINES/xeon" "$dir/xeon"
+    echo skx perf >"$dir/xeon/libpfm-pmus"
+    weights() { perfevent check --json --sysroot "$dir/xeon" | jq -c '[.events[] | select(.name == "derived.flops").members[].scale]'; }
+    conf '[skx]' FP_ARITH:{SCALAR,{128,256,512}B_PACKED}_{DOUBLE,SINGLE}
+    same "$(weights | sed 's/\.0//g')" '[1,1,2,4,4,8,8,16]'
+    conf '[skx]' FP_ARITH:{SCALAR,{128,256}B_PACKED}_{DOUBLE,SINGLE}
+    same "$(weights)" '[]'
+}
+
+@test "each ratio is right, live and from an archive, and for a job" {
+    start_with_a_job
+    echo 'log mandatory on 100 msec { perfevent.derived perfevent.cgroup }' >"$dir/logger.conf"
+    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -s 9 "$dir/archive"
+    for name in "${!KNOWN_RATIOS[@]}"; do
+        near "$(last_value "perfmetric.$name")" "${KNOWN_RATIOS[$name]}"
+        near "$(last_value "perfmetric.$name" -a "$dir/archive" -O 0.1)" "${KNOWN_RATIOS[$name]}"
+    done
+    same "$(last_value perfmetric.ipc) $(last_value perfmetric.cgroup.ipc)" "1.500000 1.500000"
+    same "$(last_value perfmetric.cgroup.cache_miss_ratio -a "$dir/archive" -O 0.1)" 0.250000
+    holds "$(pminfo -d perfmetric.memory_bandwidth)" "Units: byte / sec"
+    lacks "$(pminfo -t perfmetric 2>&1)" Error
+}
+
+@test "no client complains on a host without the operands, or without the agent" {
+    complaints() {
+        pminfo -f pmcd.pid
+        pminfo -dt
+        pmprobe
+        pmval -s 1 pmcd.pid
+        pmrep -s 1 pmcd.pid
+        pminfo -f -a "$dir/archive" pmcd.pid
+        echo 'pmcd.pid > 0;' | pmie -C
+    } 2>&1 >/dev/null
+    conf '[perf]' cs
+    start
+    record archive pmcd.pid
+    for round in agent none; do
+        export PCP_DERIVED_CONFIG=
+        before=$(complaints) || true
+        with_ratios
+        same "$round: $(complaints)" "$round: $before"
+        cp "$(pcp_setting PCP_VAR_DIR)/pmns/root_pmcd" "$dir/pmns"
+        touch -d '1 minute' "$dir/pmns"
+        sed -i /^perfevent/d "$dir/pmcd.conf"
+        kill -HUP "$pmcd_pid"
+        is_unknown() { ! pminfo perfevent &>/dev/null; }
+        wait_until is_unknown
+    done
+}
+
+@test "pmrep's views show the ratios, or N/A where nothing fills them" {
+    view() { pmrep -c share/pcp/pmrep/perfevent.conf -t 0.3 -s 2 ":$1"; }
+    start_with_a_job
+    view perfevent | grep -E 'cpu0 +1.50 +[0-9.]+ +0.25 +0.125 +[0-9]{10}$'
+    view perfevent-jobs | grep -E "$J/job +1.50 +[0-9.]+ +0.25$"
+    near "$(view perfevent-energy | awk 'END { print $3 }')" 90
+    fits "$(view perfevent && view perfevent-jobs)"
+
+    conf '[perf]' cpu-clock '[instructions:derived]' 'cpu-clock 2.0' '[cycles:derived]' cpu-clock
+    reload
+    view perfevent | grep -E 'cpu0 +2.00 +[0-9.]+ +N/A +N/A +N/A$'
+}
+
+@test "pmlogconf records the agent, and its archive gives the ratios and the status" {
+    start_with_a_job
+    pmlogconf -c -q -d "$PWD/share/pcp/pmlogconf" "$dir/logger.conf"
+    lacks "$(grep -v '^#' "$dir/logger.conf")" perfevent.resctrl
+    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -t 0.1 -s 9 "$dir/archive"
+    lacks "$(cat "$dir/pmlogger.log")" Warning
+    pmlogcheck "$dir/archive"
+    same "$(last_value perfmetric.cgroup.ipc -a "$dir/archive" -O 0.1)" 1.500000
+    same "$(perfevent status --json -a "$dir/archive" | jq -c '.events[0] | [.state, .duty]')" '["counting",1]'
+}
+
+# watch RULE [VARIABLE VALUE]: starts pmie on that rule, as pmieconf writes it.
+watch() {
+    local rules=$dir/rules setting
+    mkdir -p "$rules"
+    cp -rL "$(pcp_setting PCP_SYSCONF_DIR)/pmieconf/global" share/pcp/pmieconf/perfevent "$rules"
+    for setting in 'global delta 0.2' 'global holdoff 0' 'global syslog_action no' 'global user_action yes' \
+        "global user_command 'echo \$action_expand\$ >>$dir/alerts'" "perfevent.$1 enabled yes" ${2:+"perfevent.$1 $2 $3"}; do
+        echo "modify ${setting//\'/\"}"
+    done | pmieconf -r "$rules" -f "$dir/pmie.conf" >/dev/null
+    pmie -v -c "$dir/pmie.conf" >"$dir/pmie.out" 2>&1 3>&- &
+    disown
+    has_judged() { [ "$(grep -c ': false' "$dir/pmie.out")" -ge 2 ]; }
+    wait_until has_judged
+}
+
+has_fired() { [ -s "$dir/alerts" ]; }
+
+@test "pmie fires when an event stops, but not for a pause or for one that never counted" {
+    pmu p 1 events/e=event=2
+    conf '[dynamic]' p.e nonesuch cs
+    start
+    watch stopped
+    "$BUILD/perfalloc" sleep 0.6
+    lacks "$(cat "$dir/pmie.out")" true
+    rm "$pmus/p/events/e"
+    reload
+    wait_until has_fired
+    same "$(cut -d @ -f 1 "$dir/alerts" | sort -u)" p.e
+}
+
+@test "pmie fires on a long reservation" {
+    conf '[perf]' cs
+    start
+    watch reserved intervals 5
+    "$BUILD/perfalloc" true
+    lacks "$(cat "$dir/pmie.out")" true
+    "$BUILD/perfalloc" -d -f "$dir/perfevent/perflock" 3>&-
+    wait_until has_fired
+}
+
+@test "pmie fires on errors in the file" {
+    conf '[perf]' cs
+    start
+    watch errors
+    conf '[perf]' 'cs nod'
+    reload
+    wait_until has_fired
+}
+
+@test "pmchart draws its view" {
+    need pmchart xvfb-run
+    conf_known_ratios 1.5
+    start
+    with_ratios
+    echo 'log mandatory on 100 msec { perfevent.derived }' >"$dir/logger.conf"
+    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -s 9 "$dir/archive"
+    run env HOME="$dir" XDG_RUNTIME_DIR="$dir/run" xvfb-run -a pmchart -a "$dir/archive" -c share/pcp/pmchart/Perfevent \
+        -t 0.1 -O -0 -o "$dir/chart.png" 3>&-
+    same "$status $(grep -i 'warning\|error' <<<"$output")" "0 "
+    holds "$(head -c 4 "$dir/chart.png")" PNG
+}

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# pmproxy, Prometheus and pmseries, with the queries in docs/fleet.md.
+# shellcheck source=tests/lib/helpers.bash
+. tests/lib/helpers.bash
+
+get() { curl -sf --noproxy '*' "$@"; }
+
+# query HEADING RATIO
+query() { sed -n "/^## $1/,/^## /s/^| \`$2\` | \`\\(.*\\)\` |\$/\\1/p" docs/fleet.md; }
+
+# expected RATIO: for the whole host.
+expected() { if [ "$1" = flops ]; then echo "$((2 * N_CPUS))e9"; else echo "${KNOWN_RATIOS[$1]}"; fi; }
+
+start_pmproxy() {
+    proxy=127.0.0.1:$(free_port)
+    printf '%s\n' '[pmproxy]' {pcp,redis,resp,secure}.enabled=false \
+        '['{redis,keys,discover,pmseries,pmsearch}$']\nenabled=false' >"$dir/pmproxy.conf"
+    pmproxy -f -A -U root -c "$dir/pmproxy.conf" -i 127.0.0.1 -p "${proxy#*:}" -s "$dir/pmproxy.socket" \
+        -l "$dir/pmproxy.log" -x "$dir/fatal.log" 3>&- &
+    disown
+    wait_until get -o "$dir/scrape" "$proxy/metrics?names=perfevent"
+}
+
+@test "pmproxy's /metrics passes promtool, but for the names that pmproxy gives counters" {
+    need promtool curl
+    need_cgroups
+    mkdir "$cgroups/a \"b\"\\c"
+    pmu p 1 events/e=event=2 'events/e.unit=M"i\B'
+    conf_known_ratios 1.5 '[dynamic]' p.e nonesuch '[cgroup]' "$J/*" cpu-clock
+    start
+    start_pmproxy
+    grep -E '^perfevent_derived_cycles_value\{.*cpu="0".*\} [0-9]' "$dir/scrape"
+    grep -E '^perfevent_event_counting\{.*"nonesuch".*\} 0$' "$dir/scrape"
+    grep -F 'perfevent_cgroup_hwcounters_cpu_clock_value{' "$dir/scrape"
+    same "$(promtool check metrics <"$dir/scrape" 2>&1 | grep -v 'should have "_total" suffix')" ""
+}
+
+@test "Prometheus answers each query" {
+    need prometheus curl
+    conf_known_ratios 1.5
+    start
+    start_pmproxy
+    server=127.0.0.1:$(free_port)
+    {
+        echo 'global: {scrape_interval: 500ms}'
+        # shellcheck disable=SC2016 # Markdown's fences.
+        sed -n '/^```yaml/,/^```$/{/```/d; s/targets: .*/targets: ["'"$proxy"'"]/; p}' docs/fleet.md
+    } >"$dir/prometheus.yml"
+    prometheus --config.file="$dir/prometheus.yml" --storage.tsdb.path="$dir/tsdb" \
+        --web.listen-address="$server" 2>"$dir/prometheus.log" 3>&- &
+    disown
+    ask() { get --data-urlencode "query=${1//\[1m\]/[3s]}" "$server/api/v1/query" | jq -r '.data.result[0].value[1]'; }
+    has_a_window() { [ "$(ask 'count_over_time(perfevent_config_errors[1h]) > bool 7')" = 1 ]; }
+    wait_until has_a_window
+    for ratio in "${!KNOWN_RATIOS[@]}"; do
+        near "$(ask "$(query Prometheus "$ratio")")" "$(expected "$ratio")"
+    done
+}
+
+@test "one collector logs two hosts, and pmseries answers each query by host" {
+    need redis-server pmseries
+    top=$dir
+    for node in node1:1.5 node2:0.5; do
+        (
+            dir=$top/${node%:*}
+            pmcd_prepare "$dir" .
+            conf_known_ratios "${node#*:}"
+            launcher "$AGENT"
+            pmcd_options="-H ${node%:*}" pmcd_start pipe binary "$dir/launch"
+            echo "$PMCD_PORT $pmcd_pid" >"$dir/pmcd"
+        )
+    done
+    port=$(free_port)
+    redis-server --bind 127.0.0.1 --port "$port" --dir "$dir" --save '' --pidfile "$dir/redis.pid" \
+        --set-proc-title no >"$dir/redis.log" 3>&- &
+    disown
+    for node in node1 node2; do
+        read -r pmcd_port pid <"$dir/$node/pmcd"
+        pmlogconf -c -q -h "127.0.0.1:$pmcd_port" -d "$PWD/share/pcp/pmlogconf" "$dir/$node/logger.conf"
+        pmlogger -h "127.0.0.1:$pmcd_port" -c "$dir/$node/logger.conf" -l "$dir/$node/log" -t 0.4 -s 3 "$dir/$node/archive" || true
+        kill "$pid"
+        pmseries -h 127.0.0.1 -p "$port" --load "$dir/$node/archive"
+    done
+
+    sleep 1 # A query leaves out the current second.
+    ask() { pmseries -h 127.0.0.1 -p "$port" "$1" | sed -n 's/^    \[.*\] \([^ ]*\).*/\1/p'; }
+    for ratio in "${!KNOWN_RATIOS[@]}"; do
+        near "$(ask "$(query pmseries "$ratio")")" "$(expected "$ratio")$([ "$ratio" != ghz ] || echo e9)"
+    done
+    near "$(ask "$(query pmseries ipc | sed s/node1/node2/g)")" 0.5
+}
