@@ -89,7 +89,7 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
--include $(wildcard $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/src/*/*.d $(BUILD)/tests/*/*.d)
 
 .PHONY: all install uninstall demo deb clean
 .DELETE_ON_ERROR:

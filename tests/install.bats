@@ -22,7 +22,7 @@ scenario() {
 
 @test "the package is clean, takes over, outlasts an upgrade of pcp, and gives stock back" {
     need dpkg-buildpackage lintian
-    make -s deb BUILD="$dir"
+    DH_QUIET=1 make -s deb BUILD="$dir" >/dev/null
     (cd "$dir/deb" && apt-get -qq -o APT::Sandbox::User=root download pcp) || skip "the pcp package cannot be downloaded"
     scenario install_the_package
 }

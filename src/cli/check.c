@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* pcp perfevent check */
-#include <pcp/pmapi.h>
-
 #include "cli/check_record.h"
 #include "cli/check_show.h"
 #include "cli/cli.h"
 #include "cli/machine.h"
+#include "cli/pcp.h"
 #include "cli/trial.h"
 #include "ids/vet.h"
 

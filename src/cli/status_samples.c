@@ -15,18 +15,18 @@ static void find_end(struct source *source)
 {
     const char *origin = getenv("PCP_ORIGIN_TIME");
     struct timespec last, start, moment;
-    pmHighResLogLabel label;
+    pmLogLabel label;
     char *error;
-    int r = pmGetHighResArchiveLabel(&label);
+    int r = pmGetArchiveLabel(&label);
 
-    if (r < 0 || (r = pmGetHighResArchiveEnd(&last)) < 0)
+    if (r < 0 || (r = pmGetArchiveEnd(&last)) < 0)
         quit(EXIT_FAILURE, "cannot read the archive %s: %s", source->archive, pmErrStr(r));
     if (getenv("PCP_HOSTZONE"))
         pmNewContextZone();
     else if (getenv("PCP_TIMEZONE"))
         pmNewZone(getenv("PCP_TIMEZONE"));
-    if (pmParseHighResTimeWindow(NULL, getenv("PCP_FINISH_TIME"), NULL, origin, &label.start, &last,
-                                 &start, &source->end, &moment, &error) < 0)
+    if (pmParseTimeWindow(NULL, getenv("PCP_FINISH_TIME"), NULL, origin, &label.start, &last,
+                          &start, &source->end, &moment, &error) < 0)
         quit(EXIT_USAGE,
              "-O %s or -T is not a time in the archive; write one like @13:30 or -10min",
              origin ? origin : "TIME");
@@ -46,7 +46,7 @@ void source_open(struct source *source)
         quit(EXIT_USAGE, "-O is for an archive; name one with -a");
     if (host && source->archive)
         quit(EXIT_USAGE, "give a host or an archive, not both");
-    if (interval && (pmParseHighResInterval(interval, &source->gap, &error) < 0 ||
+    if (interval && (pmParseInterval(interval, &source->gap, &error) < 0 ||
                      (source->gap.tv_sec == 0 && source->gap.tv_nsec == 0)))
         quit(EXIT_USAGE, "-t %s is not an interval; write one like 5 or 200msec", interval);
 
@@ -101,7 +101,7 @@ struct series *source_want(struct source *source, const char *name, ...)
     return series;
 }
 
-static void take_sample(struct sample *sample, const pmDesc *desc, const pmHighResResult *result,
+static void take_sample(struct sample *sample, const pmDesc *desc, const pmResult *result,
                         size_t index)
 {
     const pmValueSet *set = result->vset[index];
@@ -128,18 +128,18 @@ static void fetch_live(struct series **series, size_t count, bool is_newer)
 {
     for (size_t n; count > 0; series += n, count -= n) {
         AUTO_FREE pmID *pmids = xcalloc(n = MIN(count, MOST_FETCHED), sizeof(*pmids));
-        pmHighResResult *result;
+        pmResult *result;
         int r;
 
         for (size_t i = 0; i < n; i++)
             pmids[i] = series[i]->desc.pmid;
-        r = pmFetchHighRes((int) n, pmids, &result);
+        r = pmFetch((int) n, pmids, &result);
         if (r < 0)
             quit(EXIT_FAILURE, "cannot fetch from pmcd: %s", pmErrStr(r));
         for (size_t i = 0; i < n; i++)
             take_sample(is_newer ? &series[i]->newer : &series[i]->older, &series[i]->desc, result,
                         i);
-        pmFreeHighResResult(result);
+        pmFreeResult(result);
     }
 }
 
@@ -147,17 +147,17 @@ static void fetch_live(struct series **series, size_t count, bool is_newer)
  */
 static void fetch_backwards(const struct source *source, struct series *series, bool wants_older)
 {
-    pmHighResResult *result;
+    pmResult *result;
 
     sample_clear(&series->newer);
-    pmSetModeHighRes(PM_MODE_BACK, &source->end, NULL);
-    while (pmFetchHighRes(1, &series->desc.pmid, &result) >= 0) {
+    pmSetMode(PM_MODE_BACK, &source->end, NULL);
+    while (pmFetch(1, &series->desc.pmid, &result) >= 0) {
         bool has_newer = series->newer.time > 0;
         bool is_mark = result->numpmid == 0;
 
         if (!is_mark)
             take_sample(has_newer ? &series->older : &series->newer, &series->desc, result, 0);
-        pmFreeHighResResult(result);
+        pmFreeResult(result);
         if (has_newer || (!is_mark && !wants_older))
             break;
     }

@@ -2,8 +2,7 @@
 /* The last two samples of some metrics, from a host or an archive. */
 #pragma once
 
-#include <pcp/pmapi.h>
-
+#include "cli/pcp.h"
 #include "cli/record.h"
 
 struct value {
