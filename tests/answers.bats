@@ -166,15 +166,18 @@ has_fired() { [ -s "$dir/alerts" ]; }
     wait_until has_fired
 }
 
-@test "pmchart draws its view" {
+@test "pmchart loads its views, and the first even when no ratio has values" {
     need pmchart xvfb-run
+    complaints() {
+        HOME=$dir XDG_RUNTIME_DIR=$dir/run PCP_STDERR='' timeout 60 xvfb-run -a \
+            pmchart -h "127.0.0.1:$PMCD_PORT" -C -C -c "share/pcp/pmchart/$1" 2>&1 3>&- | grep -i 'error\|metric'
+    }
     conf_known_ratios 1.5
     start
     with_ratios
-    echo 'log mandatory on 100 msec { perfevent.derived }' >"$dir/logger.conf"
-    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -s 9 "$dir/archive"
-    run env HOME="$dir" XDG_RUNTIME_DIR="$dir/run" xvfb-run -a pmchart -a "$dir/archive" -c share/pcp/pmchart/Perfevent \
-        -t 0.1 -O -0 -o "$dir/chart.png" 3>&-
-    same "$status $(grep -i 'warning\|error' <<<"$output")" "0 "
-    holds "$(head -c 4 "$dir/chart.png")" PNG
+    same "$(complaints Perfevent)$(complaints Perfevent.Energy)" ""
+    conf '[perf]' cs
+    reload
+    same "$(complaints Perfevent)" ""
+    holds "$(complaints Perfevent.Energy)" "empty instance domain"
 }

@@ -72,7 +72,7 @@ void indoms_list_resctrl(struct indoms *indoms, struct resctrl *resctrl)
 
         ARRAY_FOREACH (domain, domains->items, domains->count)
             named_items_add(&fresh, instance_name(domain->name), domain);
-        replace(indoms, INDOM_RESCTRL_PACKAGES + resource, &fresh);
+        replace(indoms, INDOM_RESCTRL_PACKAGES + (unsigned) resource, &fresh);
     }
 }
 

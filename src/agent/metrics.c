@@ -81,7 +81,7 @@ static struct kind kind_of_file(const struct resctrl_file *file)
 
     return (struct kind){
         .number = PMDA_PMID(RESCTRL_CLUSTER, FIRST_OWN_ITEM + (unsigned) (file - resctrl_files)),
-        .indom = INDOM_RESCTRL_PACKAGES + file->resource,
+        .indom = INDOM_RESCTRL_PACKAGES + (unsigned) file->resource,
         .type = file->unit <= RESCTRL_FARADS ? PM_TYPE_DOUBLE : PM_TYPE_U64,
         .semantics = file->is_gauge ? PM_SEM_INSTANT : PM_SEM_COUNTER,
         .unit = units[file->unit],

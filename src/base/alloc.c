@@ -106,5 +106,5 @@ void array_sort(void *array, size_t count, size_t size, compare_fn *compare)
 void *array_search(const void *key, const void *array, size_t count, size_t size,
                    compare_fn *compare)
 {
-    return count > 0 ? bsearch(key, array, count, size, compare) : NULL;
+    return count > 0 ? (void *) bsearch(key, array, count, size, compare) : NULL;
 }

@@ -69,7 +69,7 @@ static void parse_options(int argc, char **argv, struct options *options)
             break;
         case OPTION_TIMEOUT:
             if (parse_double(optarg, &options->timeout) < 0 || options->timeout <= 0 ||
-                options->timeout > LONGEST_TIMEOUT)
+                options->timeout > (double) LONGEST_TIMEOUT)
                 errx(EXIT_FAILURE, "--timeout %s: give seconds, above 0 and up to %d, such as 2.5",
                      optarg, LONGEST_TIMEOUT);
             break;

@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A guest's first process, and what its tests share. The kernel's command line sets $guest.
 
-busybox mkdir -p /proc /sys /tmp
+busybox mkdir -p /proc /sys /tmp /var/tmp
 busybox mount -t proc proc /proc
 busybox --install -s
 mount -t sysfs sysfs /sys
