@@ -23,9 +23,9 @@ is_active() {
 refresh_namespace() (
     domain=$(awk '$1 == "perfevent" { print $2; exit }' "$PCP_PMCDCONF_PATH")
     PATH=$PCP_BINADM_DIR:$PATH
-    cd "$home"
+    cd "$home" || exit
     newhelp -n root -o help help
-    cd "$PCP_VAR_DIR/pmns"
+    cd "$PCP_VAR_DIR/pmns" || exit
     sed "s/PERFEVENT:/$domain:/" "$home/pmns" >perfevent
     "$PCP_SHARE_DIR/lib/lockpmns" root
     trap '"$PCP_SHARE_DIR/lib/unlockpmns" root' EXIT

@@ -67,7 +67,7 @@ start_with_a_job() {
 }
 
 @test "no client complains on a host without the operands, or without the agent" {
-    complaints() {
+    use_clients() {
         pminfo -f pmcd.pid
         pminfo -dt
         pmprobe
@@ -75,7 +75,8 @@ start_with_a_job() {
         pmrep -s 1 pmcd.pid
         pminfo -f -a "$dir/archive" pmcd.pid
         echo 'pmcd.pid > 0;' | pmie -C
-    } 2>&1 >/dev/null
+    }
+    complaints() { { use_clients >/dev/null; } 2>&1; }
     conf '[perf]' cs
     start
     record archive pmcd.pid
@@ -114,7 +115,7 @@ start_with_a_job() {
     lacks "$(cat "$dir/pmlogger.log")" Warning
     pmlogcheck "$dir/archive"
     same "$(last_value perfmetric.cgroup.ipc -a "$dir/archive" -O 0.1)" 1.500000
-    same "$(perfevent status --json -a "$dir/archive" | jq -c '.events[0] | [.state, .duty]')" '["counting",1]'
+    same "$(perfevent status --json -a "$dir/archive" | jq -c '.events[0] | [.state, .duty * 1]')" '["counting",1]'
 }
 
 # watch RULE [VARIABLE VALUE]: starts pmie on that rule, as pmieconf writes it.
@@ -179,5 +180,5 @@ has_fired() { [ -s "$dir/alerts" ]; }
     conf '[perf]' cs
     reload
     same "$(complaints Perfevent)" ""
-    holds "$(complaints Perfevent.Energy)" "empty instance domain"
+    holds "$(PCP_DERIVED_CONFIG='' complaints Perfevent)" perfmetric.ipc
 }

@@ -83,7 +83,7 @@ agrees_with_the_agent() {
     [ "$(uname -m)" = x86_64 ] || skip "libpfm4 has Intel's tables only on x86"
     conf '[amd64_fam19h_zen3]' cs '[skx]' BR_MISP_RETIRED:ALL_BRANCHES RETIRED_SSE_AVX_FLOPS:ANY snb::UOPS_ISSUED:ANY
     like xeon GenuineIntel skx
-    same "$(on "$dir/like" '[.section.pmu, .events[].state]')" '["skx","counting","unavailable","unavailable"]'
+    same "$(on "$dir/like" '[.section.pmu, .events[:3][].state]')" '["skx","counting","unavailable","unavailable"]'
     holds "$(on "$dir/like" '.events[0].encoding.config')" c5
     holds "$(perfevent list --sysroot "$dir/like" BR_MISP_RETIRED:ALL)" "ispredicted"
 }

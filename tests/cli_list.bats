@@ -38,7 +38,7 @@ names() { perfevent list --json "$@" 2>/dev/null | jq -r '.events[].event'; }
 }
 
 @test "a name that no file could hold is left out, and odd bytes stay text" {
-    pmu odd 1 events/{fine,'a b','a#b',x.value,$'\xff'}=event=0 $'events/fine.unit=\xff\e[31m"'
+    pmu odd 1 events/{fine,'a b','a#b',x.value}=event=0 $'events/\xff=event=0' $'events/fine.unit=\xff\e[31m"'
     same "$(names --sysroot "$dir/root" odd.)" odd.fine
     fits "$(perfevent list --sysroot "$dir/root" odd.)"
 }
@@ -83,6 +83,7 @@ names() { perfevent list --json "$@" 2>/dev/null | jq -r '.events[].event'; }
 }
 
 @test "colour is for terminals, a closed pipe is quiet, and a full disk is not" {
+    need script
     on_terminal() { script -qec "env TERM=xterm $1 $CLI list software.cpu-clock" /dev/null; }
     holds "$(on_terminal NO_COLOR=)" $'\e[1msoftware.cpu-clock'
     fits "$(on_terminal NO_COLOR=1)"

@@ -20,8 +20,8 @@ shows_the_events() {
     is_clock_rate cpu_clock
     is_clock_rate p.ms 1e3
     is_clock_rate derived.twice 2e9
-    same "$(of cpu_clock '[.state, .reason, .duty]')" '["counting",null,1]'
-    same "$(of p.ms .unit) $(of p.level '[.rate, .level]')" 'ms [null,0]'
+    same "$(of cpu_clock '[.state, .reason, .duty * 1]')" '["counting",null,1]'
+    same "$(of p.ms .unit) $(of p.level '[.rate, .level * 1]')" 'ms [null,0]'
     same "$(of pagefaults '[.state, .rate]') $(of cs .state)" '["unavailable",null] invalid'
     holds "$(of pagefaults .reason)" "the nearest spelling is page-faults"
     same "$(jq .errors <<<"$output")" 1
@@ -85,7 +85,7 @@ shows_the_events() {
         # shellcheck disable=SC2086 # A list of words.
         output=$(perfevent status --json $source)
         is_clock_rate cpu_clock
-        same "$(of cpu_clock '[.state, .duty]')" '[null,1]'
+        same "$(of cpu_clock '[.state, .duty * 1]')" '[null,1]'
     done
 }
 

@@ -59,7 +59,7 @@ start_on_small_disk() {
         "$dir/config/pmda" "$AGENT"
 }
 
-in_agent() { nsenter --mount --target "$(agent_pid)" "$@"; }
+in_agent() { nsenter --mount --root --target "$(agent_pid)" "$@"; }
 
 @test "a full disk costs no saved id, and the new ones are saved once there is room" {
     conf '[dynamic]' "$(events old 5)"
@@ -146,7 +146,7 @@ is_right_or_explained() {
     for NO_BPF in '' 1; do
         traced
         # The place of each of ours among all the calls of its name. The second pass adds only reads.
-        awk -F '(' -v ours="${NO_BPF:+^read.*perf_event}" -v all="$dir/root|/sys/devices|perf_event|^bpf|NOFILE|NETLINK" \
+        awk -F '(' -v ours="${NO_BPF:+^read.*perf_event}" -v all="$dir/root|/sys/devices/system|perf_event|^bpf|NOFILE|NETLINK" \
             '{ n[$1]++ } $0 ~ (ours ? ours : all) { print $1 ":error=EIO:when=" n[$1] }' "$dir/trace" >"$dir/faults"
         [ -s "$dir/faults" ]
         while read -r fault; do

@@ -22,6 +22,17 @@ start_pmproxy() {
     wait_until get -o "$dir/scrape" "$proxy/metrics?names=perfevent"
 }
 
+# start_node DIR IPC: a pmcd whose host is named after its directory.
+start_node() {
+    local dir=$1
+    pmcd_prepare "$dir" .
+    conf_known_ratios "$2"
+    launcher "$AGENT"
+    printf 'hostname %s && exec "$@"\n' "${dir##*/}" >"$dir/rename"
+    pmcd_wrapper="unshare --uts sh $dir/rename" pmcd_start pipe binary "$dir/launch"
+    echo "$PMCD_PORT $pmcd_pid" >"$dir/pmcd"
+}
+
 @test "pmproxy's /metrics passes promtool, but for the names that pmproxy gives counters" {
     need promtool curl
     need_cgroups
@@ -60,17 +71,8 @@ start_pmproxy() {
 
 @test "one collector logs two hosts, and pmseries answers each query by host" {
     need redis-server pmseries
-    top=$dir
-    for node in node1:1.5 node2:0.5; do
-        (
-            dir=$top/${node%:*}
-            pmcd_prepare "$dir" .
-            conf_known_ratios "${node#*:}"
-            launcher "$AGENT"
-            pmcd_options="-H ${node%:*}" pmcd_start pipe binary "$dir/launch"
-            echo "$PMCD_PORT $pmcd_pid" >"$dir/pmcd"
-        )
-    done
+    (start_node "$dir/node1" 1.5)
+    (start_node "$dir/node2" 0.5)
     port=$(free_port)
     redis-server --bind 127.0.0.1 --port "$port" --dir "$dir" --save '' --pidfile "$dir/redis.pid" \
         --set-proc-title no >"$dir/redis.log" 3>&- &

@@ -70,7 +70,7 @@ static int show_usage(FILE *out, int status)
           out);
     ARRAY_FOREACH (subcommand, subcommands, ARRAY_SIZE(subcommands))
         fprintf(out, "  %-8s%s\n", (*subcommand)->name, (*subcommand)->summary);
-    fputs("\nExample: " PROGRAM " list cache\n", out);
+    fputs("\nExample: " PROGRAM " list cache\n", printer.out);
     return status;
 }
 

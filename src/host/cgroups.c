@@ -26,7 +26,10 @@ const char *cgroups_find_mount(const struct sysroot *root)
 
 static void add(struct found_cgroups *found, char *path, uint64_t id)
 {
-    *ARRAY_APPEND(found->items, found->count) = (struct found_cgroup){path, id};
+    struct found_cgroup *added = ARRAY_APPEND(found->items, found->count);
+
+    added->path = path;
+    added->id = id;
 }
 
 /* A cgroup that goes while we look is no fault. */

@@ -87,14 +87,16 @@ start_command() {
 }
 
 # Words to put before "$pmus" and a command, which then takes the made-up PMUs for the real ones.
+# A recent libpfm4 encodes nothing unless it finds a PMU there that looks real.
 # shellcheck disable=SC2016 # For the inner shell.
-ON_PMUS=(unshare --mount sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"')
+ON_PMUS=(unshare --mount sh -ec 'mkdir -p "$0/software"
+    echo 1 | tee "$0/software/type" >"$0/software/perf_event_mux_interval_ms"
+    mount --bind "$0" /sys/bus/event_source/devices && exec "$@"')
 
 on_pmus() { "${ON_PMUS[@]}" "$pmus" "$@"; }
 
 # launch_on_mounted_pmus COMMAND...: a launcher for stock, which has no --sysroot.
 launch_on_mounted_pmus() {
-    mkdir -p "$pmus"
     launcher "${ON_PMUS[@]}" "$pmus" "$@"
 }
 
@@ -152,7 +154,8 @@ need_cgroups() {
 }
 
 remove_cgroup() {
-    find "$1" -name cgroup.procs -exec cat {} + | xargs -r kill -KILL 2>/dev/null
+    local pid
+    while read -r pid; do kill -KILL "$pid" 2>/dev/null; done < <(find "$1" -name cgroup.procs -exec cat {} +)
     find "$1" -depth -type d -delete 2>/dev/null
 }
 

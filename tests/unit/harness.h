@@ -11,6 +11,10 @@
 
 #undef fail /* cmocka's is a macro, and ours is a function. */
 
+#ifndef assert_uint_in_range /* cmocka 2 gave it this name. */
+#define assert_uint_in_range assert_in_range
+#endif
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
