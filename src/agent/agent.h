@@ -50,8 +50,7 @@ void agent_notice(struct agent *agent, const struct host_changes *changes);
 uint64_t agent_deadline(const struct agent *agent);
 void agent_work(struct agent *agent);
 
-/* Brings up to date an instance domain that changes between plans. Both of resctrl's go together.
- */
+/* Updates an instance domain that changes between plans. Both of resctrl's go together. */
 void agent_refresh(struct agent *agent, enum indom indom);
 
 /* Whether the counters are not yet as the file and the machine require. */

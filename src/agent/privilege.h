@@ -2,6 +2,5 @@
 /* The -U option. */
 #pragma once
 
-/* Becomes the user, keeping only CAP_PERFMON and CAP_BPF. Root, or the present user, is no change.
- */
+/* Becomes the user, keeping only CAP_PERFMON and CAP_BPF. Root or the present user is a no-op. */
 int privilege_drop(const char *user, char **why);

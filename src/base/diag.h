@@ -31,8 +31,7 @@ void diags_clear(struct diags *diags);
 /* The number of lines that have one of this severity. */
 unsigned diags_count(const struct diags *diags, enum severity severity);
 
-/* Its text, safe to print. A cause that several events share is spelled out once for each `told`.
- */
+/* Its text, safe to print. A cause that events share is spelled out once for each `told`. */
 char *diag_text(const struct diag *diag, struct map *told);
 
 /* Puts a cause into words and returns `error`: return fail(why, -ENOENT, "no CPU %d", cpu); */

@@ -44,8 +44,7 @@ struct cgroup_set {
 void cgroup_set_init(struct cgroup_set *set, struct counter_set *machine);
 void cgroup_set_clear(struct cgroup_set *set);
 
-/* Call the first when the machine's counters begin a plan, and the second once they have settled.
- */
+/* The first is for when the machine's counters begin a plan, the second for when they settle. */
 void cgroup_set_begin(struct cgroup_set *set);
 void cgroup_set_bind(struct cgroup_set *set, struct diags *diags);
 

@@ -30,8 +30,7 @@ static bool may_open(const struct host *host)
 {
     if (trial_may_count_cpu(cpuset_next(&host->topology.online, -1)))
         return true;
-    say("no counter is tried, since kernel.perf_event_paranoid is %s; run as root, or set that to "
-        "0",
+    say("no counter is tried: kernel.perf_event_paranoid is %s; run as root, or set that to 0",
         host->paranoid ? host->paranoid : "unknown");
     return false;
 }
@@ -50,8 +49,9 @@ static json_t *list_messages(const struct diags *diags, bool is_brief)
         AUTO_FREE char *text = is_brief ? diag_text(diag, &told) : text_printable(diag->text);
 
         json_array_append_new(messages,
-                              json_pack("{sI ss ss}", "line", (json_int_t) diag->line, "severity",
-                                        severities[diag->severity], "text", text));
+                              RECORD({"line", record_whole(diag->line)},
+                                     {"severity", record_text(severities[diag->severity])},
+                                     {"text", record_text(text)}));
     }
     return messages;
 }
@@ -61,7 +61,7 @@ static bool check(const struct options *options, const struct host *host)
     AUTO(diags_clear) struct diags diags = {0};
     struct config *config = config_load(options->path, &diags);
     struct plan *plan = plan_build(config, host, options->naming, &diags);
-    AUTO_JSON json_t *record = json_pack("{so}", "file", record_text(options->path));
+    AUTO_JSON json_t *record = RECORD({"file", record_text(options->path)});
     unsigned n_errors, n_unavailable;
     bool has_passed;
 
@@ -72,10 +72,10 @@ static bool check(const struct options *options, const struct host *host)
     n_errors = diags_count(&diags, DIAG_ERROR);
     n_unavailable = diags_count(&diags, DIAG_UNAVAILABLE);
     has_passed = n_errors == 0 && !(options->is_strict && (n_unavailable > 0 || plan->why_empty));
-    json_object_update_new(record, json_pack("{so sI sI sb}", "messages",
-                                             list_messages(&diags, !options->as_json), "errors",
-                                             (json_int_t) n_errors, "unavailable",
-                                             (json_int_t) n_unavailable, "passed", has_passed));
+    json_object_update_new(record, RECORD({"messages", list_messages(&diags, !options->as_json)},
+                                          {"errors", record_whole(n_errors)},
+                                          {"unavailable", record_whole(n_unavailable)},
+                                          {"passed", json_boolean(has_passed)}));
 
     if (!options->as_json)
         check_show_messages(record);
@@ -111,7 +111,8 @@ static int run(int argc, char **argv)
         if (option == 'C')
             options.naming = NAMES_OLD;
         if (option == 'c')
-            options.path = optarg, n_files++;
+            options.path = optarg;
+        n_files += option == 'c';
     }
     if (n_files + argc - optind > 1)
         quit(EXIT_USAGE, "check takes one file");

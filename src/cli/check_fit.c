@@ -113,11 +113,11 @@ static json_t *judge_pool(const struct plan *plan, const struct pool *pool, bool
                            : estimate(host, pool->id, attrs, count);
         worst = MAX(worst, verdict);
     }
-    return json_pack(
-        "{so sI sb ss}", "pmu",
-        record_text(pool->id == PERF_TYPE_RAW ? "core"
-                                              : pmus_find_type(&host->pmus, pool->id)->name),
-        "events", (json_int_t) most, "watchdog", has_watchdog, "multiplexed", words[worst]);
+    return RECORD({"pmu", record_text(pool->id == PERF_TYPE_RAW
+                                          ? "core"
+                                          : pmus_find_type(&host->pmus, pool->id)->name)},
+                  {"events", record_whole(most)}, {"watchdog", json_boolean(has_watchdog)},
+                  {"multiplexed", record_text(words[worst])});
 }
 
 static struct pool *pool_with_id(struct pool **pools, size_t *n_pools, uint32_t id)

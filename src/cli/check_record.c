@@ -20,10 +20,11 @@ static json_t *add_row(struct rehearsal *rehearsal, const char *prefix, const ch
 {
     enum state idle = is_invalid ? STATE_INVALID : STATE_UNAVAILABLE;
     json_t *row =
-        json_pack("{so so sI ss so so}", "name", json_sprintf("%s%s", prefix, name), "metric",
-                  json_sprintf("perfevent.%s.%s.value", subtree, name), "line", (json_int_t) line,
-                  "state", state_name(cpus->n_ranges > 0 ? STATE_COUNTING : idle), "reason",
-                  record_text(reason), "cpus", record_cpus(cpus));
+        RECORD({"name", json_sprintf("%s%s", prefix, name)},
+               {"metric", json_sprintf("perfevent.%s.%s.value", subtree, name)},
+               {"line", record_whole(line)},
+               {"state", record_text(state_name(cpus->n_ranges > 0 ? STATE_COUNTING : idle))},
+               {"reason", record_text(reason)}, {"cpus", record_cpus(cpus)});
 
     json_array_append_new(rehearsal->rows, row);
     return row;
@@ -72,8 +73,8 @@ static void add_sum(struct rehearsal *rehearsal, const struct plan_derived *deri
     json_object_set_new(row, "members", members);
     if (alternative)
         ARRAY_FOREACH (member, alternative->members, alternative->n_members)
-            json_array_append_new(
-                members, json_pack("{ss sf}", "name", member->event->name, "scale", member->scale));
+            json_array_append_new(members, RECORD({"name", record_text(member->event->name)},
+                                                  {"scale", json_real(member->scale)}));
     else if (!rehearsal->opened)
         plan_report_derived(derived, reason, diags);
 }
@@ -108,9 +109,9 @@ static json_t *describe_section(const struct plan *plan)
 
     ARRAY_FOREACH (name, plan->host->libpfm_pmus.items, plan->host->libpfm_pmus.count)
         json_array_append_new(pmus, record_text(*name));
-    return json_pack(
-        "{so so so sb}", "line", plan->section_pmu ? json_integer(plan->section_line) : json_null(),
-        "pmu", record_text(plan->section_pmu), "host_pmus", pmus, "dynamic", plan->has_dynamic);
+    return RECORD({"line", plan->section_pmu ? json_integer(plan->section_line) : json_null()},
+                  {"pmu", record_text(plan->section_pmu)}, {"host_pmus", pmus},
+                  {"dynamic", json_boolean(plan->has_dynamic)});
 }
 
 json_t *check_rehearse(struct plan *plan, bool may_open, struct diags *diags)
@@ -131,7 +132,8 @@ json_t *check_rehearse(struct plan *plan, bool may_open, struct diags *diags)
     ARRAY_FOREACH (event, plan->cgroups.events, plan->cgroups.n_events)
         add_cgroup_event(&rehearsal, event);
 
-    return json_pack("{sb so so sI so}", "opened", may_open, "section", describe_section(plan),
-                     "events", rehearsal.rows, "descriptors", (json_int_t) rehearsal.n_descriptors,
-                     "counters", fit_judge(plan, rehearsal.opened));
+    return RECORD({"opened", json_boolean(may_open)}, {"section", describe_section(plan)},
+                  {"events", rehearsal.rows},
+                  {"descriptors", record_whole(rehearsal.n_descriptors)},
+                  {"counters", fit_judge(plan, rehearsal.opened)});
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* pcp perfevent. Each subcommand builds a JSON record, and prints either that or text made from it.
- */
+/* pcp perfevent. Each subcommand builds a JSON record, and prints that or text made from it. */
 #pragma once
 
 #include <getopt.h>

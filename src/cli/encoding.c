@@ -21,9 +21,9 @@ json_t *encoding_record(const struct event *event)
     json_t *record, *excluded;
 
     if (attr.fields.type == EVENT_TYPE_RAPL)
-        return json_pack("{ss}", "rapl", rapl_name((enum rapl_kind) attr.fields.config));
-    record = json_pack("{so sI}", "pmu", record_text(event->pmu ? event->pmu->name : NULL), "type",
-                       (json_int_t) attr.fields.type);
+        return RECORD({"rapl", record_text(rapl_name((enum rapl_kind) attr.fields.config))});
+    record = RECORD({"pmu", record_text(event->pmu ? event->pmu->name : NULL)},
+                    {"type", record_whole(attr.fields.type)});
 
     /* As text, since many readers of JSON keep only 53 bits of a number. */
     for (unsigned n = 0; n < PERF_CONFIG_WORDS; n++)

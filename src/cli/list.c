@@ -86,8 +86,7 @@ static void show_probe(struct printer *printer, const json_t *offer, json_t *rea
         return;
     }
     if (!is_set(reasons, reason))
-        json_object_set_new(reasons, reason,
-                            json_integer((json_int_t) json_object_size(reasons) + 1));
+        json_object_set_new(reasons, reason, record_whole(json_object_size(reasons) + 1));
     print_at(printer, DESCRIPTION_COLUMN, text_equal(opens, "user") ? TONE_DOUBT : TONE_BAD,
              "%s [%.0f]", verdict, number_at(reasons, reason));
 }
@@ -124,7 +123,7 @@ static void show_pmus(struct printer *printer, const json_t *record)
 static int list_pmus(const struct host *host, bool as_json)
 {
     json_t *names = json_array();
-    AUTO_JSON json_t *record = json_pack("{so}", "pmus", names);
+    AUTO_JSON json_t *record = RECORD({"pmus", names});
 
     ARRAY_FOREACH (name, host->libpfm_pmus.items, host->libpfm_pmus.count)
         json_array_append_new(names, record_text(*name));
@@ -135,7 +134,7 @@ static int list_pmus(const struct host *host, bool as_json)
 static int list_events(const struct host *host, const char *pattern, bool probes, bool as_json)
 {
     json_t *offers = offers_find(host, pattern);
-    AUTO_JSON json_t *record = json_pack("{so}", "events", offers);
+    AUTO_JSON json_t *record = RECORD({"events", offers});
 
     if (probes)
         probe(host, offers);

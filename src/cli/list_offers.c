@@ -44,8 +44,8 @@ static void offer(struct search *search, const char *source, const char *spellin
 
     if (map_get(&search->taken, spelling))
         return;
-    record = json_pack("{ss ss so}", "event", spelling, "source", source, "description",
-                       record_text(description));
+    record = RECORD({"event", record_text(spelling)}, {"source", record_text(source)},
+                    {"description", record_text(description)});
     json_array_append_new(search->offers, record);
     map_add(&search->taken, text_at(record, "event"), record);
 }

@@ -5,6 +5,5 @@
 #include "cli/record.h"
 #include "host/host.h"
 
-/* An array of those whose names hold the pattern, in any case. It may be a glob, or NULL for all.
- */
+/* An array of those whose names hold the pattern, in any case. It may be a glob, or NULL. */
 json_t *offers_find(const struct host *host, const char *pattern);

@@ -5,6 +5,20 @@
 
 #include "base/text.h"
 
+json_t *record_of(const struct field *fields)
+{
+    json_t *record = json_object();
+
+    for (; fields->key; fields++)
+        json_object_set_new(record, fields->key, fields->value);
+    return record;
+}
+
+json_t *record_whole(uint64_t number)
+{
+    return json_integer((json_int_t) number);
+}
+
 void record_release(json_t **record)
 {
     json_decref(*record);

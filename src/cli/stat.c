@@ -62,8 +62,7 @@ static bool agent_uses(const char *lock_path, uint64_t pools)
            (agent.pools & pools) != 0;
 }
 
-/* The reservation lasts until we exit. Without it the counts are still right, if only as estimates.
- */
+/* It lasts until we exit. Without it the counts are still right, if only as estimates. */
 static bool reserve(uint64_t pools)
 {
     AUTO_FREE char *lock_path = lock_usual_path();

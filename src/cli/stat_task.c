@@ -63,7 +63,8 @@ static int open_on(struct attempt *attempt, const struct pmu *core)
         int fd = -EACCES;
 
         if (core && is_generic(&member->event))
-            attr.fields.config |= (uint64_t) core->type << PMU_TYPE_SHIFT;
+            attr.fields.config =
+                (uint64_t) core->type << PMU_TYPE_SHIFT | (uint32_t) attr.fields.config;
         count->is_user_only = attempt->is_user_only && !attr.fields.exclude_kernel;
         if (!attempt->is_user_only || task_leave_out_kernel(&attr))
             fd = perf_open(&attr, (struct perf_target){PERF_TASK, attempt->pid, -1},
@@ -119,9 +120,9 @@ static void open_or_explain(const struct plan *plan, struct attempt *attempt)
         r = open_group(plan->host, attempt);
 
         /* Some PMUs cannot tell the modes apart. */
-        r = r == -EINVAL && !host_is_core_type(plan->host, attempt->culprit->event.attr.fields.type)
-                ? -EACCES
-                : r;
+        if (r == -EINVAL &&
+            !host_is_core_type(plan->host, attempt->culprit->event.attr.fields.type))
+            r = -EACCES;
     }
 
     count = attempt->counts;

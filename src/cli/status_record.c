@@ -107,7 +107,7 @@ static bool has_ancestor_in(const struct map *paths, const char *path)
     return strcmp(path, "/") != 0 && map_get(paths, "/");
 }
 
-/* A cgroup includes its descendants, and one that is new started from 0. */
+/* A cgroup includes its descendants. */
 static double growth_of_cgroups(const struct source *source, const struct series *series)
 {
     AUTO(strings_clear) struct strings names = {0};
@@ -124,8 +124,7 @@ static double growth_of_cgroups(const struct source *source, const struct series
         const struct value *value = &series->newer.values[name - names.items];
 
         if (!has_ancestor_in(&paths, *name))
-            total += sample_value(&series->older, value->instance) ? growth_of(series, value)
-                                                                   : (double) value->number;
+            total += growth_of(series, value);
     }
     return names.count > 0 ? total : NAN;
 }
@@ -174,10 +173,10 @@ static json_t *describe_rows(const struct survey *survey)
 
         if (!state && (!row->value || row->value->newer.count == 0))
             continue;
-        record = json_pack("{so so so sn sn sn sn}", "name", record_text(row->name), "state",
-                           record_text(state), "reason",
-                           record_text(text_of(survey->reasons, row->instance)), "rate", "level",
-                           "unit", "duty");
+        record = RECORD({"name", record_text(row->name)}, {"state", record_text(state)},
+                        {"reason", record_text(text_of(survey->reasons, row->instance))},
+                        {"rate", json_null()}, {"level", json_null()}, {"unit", json_null()},
+                        {"duty", json_null()});
         if (row->value &&
             (!state || strcmp(state, "counting") == 0 || strcmp(state, "starved") == 0))
             add_figures(survey, row, record);
@@ -190,7 +189,7 @@ static json_t *whole_number(const struct series *series)
 {
     const struct value *value = latest_value(series, (int) PM_IN_NULL);
 
-    return value ? json_integer((json_int_t) value->number) : json_null();
+    return value ? record_whole((uint64_t) value->number) : json_null();
 }
 
 static json_t *describe_survey(const struct survey *survey)
@@ -205,16 +204,17 @@ static json_t *describe_survey(const struct survey *survey)
             span = fmax(span, span_of(row->value));
     if (time == 0)
         quit(EXIT_FAILURE, "the archive has no perfevent values up to that time");
-    return json_pack("{so so so so so so s{so so so sb} so}", "host",
-                     record_text(pmGetContextHostName(pmWhichContext())), "archive",
-                     record_text(survey->source->archive), "time", record_time((time_t) time),
-                     "interval", record_number(span), "version",
-                     record_text(text_of(survey->version, (int) PM_IN_NULL)), "errors",
-                     whole_number(survey->errors), "perfalloc", "paused",
-                     paused ? json_boolean(paused->number > 0) : json_null(), "pauses",
-                     whole_number(survey->pauses), "holders",
-                     record_text(text_of(survey->holders, (int) PM_IN_NULL)), "in_interval",
-                     survey->was_paused, "events", describe_rows(survey));
+    return RECORD(
+        {"host", record_text(pmGetContextHostName(pmWhichContext()))},
+        {"archive", record_text(survey->source->archive)}, {"time", record_time((time_t) time)},
+        {"interval", record_number(span)},
+        {"version", record_text(text_of(survey->version, (int) PM_IN_NULL))},
+        {"errors", whole_number(survey->errors)},
+        {"perfalloc", RECORD({"paused", paused ? json_boolean(paused->number > 0) : json_null()},
+                             {"pauses", whole_number(survey->pauses)},
+                             {"holders", record_text(text_of(survey->holders, (int) PM_IN_NULL))},
+                             {"in_interval", json_boolean(survey->was_paused)})},
+        {"events", describe_rows(survey)});
 }
 
 /* An event that was not switched on for the whole interval would show too low a rate. */

@@ -143,8 +143,7 @@ static void fetch_live(struct series **series, size_t count, bool is_newer)
     }
 }
 
-/* Each metric may have an interval of its own. A mark is a gap, across which counters start again.
- */
+/* Each metric may have an interval of its own. A mark is a gap, and no rate may span it. */
 static void fetch_backwards(const struct source *source, struct series *series, bool wants_older)
 {
     pmResult *result;

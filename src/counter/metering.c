@@ -57,8 +57,7 @@ int metering_read(struct metering *metering, struct perf_reading *ret)
     metering->last_read = elapsed;
     metering->last_raw = raw;
 
-    /* The total is converted, not each step, so no rounding adds up. In two parts, not to overflow.
-     */
+    /* Converting the total adds up no rounding, and doing so in two parts cannot overflow. */
     *ret = (struct perf_reading){
         .value = metering->ticks / meter->divisor * meter->multiplier +
                  metering->ticks % meter->divisor * meter->multiplier / meter->divisor,

@@ -16,8 +16,7 @@ enum {
     LARGEST_LOCK_TABLE = 64 << 20,
 };
 
-/* Asking libpcp would triple perfalloc's time to start, and put all of pcp.conf in the environment.
- */
+/* Asking libpcp would triple perfalloc's time to start, and put pcp.conf in the environment. */
 char *lock_usual_path(void)
 {
     const char *pmdas = getenv("PCP_PMDAS_DIR");
