@@ -4,6 +4,8 @@
 # Settles each staged path that the pcp package has too. Its links and its perfevent.conf serve us
 # as they are, and its other files are diverted, by maintainer scripts that this writes.
 set -eu
+# shellcheck source=/dev/null
+. /etc/pcp.conf
 # shellcheck source=share/takeover.sh
 . share/takeover.sh
 
@@ -20,10 +22,11 @@ done <"$1$programs/installed-files"
 rm "$1$programs/installed-files" "$1$home/perfevent.conf"
 rm -r "$1$PCP_SYSCONF_DIR/perfevent"
 
-# After the package is removed, these functions are only where dpkg keeps its scripts.
+# The scripts stand alone: they also run before PCP is configured, and after our files have gone.
 for script in preinst postinst postrm; do
     {
         printf '#!/bin/sh\nset -e\ndiverted="%s"\n' "$diverted"
+        grep -E '^PCP_((BINADM|MAN|PMDAS|PMDASADM|RUN|SHARE|VAR)_DIR|PMCDCONF_PATH)=' /etc/pcp.conf
         cat share/takeover.sh "debian/$script.in"
         echo '#DEBHELPER#'
     } >"debian/$script"

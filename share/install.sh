@@ -6,6 +6,8 @@
 set -eu
 umask 022
 
+# shellcheck source=/dev/null
+. "${PCP_CONF:-/etc/pcp.conf}"
 # shellcheck source=share/takeover.sh
 . share/takeover.sh
 DESTDIR=${DESTDIR:-}
@@ -106,11 +108,10 @@ remove_files() {
         elif exists "$(kept_as "$path")"; then
             mv "$DESTDIR$(kept_as "$path")" "$DESTDIR$path"
         fi
-        case $path in
-        */pm*conf/perfevent/* | */doc/pmdaperfevent/*) rmdir "$DESTDIR${path%/*}" 2>/dev/null || true ;;
-        esac
+        case $path in */*perfevent/*) rmdir "$DESTDIR${path%/*}" 2>/dev/null || true ;; esac
     done <"$manifest"
     rm "$manifest"
+    rmdir "$DESTDIR$programs" "$DESTDIR${PCP_DOC_DIR%/*}/pmdaperfevent" 2>/dev/null || true
 }
 
 if [ -z "$DESTDIR" ] && [ "$(id -u)" != 0 ]; then

@@ -29,6 +29,12 @@ wait_until() {
     done
 }
 
+# pmcd_namespace PMNS: pmcd's own names, and the agent's.
+pmcd_namespace() {
+    sed '/^root/s/{/{ perfevent/' "$(pcp_setting PCP_VAR_DIR)/pmns/root_pmcd"
+    sed s/PERFEVENT/127/ "$1"
+}
+
 # pmcd_prepare DIR SOURCE: points every PCP program at DIR, with the pmns and help from SOURCE.
 # The agent's configuration goes in $PCP_PMDAS_DIR/perfevent/perfevent.conf.
 pmcd_prepare() {
@@ -40,10 +46,7 @@ pmcd_prepare() {
     export PCP_PYTHON_PROG=/usr/bin/python3
     PMCD_PORT=$(free_port)
     export PMCD_PORT
-    {
-        sed '/^root/s/{/{ perfevent/' "$(pcp_setting PCP_VAR_DIR)/pmns/root_pmcd"
-        sed s/PERFEVENT/127/ "$2/pmns"
-    } >"$1/pmns"
+    pmcd_namespace "$2/pmns" >"$1/pmns"
     "$(pcp_setting PCP_BINADM_DIR)/newhelp" -n "$1/pmns" -o "$1/perfevent/help" "$2/help"
 }
 

@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What install.sh and the Debian package's scripts share, in taking stock's place or giving it back.
 
-# shellcheck source=/dev/null
-. "${PCP_CONF:-/etc/pcp.conf}"
+# The settings of pcp.conf must come first.
 programs=$PCP_PMDASADM_DIR/perfevent
 home=$PCP_PMDAS_DIR/perfevent
 

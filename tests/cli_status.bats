@@ -98,6 +98,7 @@ shows_the_events() {
     record other pmcd.pid
     run perfevent status -a "$dir/other"
     same "$status $output" "1 pcp perfevent: the archive has no perfevent metrics"
+    rm "$dir/launch" # Or pmcd may start it again.
     kill -KILL "$(agent_pid)"
     run perfevent status
     same "$status" 1

@@ -15,7 +15,8 @@ observe() {
             awk '/^perfevent/ { name = $1 } /^    inst/ { print name, $4 }'
         pmprobe -v perfevent.active perfevent.derived.active
         cat "$out.attrs"
-    } | sort >"$out"
+    } | grep -vE '^perfevent.derived.(instructions|cycles|(cache|branch)[a-z_]*|flops|memory_bytes|joules)\.' |
+        sort >"$out" # Stock has no standard names.
     stop
 }
 

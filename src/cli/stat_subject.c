@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/machine.h"
 #include "cli/stat_system.h"
+#include "plan/place.h"
 
 /* Up to the first comma that is not within braces, between slashes, or in a list of CPUs. */
 static size_t item_length(const char *list)
@@ -25,7 +26,8 @@ static size_t item_length(const char *list)
     return length;
 }
 
-static void check_event(const struct plan_event *planned, bool is_system_wide)
+static void check_event(const struct plan *plan, const struct plan_event *planned,
+                        bool is_system_wide)
 {
     const struct event *event = &planned->event;
 
@@ -38,6 +40,8 @@ static void check_event(const struct plan_event *planned, bool is_system_wide)
     if (!is_system_wide && planned->was_placed)
         quit(EXIT_USAGE, "%s: a command is counted on every CPU; remove the placement, or add -a",
              event->spelling);
+    if (planned->was_placed && place_has_repeats(plan, planned))
+        quit(EXIT_USAGE, "%s: those CPUs share one count; remove the placement", event->spelling);
     if (planned->reason && (planned->verdict == PLAN_COUNT || planned->was_placed))
         quit(EXIT_USAGE, "%s: %s", event->spelling, planned->reason);
 }
@@ -62,7 +66,7 @@ static void add_subject(struct subjects *subjects, const struct host *host, cons
     if (plan->n_events == 0)
         quit(EXIT_USAGE, "-e lacks an event, or has a comma too many");
     ARRAY_FOREACH (event, plan->events, plan->n_events)
-        check_event(*event, is_system_wide);
+        check_event(plan, *event, is_system_wide);
     if (is_system_wide)
         system_drop_repeats(plan);
 }

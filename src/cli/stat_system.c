@@ -27,7 +27,7 @@ void system_drop_repeats(struct plan *plan)
 
         if ((*item)->n_meters > 0)
             drop_repeated_meters(*item);
-        if (!pmu || !place_has_repeats(*item))
+        if (!pmu || !place_has_repeats(plan, *item))
             continue;
         for (struct plan_event *member = (*item)->leader; member; member = member->next) {
             cpuset_clear(&member->cpus);

@@ -30,13 +30,21 @@ static bool have_one_code(union perf_attr a, union perf_attr b)
     return a.fields.type == b.fields.type;
 }
 
+/* One that the cgroups share serves them too, and is on every CPU. */
+static size_t reach_of(const struct plan *plan, const struct plan_event *event)
+{
+    return event ? cpuset_count(&event->cpus) + (plan_cgroup_event_of(plan, event) != NULL) : 0;
+}
+
 static const struct plan_event *find_by_code(const struct plan *plan, const struct event *event)
 {
+    const struct plan_event *best = NULL;
+
     ARRAY_FOREACH (item, plan->events, plan->n_events)
-        if ((*item)->verdict == PLAN_COUNT && counts_all_modes(*item) &&
-            have_one_code((*item)->event.attr, event->attr))
-            return *item;
-    return NULL;
+        if (counts_all_modes(*item) && have_one_code((*item)->event.attr, event->attr) &&
+            reach_of(plan, *item) > reach_of(plan, best))
+            best = *item;
+    return best;
 }
 
 static const struct plan_event *find_event(const struct derivation *derivation,
@@ -164,7 +172,7 @@ static int check_member(const struct derivation *derivation, const struct config
     if (derivation->is_built_in && !counts_all_modes(event))
         return fail(why, -ENOENT, "line %u leaves out user mode, the kernel or the host",
                     event->line);
-    if (derivation->is_built_in && place_has_repeats(event))
+    if (derivation->is_built_in && place_has_repeats(derivation->plan, event))
         return fail(why, -ENOENT,
                     "line %u puts a package's count on several CPUs; place it with 'package'",
                     event->line);

@@ -118,12 +118,22 @@ const struct meter *place_first_alike(const struct plan_event *event, const stru
     return first;
 }
 
-bool place_has_repeats(const struct plan_event *event)
+bool place_has_repeats(const struct plan *plan, const struct plan_event *event)
 {
+    const struct cpu_domains *packages = &plan->host->topology.packages;
     const struct pmu *pmu = event->event.pmu;
 
     ARRAY_FOREACH (meter, event->meters, event->n_meters)
         if (place_first_alike(event, meter) != meter)
             return true;
-    return pmu && pmu->reach == PMU_UNCORE && cpuset_count(&event->cpus) > cpuset_count(&pmu->cpus);
+    if (!pmu || pmu->reach != PMU_UNCORE)
+        return false;
+    ARRAY_FOREACH (package, packages->items, packages->count) {
+        AUTO(cpuset_clear) struct cpuset used = cpuset_common(&package->cpus, &event->cpus);
+        AUTO(cpuset_clear) struct cpuset units = cpuset_common(&package->cpus, &pmu->cpus);
+
+        if (cpuset_count(&used) > 1 && cpuset_count(&used) > cpuset_count(&units))
+            return true;
+    }
+    return cpuset_count(&event->cpus) > cpuset_count(&pmu->cpus);
 }

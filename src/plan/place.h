@@ -15,7 +15,7 @@ int place_event(const struct plan *plan, const struct event *event, const struct
 struct cpuset place_by_pmu(const struct plan *plan, const struct pmu *pmu, bool per_package);
 
 /* Whether several of its CPUs show the count of one package, die or meter. */
-bool place_has_repeats(const struct plan_event *event);
+bool place_has_repeats(const struct plan *plan, const struct plan_event *event);
 
 /* The first meter that measures the same as this one, which may be itself. */
 const struct meter *place_first_alike(const struct plan_event *event, const struct meter *meter);

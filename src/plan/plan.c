@@ -135,7 +135,7 @@ struct plan *plan_build(const struct config *config, const struct host *host, en
     struct plan *plan = plan_build_bare(config, host, naming, diags);
 
     derive_all(plan, config, diags);
-    standard_add(plan);
+    standard_add(plan, diags);
     if (plan->has_dynamic)
         spares_add(plan);
     remark_on_events(plan, diags);

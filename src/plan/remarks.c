@@ -20,12 +20,13 @@ void remark_on_header(const struct config_section *section, struct diags *diags)
     }
 }
 
-static void remark_on_repeats(const struct plan_event *event, struct diags *diags)
+static void remark_on_repeats(const struct plan *plan, const struct plan_event *event,
+                              struct diags *diags)
 {
     const struct pmu *pmu = event->event.pmu;
     AUTO_FREE char *cpumask = NULL;
 
-    if (!pmu || !place_has_repeats(event))
+    if (!pmu || !place_has_repeats(plan, event))
         return;
     cpumask = cpuset_format(&pmu->cpus);
     diag_add(diags, DIAG_WARNING, event->line,
@@ -77,7 +78,7 @@ void remark_on_events(const struct plan *plan, struct diags *diags)
 
         if (event->verdict != PLAN_COUNT)
             continue;
-        remark_on_repeats(event, diags);
+        remark_on_repeats(plan, event, diags);
         if (!event->event.is_gauge)
             remark_on_shared_meters(event, diags);
         if (!first_core && host_is_core_type(host, event->event.attr.fields.type))

@@ -5,4 +5,4 @@
 #include "plan/plan.h"
 
 /* Adds those that the file does not define. They use the events that it counts, and no others. */
-void standard_add(struct plan *plan);
+void standard_add(struct plan *plan, struct diags *diags);

@@ -101,6 +101,11 @@ launch_on_mounted_pmus() {
 }
 
 start_on_mounted_pmus() {
+    local pmcd_options=${pmcd_options:-}
+    if [[ " $* " == *" $(stock pmdaperfevent) "* ]]; then
+        pmcd_namespace "$(stock pmns)" >"$dir/stock.pmns"
+        pmcd_options+=" -n stock.pmns"
+    fi
     launch_on_mounted_pmus "$@"
     pmcd_start pipe binary "$dir/launch"
     wait_until is_counting # Stock enables its counters a moment after it starts to answer.
@@ -253,7 +258,7 @@ near() { awk -v got="$1" -v due="$2" 'BEGIN { exit !(got > 0.75 * due && got < 1
 # record ARCHIVE METRIC...: three samples.
 record() {
     echo "log mandatory on 100 msec { ${*:2} }" >"$dir/logger.conf"
-    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -s 3 "$dir/$1"
+    timeout 60 pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -s 3 "$dir/$1"
 }
 
 # PCP 7 renamed the program.

@@ -11,8 +11,8 @@
 
 #undef fail /* cmocka's is a macro, and ours is a function. */
 
-#ifndef assert_uint_in_range /* cmocka 2 gave it this name. */
-#define assert_uint_in_range assert_in_range
+#ifndef assert_int_in_range /* cmocka 2 gave it this name. */
+#define assert_int_in_range assert_in_range
 #endif
 
 #include <errno.h>

@@ -86,7 +86,7 @@ TEST(numbers_are_unique_and_outside_stocks_range)
         uint32_t number = id->slot << ID_LEAF_BITS;
 
         assert_ptr_equal(ids_by_slot(ids, id->slot), id);
-        assert_uint_in_range(number >> 10, ID_FIXED_CLUSTERS, 4095);
+        assert_int_in_range(number >> 10, ID_FIXED_CLUSTERS, 4095);
         assert_true(number % 1024 > 1);
     }
 }

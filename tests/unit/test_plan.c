@@ -272,7 +272,7 @@ TEST(each_shipped_section_serves_atop_and_fits_beside_the_watchdog)
             assert_int_equal((*event)->verdict, PLAN_COUNT);
             n_core += host_is_core_type(scene->host, (*event)->event.attr.fields.type);
         }
-        assert_uint_in_range(n_core, 5, host->n_counters);
+        assert_int_in_range(n_core, 5, host->n_counters);
         assert_true(plan_is_on_every_cpu(scene->plan, planned(scene, "INSTRUCTIONS_RETIRED")));
         assert_true(plan_is_on_every_cpu(scene->plan, planned(scene, "UNHALTED_REFERENCE_CYCLES")));
         assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);

@@ -143,7 +143,7 @@ TEST(each_package_has_its_own_total_across_wraps_and_loses_no_fraction)
         }
         assert_int_equal(fetch(&set, 0, 0), 0);
         assert_int_equal(fetch(&set, 0, 1), 1000);
-        assert_uint_in_range(set.next_metering - clock_now(), 30 * SECOND, 60 * SECOND);
+        assert_int_in_range(set.next_metering - clock_now(), 30 * SECOND, 60 * SECOND);
         assert_int_equal(counter_set_live_counters(&set), 0);
         assert_int_equal(scene->diags.count, 0);
     }

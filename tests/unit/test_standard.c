@@ -66,8 +66,25 @@ TEST(joules_are_the_packages_and_never_counted_twice)
     assert_filling("sapphire", "power.energy-ram\npower/event=2/ name=e", "joules",
                    "e x 2.32831e-10");
     assert_filling("sapphire", "power.energy-ram", "joules", "it is not configured");
+    assert_filling("xeon", "power.energy-pkg 0,1", "joules", "on several CPUs");
+    assert_filling("xeon", "power.energy-pkg 1,5", "joules", "power.energy_pkg x");
     assert_filling("sapphire", "power.energy-pkg 0-3", "joules",
                    "puts a package's count on several CPUs");
+}
+
+TEST(of_several_the_one_that_serves_most_is_taken)
+{
+    assert_filling("xeon", "instructions 0\ncpu.instructions", "instructions",
+                   "cpu.instructions x");
+    assert_filling("xeon", "cycles name=a\ncycles\n[cgroup]\n/*\ncycles", "cycles", "cycles x");
+}
+
+TEST(a_ratio_that_mixes_guests_in_is_warned_of)
+{
+    SCENE(scene, "xeon", "[dynamic]\ninstructions\ncpu.cpu-cycles");
+
+    assert_said(&scene->diags, DIAG_WARNING, 3,
+                "only one of instructions and cpu.cpu-cycles counts guests");
 }
 
 TEST(a_section_overrides_and_an_unfilled_name_is_no_fault)
@@ -88,6 +105,8 @@ int main(void)
         cmocka_unit_test(an_event_that_counts_something_else_does_not),
         cmocka_unit_test(memory_bytes_takes_every_controller_or_none),
         cmocka_unit_test(joules_are_the_packages_and_never_counted_twice),
+        cmocka_unit_test(of_several_the_one_that_serves_most_is_taken),
+        cmocka_unit_test(a_ratio_that_mixes_guests_in_is_warned_of),
         cmocka_unit_test(a_section_overrides_and_an_unfilled_name_is_no_fault),
     };
 

@@ -85,7 +85,7 @@ TEST(the_first_moments_after_a_long_wait_do_not_stand_for_all_of_it)
     add(&tally, 0, 600000, 0);
     for (uint64_t ms = 1; ms <= 10000; ms++)
         add(&tally, count += ms <= 3 ? 2000 : 1000, 600000 + ms, ms);
-    assert_uint_in_range(tally_count(&tally), 610000000, 616100000);
+    assert_int_in_range(tally_count(&tally), 610000000, 616100000);
 }
 
 static uint64_t random_below(uint64_t limit)
@@ -118,8 +118,8 @@ TEST(whatever_the_readings_the_total_never_falls_nor_is_below_the_raw_count)
                 tally_restart(&tally);
                 reading = (struct perf_reading){0};
             }
-            assert_uint_in_range(tally_count(&tally), previous > raw ? previous : raw,
-                                 4 * tally.enabled);
+            assert_int_in_range(tally_count(&tally), previous > raw ? previous : raw,
+                                4 * tally.enabled);
             previous = tally_count(&tally);
         }
     }
@@ -163,7 +163,7 @@ TEST(a_steady_rate_is_recovered_at_any_duty_and_any_times_of_reading)
             add(&tally, running * 1000, now, running);
             next_read = now + 1 + random_below(longest_gap);
         }
-        assert_uint_in_range(tally_count(&tally), 29700000, 30000000);
+        assert_int_in_range(tally_count(&tally), 29700000, 30000000);
     }
 }
 
@@ -183,7 +183,7 @@ TEST(the_estimate_does_not_depend_on_how_often_it_is_read)
             assert_true(add(&tally, running * 1000, now, running) >= previous);
             previous = tally_count(&tally);
         }
-        assert_uint_in_range(previous, 9950000, 10050000);
+        assert_int_in_range(previous, 9950000, 10050000);
     }
 }
 
