@@ -175,8 +175,21 @@ sub predict_ids {
     return;
 }
 
+sub moves_of {
+    my ($cpus) = @_;
+    return map {"inst $_ -> $cpus->{$_}"} grep { $_ != $cpus->{$_} } sort { $a <=> $b } keys %$cpus;
+}
+
+# After PCP 6.0, a metric that is pointed at a domain gets that domain's moves instead of its own.
+sub can_inherit {
+    my ($heir, @others) = @_;
+    return 1 if pcp_setting('PCP_VERSION') =~ /^6\.0\./ || !moves_of($heir);
+    return !grep { my $other = $_; grep { ($heir->{$_} // -1) != $other->{$_} } keys %$other } @others;
+}
+
 # pmlogrewrite cannot make an instance domain, and folding several into one loses instances.
 # So for each of ours, the widest of stock's becomes it, and the other metrics are pointed there.
+# Returns nothing if that would put values on the wrong CPUs.
 sub choose_heirs {
     my ($ids, $source) = @_;
     my $cpus = $source->{cpus};
@@ -189,10 +202,12 @@ sub choose_heirs {
     for my $kind (keys %members) {
         my @serials = sort { keys %{ $cpus->{$b} } <=> keys %{ $cpus->{$a} } or $a <=> $b }
             keys %{ $members{$kind} };
-        my %named   = map { $_ => 1 } values %{ $cpus->{ $serials[0] } };
+        my @in_use = grep { %{ $cpus->{$_} } } @serials or next;
+        my ($best) = grep { can_inherit($cpus->{$_}, @$cpus{@in_use}) } @in_use or return;
+        my %named   = map { $_ => 1 } values %{ $cpus->{$best} };
         my %unnamed = map { $_ => 1 } grep { !$named{$_} } map { values %{ $cpus->{$_} } } @serials;
 
-        $heir{$kind} = $serials[0] if %named;
+        $heir{$kind} = $best;
         complain("$source->{title}: note: the instances for CPU",
             join(',', sort { $a <=> $b } keys %unnamed),
             'get the right numbers, but no names until the archive is merged with one of ours')
@@ -215,27 +230,37 @@ sub metric_rule {
     return "{ @clauses }";
 }
 
+# Stock's cpu label is the position too, so it goes.
+sub indom_rules {
+    my ($domain, $serial, $new_serial, $cpus) = @_;
+    my @moves   = moves_of($cpus);
+    my @clauses = (defined $new_serial ? "indom -> $domain.$new_serial" : (), @moves);
+
+    return ([ "indom $domain.$serial", @clauses ? "{ @clauses }" : '' ],
+        [ "label instances $domain.$serial", @moves ? '{ delete }' : '' ]);
+}
+
+# A first round, after which nothing moves. The domains get new numbers, so it cannot be done twice.
+sub rules_for_moves_alone {
+    my ($source, $domain) = @_;
+    my $cpus = $source->{cpus};
+
+    complain("$source->{title}: this takes two rounds: apply these rules, which only renumber the",
+        'instances, and then run this again on the result');
+    return map { indom_rules($domain, $_, moves_of($cpus->{$_}) ? $_ + $SERIAL{every} / 2 : undef, $cpus->{$_}) }
+        sort { $a <=> $b } keys %$cpus;
+}
+
 # Returns pairs of a rule's subject and its body. An empty body means "leave this alone".
 sub rules_for {
     my ($ids, $source) = @_;
     my @metrics = grep { $_->{is_stock} } @{ $source->{metrics} } or return;
-    my $heir    = choose_heirs($ids, $source);
-    my %becomes = reverse %$heir;
     my $domain  = $metrics[0]{domain};
-    my @rules;
+    my $heir    = choose_heirs($ids, $source) or return rules_for_moves_alone($source, $domain);
+    my %becomes = map { $heir->{$_} => $SERIAL{$_} } keys %$heir;
+    my @rules   = map { indom_rules($domain, $_, $becomes{$_}, $source->{cpus}{$_}) }
+        sort { $a <=> $b } keys %{ $source->{cpus} };
 
-    for my $serial (sort { $a <=> $b } keys %{ $source->{cpus} }) {
-        my $cpus    = $source->{cpus}{$serial};
-        my @moves   = map {"inst $_ -> $cpus->{$_}"} grep { $_ != $cpus->{$_} }
-            sort { $a <=> $b } keys %$cpus;
-        my @clauses = $becomes{$serial} ? "indom -> $domain.$SERIAL{$becomes{$serial}}" : ();
-
-        push @clauses, @moves;
-        push @rules, [ "indom $domain.$serial", @clauses ? "{ @clauses }" : '' ];
-
-        # Stock's cpu label is the position too.
-        push @rules, [ "label instances $domain.$serial", @moves ? '{ delete }' : '' ];
-    }
     for my $metric (sort { name_of($a) cmp name_of($b) } @metrics) {
         my $id   = $ids->{ our_name($ids, $metric->{event}) };
         my $pmid = "metric $domain.$metric->{cluster}.$metric->{item}";

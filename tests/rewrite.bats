@@ -146,3 +146,22 @@ upgrade() {
         same "$(ls -A "$dir/out") $(cat "$dir/out/rules")" "rules before"
     done
 }
+
+@test "events on different CPUs, none of them the first, keep their CPUs in one round or in two" {
+    make_pmu
+    conf '[perf]' cpu-clock '[dynamic]' 'calls.zero 0' 'calls.one 1'
+    start_stock
+    record_calls small 10 11
+    # As if on a larger machine.
+    echo "indom $(pminfo -da "$dir/small" $H.calls.zero.value | grep -o '127\.[0-9]*') { iname \"cpu0\" -> \"cpu5\" }" >"$dir/rules"
+    pmlogrewrite -c "$dir/rules" "$dir/small" "$dir/round0"
+    for round in 1 2; do
+        "$MAKEREWRITE" -o "$dir/rules" "$dir/round$((round - 1))" 2>"$dir/said"
+        pmlogrewrite -c "$dir/rules" "$dir/round$((round - 1))" "$dir/round$round"
+        is_unchanged_by_the_rules round$round
+        grep -q 'two rounds' "$dir/said" || break
+    done
+    holds "$(dump_archive "$dir/round$round" $H.calls.zero.value)" 'inst [5 or '
+    holds "$(dump_archive "$dir/round$round" $H.calls.one.value)" 'inst [1 or '
+    same "$(pminfo -da "$dir/round$round" $H.calls.{zero,one}.value | grep -c 'InDom: 127.1000001')" 2
+}

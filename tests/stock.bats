@@ -14,7 +14,8 @@ observe() {
         pminfo -f perfevent.{hwcounters,derived} |
             awk '/^perfevent/ { name = $1 } /^    inst/ { print name, $4 }'
         pmprobe -v perfevent.active perfevent.derived.active
-        cat "$out.attrs"
+        # The structure's size depends on the headers that each was built with.
+        sed -E 's/(group=-1) ..(.{8}) /\1 \2 /; s/( 0)+$//' "$out.attrs"
     } | grep -vE '^perfevent.derived.(instructions|cycles|(cache|branch)[a-z_]*|flops|memory_bytes|joules)\.' |
         sort >"$out" # Stock has no standard names.
     stop
