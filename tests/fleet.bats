@@ -12,12 +12,18 @@ query() { sed -n "/^## $1/,/^## /s/^| \`$2\` | \`\\(.*\\)\` |\$/\\1/p" docs/flee
 # expected RATIO: for the whole host.
 expected() { if [ "$1" = flops ]; then echo "$((2 * N_CPUS))e9"; else echo "${KNOWN_RATIOS[$1]}"; fi; }
 
+# start_pmproxy [REDIS-PORT]: with a port, it loads the archives in $dir/archives as they grow.
 start_pmproxy() {
+    local loads=false
+    [ $# = 0 ] || loads=true
     proxy=127.0.0.1:$(free_port)
-    printf '%s\n' '[pmproxy]' {pcp,redis,resp,secure}.enabled=false \
-        '['{redis,keys,discover,pmseries,pmsearch}$']\nenabled=false' >"$dir/pmproxy.conf"
-    pmproxy -f -A -U root -c "$dir/pmproxy.conf" -i 127.0.0.1 -p "${proxy#*:}" -s "$dir/pmproxy.socket" \
-        -l "$dir/pmproxy.log" -x "$dir/fatal.log" 3>&- &
+    mkdir -p "$dir/archives"
+    # PCP 7 has other words for Redis.
+    printf '%s\n' '[pmproxy]' {pcp,redis,resp,secure}.enabled=false '[pmsearch]' enabled=false \
+        '['{discover,pmseries}"]"$'\n'"enabled=$loads" \
+        '['{redis,keys}"]"$'\n'"enabled=$loads"$'\n'"servers=127.0.0.1:${1:-1}" >"$dir/pmproxy.conf"
+    PCP_ARCHIVE_DIR=$dir/archives pmproxy -f -A -U root -c "$dir/pmproxy.conf" -i 127.0.0.1 -p "${proxy#*:}" \
+        -s "$dir/pmproxy.socket" -l "$dir/pmproxy.log" -x "$dir/fatal.log" 3>&- &
     disown
     wait_until get -o "$dir/scrape" "$proxy/metrics?names=perfevent"
 }
@@ -30,7 +36,7 @@ start_node() {
     launcher "$AGENT"
     printf 'hostname %s && exec "$@"\n' "${dir##*/}" >"$dir/rename"
     pmcd_wrapper="unshare --uts sh $dir/rename" pmcd_start pipe binary "$dir/launch"
-    echo "$PMCD_PORT $pmcd_pid" >"$dir/pmcd"
+    echo "$PMCD_PORT" >"$dir/port"
 }
 
 @test "pmproxy's /metrics passes promtool, but for the names that pmproxy gives counters" {
@@ -70,25 +76,26 @@ start_node() {
 }
 
 @test "one collector logs two hosts, and pmseries answers each query by host" {
-    need redis-server pmseries
+    need redis-server pmseries curl
     (start_node "$dir/node1" 1.5)
     (start_node "$dir/node2" 0.5)
     port=$(free_port)
     redis-server --bind 127.0.0.1 --port "$port" --dir "$dir" --save '' --pidfile "$dir/redis.pid" \
         --set-proc-title no >"$dir/redis.log" 3>&- &
     disown
+    wait_until grep -q 'Ready to accept' "$dir/redis.log"
+    PMCD_PORT=$(cat "$dir/node1/port") PMCD_SOCKET=$dir/node1/pmcd.socket start_pmproxy "$port"
     for node in node1 node2; do
-        read -r pmcd_port pid <"$dir/$node/pmcd"
-        pmlogconf -c -q -h "127.0.0.1:$pmcd_port" -d "$PWD/share/pcp/pmlogconf" "$dir/$node/logger.conf"
-        pmlogger -h "127.0.0.1:$pmcd_port" -c "$dir/$node/logger.conf" -l "$dir/$node/log" -t 0.4 -s 3 "$dir/$node/archive" || true
-        kill "$pid"
-        pmseries -h 127.0.0.1 -p "$port" --load "$dir/$node/archive"
+        host=127.0.0.1:$(cat "$dir/$node/port")
+        pmlogconf -c -q -h "$host" -d "$PWD/share/pcp/pmlogconf" "$dir/$node/logger.conf"
+        pmlogger -h "$host" -c "$dir/$node/logger.conf" -l "$dir/$node/log" -t 0.5 "$dir/archives/$node" 3>&- &
+        disown
     done
 
-    sleep 1 # A query leaves out the current second.
-    ask() { pmseries -h 127.0.0.1 -p "$port" "$1" | sed -n 's/^    \[.*\] \([^ ]*\).*/\1/p'; }
+    # The samples take a while to arrive.
+    answers() { near "$(pmseries -h 127.0.0.1 -p "$port" "$1" | sed -n 's/^    \[.*\] \([^ ]*\).*/\1/p')" "$2" 2>/dev/null; }
     for ratio in "${!KNOWN_RATIOS[@]}"; do
-        near "$(ask "$(query pmseries "$ratio")")" "$(expected "$ratio")$([ "$ratio" != ghz ] || echo e9)"
+        wait_until answers "$(query pmseries "$ratio")" "$(expected "$ratio")$([ "$ratio" != ghz ] || echo e9)"
     done
-    near "$(ask "$(query pmseries ipc | sed s/node1/node2/g)")" 0.5
+    wait_until answers "$(query pmseries ipc | sed s/node1/node2/g)" 0.5
 }
