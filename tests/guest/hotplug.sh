@@ -10,9 +10,11 @@ agent_pid() { pidof pmdaperfevent; }
 perf_fds() { find "/proc/$(agent_pid)/fd" -type l -exec readlink {} \; | grep -c perf_event; }
 has_perf_fds() { [ "$(perf_fds)" = "$1" ]; }
 
+# The cycle counter is the 64-bit one. With a thread for each CPU, QEMU's 32-bit one now and then
+# leaps ahead by up to 2^31, which a bare read() shows too.
 survives_churn() {
-    conf '[perf]' '{faults, cpu-clock name=watched.clock}' 'cycles name=watched.cycles' 'cs node' \
-        '[watched:derived]' cpu-clock
+    conf '[perf]' '{faults, cpu-clock name=watched.clock}' 'cs node' \
+        'armv8_pmuv3/cpu_cycles,long/ name=watched.cycles' '[watched:derived]' cpu-clock
     start "$@" || return
     churn 1 100 "$(agent_pid)"
 }
