@@ -10,7 +10,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c) $(1:%=src/%/*/*.c)))
-CORE = $(call objects,base os formula config host tables resolve ids plan engine) $(BPF_LOADERS)
+CORE = $(call objects,base os formula config host tables resolve ids plan engine follow) $(BPF_LOADERS)
 CORE_LIBS = -ldl -lm
 perfalloc = $(1:%=$(BUILD)/src/perfalloc/%.o)
 
@@ -35,7 +35,7 @@ else
 BPF_LOADERS = $(BUILD)/src/bpf/none.o
 endif
 
-$(BUILD)/bpf/%.o: src/bpf/%.bpf.c $(wildcard src/bpf/*.h)
+$(BUILD)/bpf/%.o: src/bpf/%.bpf.c $(wildcard src/bpf/*.h) src/base/gap.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@ $<
 
@@ -73,8 +73,12 @@ namespace: $(BUILD)/scripts/namespace
 $(BUILD)/perfalloc: $(call perfalloc,main client lock status_page) $(call objects,base)
 	$(LINK) -o $@ $^ -lpcp
 
-$(BUILD)/pcp-perfevent: $(call objects,cli) $(call perfalloc,client lock status_page) $(CORE)
-	$(LINK) -o $@ $^ -lpcp -ljansson -lcrypto $(CORE_LIBS)
+# The libraries for reports are the command line's alone, so that the agent stays lean.
+COMMANDS = $(call objects,render client jobs tools) $(call perfalloc,client lock status_page)
+COMMAND_LIBS = -lpcp -ljansson -lsmartcols -lcrypto $(CORE_LIBS)
+
+$(BUILD)/pcp-perfevent: $(call objects,cli) $(COMMANDS) $(CORE)
+	$(LINK) -o $@ $^ $(COMMAND_LIBS)
 
 $(BUILD)/%.o: %.c $(BUILD)/with-bpf-$(BPF)
 	@mkdir -p $(@D)

@@ -8,9 +8,9 @@ set -eu
 apt_packages() {
     case $1 in
     build) echo gcc make libc6-dev pcp "$(apt_libpcp)" libpcp-pmda3-dev libpfm4-dev libcap-dev \
-        libjansson-dev libssl-dev ;;
+        libjansson-dev libsmartcols-dev libssl-dev ;;
     bpf) echo clang libbpf-dev "$(on_debian bpftool)" ;;
-    test) echo bats tzdata bsdutils libcmocka-dev strace iproute2 procps mount jq "$(on_debian linux-perf)" \
+    test) echo bats tzdata bsdutils libcmocka-dev libpcp-import1-dev strace iproute2 procps mount jq "$(on_debian linux-perf)" \
         "$(apt_packages released)" ;;
     released) echo git libmd-dev ;;
     clients) echo curl prometheus redis-server pcp-gui xvfb xauth tmux ;;
@@ -39,7 +39,7 @@ on_debian() {
 dnf_packages() {
     case $1 in
     build) echo gcc make perl pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel \
-        jansson-devel openssl-devel ;;
+        jansson-devel libsmartcols-devel openssl-devel ;;
     bpf) [ "$(rpm --eval '%{?rhel}')" = 8 ] || echo clang libbpf-devel bpftool ;;
     test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf jq \
         pcp-pmda-perfevent "$(dnf_packages released)" ;;

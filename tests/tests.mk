@@ -55,8 +55,8 @@ fuzzers: $(FUZZERS)
 $(FUZZERS): %: %.o $(CORE)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CORE_LIBS)
 
-$(BUILD)/tests/fuzz/fuzz_profile: CORE_LIBS += -ljansson
-$(BUILD)/tests/fuzz/fuzz_profile: $(patsubst %,$(BUILD)/src/cli/%.o,profile json print format \
+$(BUILD)/tests/fuzz/fuzz_profile: CORE_LIBS := $(COMMAND_LIBS)
+$(BUILD)/tests/fuzz/fuzz_profile: $(COMMANDS) $(patsubst %,$(BUILD)/src/cli/%.o,profile format \
 	record/script record/perf_data report/analyse report/output report/warnings)
 
 unit-tests: $(UNIT_TESTS)

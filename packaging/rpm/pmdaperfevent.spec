@@ -24,6 +24,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc
 BuildRequires:  jansson-devel
+BuildRequires:  libsmartcols-devel
 BuildRequires:  libcap-devel
 BuildRequires:  libpfm-devel
 BuildRequires:  make

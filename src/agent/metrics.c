@@ -77,7 +77,7 @@ GETTER(get_dropped, ull, engine_cgroups(query->agent->engine)->n_dropped)
 GETTER(get_expression, cp, formula_format(&query->series->formula->formula))
 
 GETTER(get_complete, ul, query->job->gaps == 0)
-GETTER(get_gaps, cp, job_describe_gaps(query->job))
+GETTER(get_gaps, cp, gaps_format(query->job->gaps))
 GETTER(get_cputime, ull, query->job->cputime)
 
 static bool get_missed(const struct query *query, pmAtomValue *ret)

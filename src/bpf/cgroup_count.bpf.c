@@ -88,7 +88,7 @@ static __always_inline __u64 key_of(const struct task_struct *task)
 
 static __always_inline void mark(struct cgroup_entry *entry, __u32 gaps)
 {
-    for (int gap = 0; gap < N_JOB_GAPS; gap++)
+    for (int gap = 0; gap < N_AGENT_GAPS; gap++)
         if (gaps >> gap & 1)
             entry->has_gap[gap] = 1;
 }

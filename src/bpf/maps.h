@@ -4,6 +4,8 @@
 
 #include <linux/bpf.h>
 
+#include "../base/gap.h"
+
 #define READ_SLOT_NONE 0xffffffffU
 
 /* One counter for read.bpf.c to read, in a memory-mapped array that is indexed by descriptor. */
@@ -24,16 +26,6 @@ enum {
     CGROUP_BPF_BATCH = 32, /* The entries that one system call reads. */
 };
 
-/* Why a job's counts may lack a part. A set of these has the bit 1 << gap for each. */
-enum job_gap {
-    JOB_LATE,
-    JOB_PAUSED,
-    JOB_SKIPPED,
-    JOB_RELOAD,
-    JOB_LOST,
-    N_JOB_GAPS,
-};
-
 /*
  * The agent reads this while the program writes it. It holds the time spent waiting in place of
  * the time enabled, so that a torn read cannot make an exact count look multiplexed.
@@ -51,7 +43,7 @@ struct cgroup_entry {
     __u64 first_ran_at;
     __u64 cputime;
     __u64 missed;
-    __u8 has_gap[N_JOB_GAPS]; /* Bytes, since several CPUs may set them at once. */
+    __u8 has_gap[N_AGENT_GAPS]; /* Bytes, since several CPUs may set them at once. */
     __u8 is_users;
     struct cgroup_count counts[CGROUP_BPF_SLOTS];
 };

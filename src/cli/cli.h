@@ -5,10 +5,9 @@
 #include <getopt.h>
 
 #include "plan/plan.h"
+#include "render/message.h"
 
 enum {
-    EXIT_USAGE = 2,
-
     OPTION_HELP = 256,
     OPTION_JSON,
     OPTION_OWN, /* The first number for a subcommand's own long options. */
@@ -34,15 +33,6 @@ extern const struct subcommand list_subcommand, check_subcommand, reload_subcomm
 
 /* As getopt_long(), but it deals with --help and with a wrong option. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
-
-/* A line on standard error. */
-void say(const char *format, ...) PRINTF_LIKE(1, 2);
-
-/* As say(), and then exits. */
-_Noreturn void quit(int status, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* If set, quit() calls it before it says anything. */
-extern void (*before_quitting)(void);
 
 /* In a captured description, the PMUs that libpfm4 found. */
 #define CAPTURED_PMUS "libpfm-pmus"

@@ -17,6 +17,7 @@
 
 #include "base/version.h"
 #include "cli/cli.h"
+#include "tools/describe.h"
 
 /* The strings are not copied. */
 static char **copy_environment(void)

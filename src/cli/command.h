@@ -5,7 +5,8 @@
 #include <sys/resource.h>
 
 #include "base/child.h"
-#include "cli/json.h"
+#include "host/host.h"
+#include "render/json.h"
 
 #define PRIVILEGED_COMMAND                                                                         \
     "the kernel does not let anyone count a command that is set-user-ID, set-group-ID, "           \

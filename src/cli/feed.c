@@ -36,8 +36,8 @@ static void forget_names(struct feed *feed)
 void feed_close(struct feed *feed)
 {
     ARRAY_FOREACH (metric, feed->metrics, feed->n_metrics) {
-        sample_clear(&(*metric)->history.older);
-        sample_clear(&(*metric)->history.newer);
+        old_sample_clear(&(*metric)->history.older);
+        old_sample_clear(&(*metric)->history.newer);
         free((*metric)->name);
         free(*metric);
     }
@@ -121,7 +121,7 @@ static size_t take_record(struct feed *feed, const pmResult *result)
 
         if (!metric)
             continue;
-        sample_clear(&history->older);
+        old_sample_clear(&history->older);
         history->older = history->newer;
         history->newer = (struct sample){0};
         sample_take(&history->newer, &history->desc, result, (size_t) i);

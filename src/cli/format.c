@@ -116,7 +116,7 @@ static bool are_distinct(const struct strings *names, const struct strings *cuts
 }
 
 /* The end of a path says the most. If no part of that width tells them apart, they stay whole. */
-int shorten_names(struct strings *names, int width)
+int old_shorten_names(struct strings *names, int width)
 {
     size_t longest = MIN_NAME_WIDTH, room = (size_t) MAX(width, MIN_NAME_WIDTH);
 

@@ -23,4 +23,4 @@ char *format_seconds(double seconds);
 char *format_date(double seconds, const char *format) __attribute__((format(strftime, 2, 0)));
 
 /* Cuts the names to that width, but keeps different ones different. Returns the width to allow. */
-int shorten_names(struct strings *names, int width);
+int old_shorten_names(struct strings *names, int width);

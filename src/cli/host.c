@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "cli/pcp.h"
+#include "client/pcp.h"
 
 static struct sysroot the_root;
 

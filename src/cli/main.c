@@ -7,45 +7,13 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/cli.h"
-#include "cli/print.h"
-
-#define PROGRAM "pcp perfevent"
+#include "render/print.h"
 
 static const struct subcommand *const subcommands[] = {
     &list_subcommand,   &check_subcommand,  &reload_subcommand, &status_subcommand,
     &stat_subcommand,   &record_subcommand, &report_subcommand, &verify_subcommand,
     &tables_subcommand, &job_subcommand,    &top_subcommand};
 static const struct subcommand *chosen;
-void (*before_quitting)(void);
-
-PRINTF_LIKE(1, 0)
-static void say_list(const char *format, va_list args)
-{
-    AUTO_FREE char *text = xvasprintf(format, args);
-
-    print_message(PROGRAM ":", TONE_PLAIN, NULL, text);
-}
-
-void say(const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    say_list(format, args);
-    va_end(args);
-}
-
-void quit(int status, const char *format, ...)
-{
-    va_list args;
-
-    if (before_quitting)
-        before_quitting();
-    va_start(args, format);
-    say_list(format, args);
-    va_end(args);
-    exit(status);
-}
 
 static int show_text(const char *text)
 {

@@ -2,7 +2,7 @@
 /* The folder that record writes and report reads. docs/architecture.md has its format. */
 #pragma once
 
-#include "cli/json.h"
+#include "render/json.h"
 
 #define PROFILE_RECORD "record.json"
 #define PROFILE_STACKS "stacks.jsonl"

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "cli/cli.h"
-#include "cli/json.h"
 #include "cli/samples.h"
+#include "render/json.h"
 
 /* Opening the most counters that a file may have takes a fraction of this. */
 #define PATIENCE (300 * SECOND)

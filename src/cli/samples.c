@@ -121,7 +121,7 @@ void source_open(struct source *source)
         source->end = origin;
 }
 
-void sample_clear(struct sample *sample)
+void old_sample_clear(struct sample *sample)
 {
     ARRAY_FOREACH (value, sample->values, sample->count)
         free(value->text);
@@ -132,8 +132,8 @@ void sample_clear(struct sample *sample)
 void source_close(struct source *source)
 {
     ARRAY_FOREACH (history, source->histories, source->n_histories) {
-        sample_clear(&(*history)->older);
-        sample_clear(&(*history)->newer);
+        old_sample_clear(&(*history)->older);
+        old_sample_clear(&(*history)->newer);
         free(*history);
     }
     free(source->histories);
@@ -164,7 +164,7 @@ void sample_take(struct sample *sample, const pmDesc *desc, const pmResult *resu
 {
     const pmValueSet *set = result->vset[index];
 
-    sample_clear(sample);
+    old_sample_clear(sample);
     sample->time = pcp_seconds(&result->timestamp);
     for (int i = 0; i < set->numval; i++) {
         struct value *value = ARRAY_APPEND(sample->values, sample->count);
@@ -206,7 +206,7 @@ static void fetch_backwards(const struct source *source, struct history *history
 {
     pmResult *result;
 
-    sample_clear(&history->newer);
+    old_sample_clear(&history->newer);
     pmSetMode(PM_MODE_BACK, &source->end, 0);
     while (pmFetch(1, &history->desc.pmid, &result) >= 0) {
         bool has_newer = history->newer.time > 0;
@@ -243,7 +243,7 @@ void source_read(struct source *source)
 void source_read_next(struct source *source)
 {
     ARRAY_FOREACH (history, source->histories, source->n_histories) {
-        sample_clear(&(*history)->older);
+        old_sample_clear(&(*history)->older);
         (*history)->older = (*history)->newer;
         (*history)->newer = (struct sample){0};
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "cli/pcp.h"
+#include "client/pcp.h"
 
 struct value {
     int instance;
@@ -53,7 +53,7 @@ struct strings list_metrics(const char *subtree, const char *ending);
 
 /* Replaces the sample with one metric's part of a result. */
 void sample_take(struct sample *sample, const pmDesc *desc, const pmResult *result, size_t index);
-void sample_clear(struct sample *sample);
+void old_sample_clear(struct sample *sample);
 
 /* Takes `pcp`'s options from the environment. These functions exit if PCP fails. */
 void source_open(struct source *source);

@@ -311,7 +311,7 @@ static void bpf_account(struct engine *engine, struct cgroup *cgroup)
     copy->missed = copy->entry.missed;
     if (job->first_ran_at == 0)
         job->first_ran_at = copy->entry.first_ran_at;
-    for (enum job_gap gap = 0; gap < N_JOB_GAPS; gap++)
+    for (enum job_gap gap = 0; gap < N_AGENT_GAPS; gap++)
         if (copy->entry.has_gap[gap])
             job_mark(cgroup, gap);
 }

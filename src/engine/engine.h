@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
+#include "base/gap.h"
 #include "engine/tally.h"
 #include "host/cgroups.h"
 #include "plan/plan.h"
@@ -246,12 +247,6 @@ void engine_finish(struct engine *engine);
 const struct cgroups *engine_cgroups(struct engine *engine);
 
 /* The rest is as of the latest read. */
-
-/* The word for one enum job_gap. */
-const char *job_gap_word(unsigned gap);
-
-/* The words for its gaps, such as "late paused". Empty if it is complete. */
-char *job_describe_gaps(const struct job *job);
 
 /* NULL unless that instance of an event is live. Its times are then right. */
 const struct tally *series_tally(const struct series *event, int instance);

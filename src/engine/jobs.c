@@ -4,26 +4,6 @@
 
 #include <stdlib.h>
 
-const char *job_gap_word(unsigned gap)
-{
-    static const char *const words[N_JOB_GAPS] = {
-        [JOB_LATE] = "late",     [JOB_PAUSED] = "paused", [JOB_SKIPPED] = "skipped",
-        [JOB_RELOAD] = "reload", [JOB_LOST] = "lost",
-    };
-
-    return words[gap];
-}
-
-char *job_describe_gaps(const struct job *job)
-{
-    char *text = NULL;
-
-    for (enum job_gap gap = 0; gap < N_JOB_GAPS; gap++)
-        if (job->gaps >> gap & 1)
-            text_append(&text, " ", "%s", job_gap_word(gap));
-    return text ? text : xstrdup("");
-}
-
 int cgroup_open_directory(const struct engine *engine, const struct cgroup *cgroup)
 {
     const char *mount = engine->plan->cgroups.mount;

@@ -30,9 +30,9 @@ static const struct table_entry formulas[] = {
     {"retiring", "", "", "", "", TOPDOWN, "Share of the pipeline's slots that did useful work"},
 };
 
-struct table builtin_formulas(void)
+struct vendor_table builtin_formulas(void)
 {
-    return (struct table){formulas, ARRAY_SIZE(formulas)};
+    return (struct vendor_table){formulas, ARRAY_SIZE(formulas)};
 }
 
 bool is_builtin_formula(const char *name)

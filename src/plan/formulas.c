@@ -121,8 +121,8 @@ static void define_vendors(struct formulas *formulas, const struct table_entry *
 
 struct strings planner_formula_names(struct planner *planner, bool with_groups)
 {
-    struct table tables[] = {builtin_formulas(),
-                             tables_find(resolver_tables(&planner->resolver), TABLE_METRIC, NULL)};
+    struct vendor_table tables[] = {
+        builtin_formulas(), tables_find(resolver_tables(&planner->resolver), TABLE_METRIC, NULL)};
     struct strings names = {0};
 
     /* A long file of unknown names must not delay the start by seconds. */
@@ -172,7 +172,7 @@ static void define_known(struct formulas *formulas, const struct config_line *li
     const char *word = line->event;
     const char *name = text_after(word, "vendor.") ? text_after(word, "vendor.") : word;
     struct definition builtin = {.is_builtin = true};
-    struct table named, all;
+    struct vendor_table named, all;
     bool is_known = map_get(&formulas->own, word) != NULL;
 
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count) {

@@ -51,7 +51,7 @@ int formula_link(struct planner *planner, const struct map *own, struct definiti
                  struct request *request, char **why);
 
 /* The vendor's metrics that a name stands for: NAME, or PMU.NAME for one kind of core. */
-struct table metrics_named(struct planner *planner, const char *name);
+struct vendor_table metrics_named(struct planner *planner, const char *name);
 
 /* operands.c */
 

@@ -87,26 +87,26 @@ static double constant_of(const struct node *node, void *context)
     return cpu_id_matches(&id, node->word);
 }
 
-struct table metrics_named(struct planner *planner, const char *name)
+struct vendor_table metrics_named(struct planner *planner, const char *name)
 {
     const struct tables *tables = resolver_tables(&planner->resolver);
     const char *dot = strchr(name, '.');
-    struct table found = tables_find(tables, TABLE_METRIC, name);
+    struct vendor_table found = tables_find(tables, TABLE_METRIC, name);
 
     if (found.count > 0 || !dot)
         return found;
     found = tables_find(tables, TABLE_METRIC, dot + 1);
     ARRAY_FOREACH (entry, found.items, found.count)
         if (text_after(name, entry->pmu) == dot)
-            return (struct table){entry, 1};
-    return (struct table){0};
+            return (struct vendor_table){entry, 1};
+    return (struct vendor_table){0};
 }
 
 /* In a vendor's formula: another metric for the same PMU, or else one for any. */
 static const struct table_entry *find_neighbour(struct linker *linker,
                                                 const struct table_entry *user, const char *name)
 {
-    struct table found = metrics_named(linker->planner, name);
+    struct vendor_table found = metrics_named(linker->planner, name);
     const struct table_entry *general = NULL;
 
     ARRAY_FOREACH (entry, found.items, found.count) {
@@ -196,7 +196,7 @@ static int link_last_resort(struct linker *linker, const struct config_line *lin
                             char **why)
 {
     const char *vendors = text_after(name, "vendor.");
-    struct table metrics = metrics_named(linker->planner, vendors ? vendors : name);
+    struct vendor_table metrics = metrics_named(linker->planner, vendors ? vendors : name);
 
     if (is_standard_name(name))
         return add_operand(linker, name, linker->request->parts.count, why);

@@ -226,7 +226,7 @@ bool counters_are_shared(const struct host *host, const struct encoding *a,
 double plan_expected_duty(const struct plan *plan, const struct plan_event *event);
 
 /* The formulas that need no tables. Those in no group exist on every host. */
-struct table builtin_formulas(void);
+struct vendor_table builtin_formulas(void);
 
 /* Whether it is the name of a derived event that every host has, such as joules. */
 bool is_standard_name(const char *name);

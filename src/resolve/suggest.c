@@ -17,7 +17,7 @@ const char *resolve_nearest(struct resolver *resolver, const char *spelling)
     const struct pmus *pmus = &resolver->host->pmus;
 
     if (resolver->spellings.count == 0) {
-        struct table vendors = tables_find(resolver_tables(resolver), TABLE_EVENT, NULL);
+        struct vendor_table vendors = tables_find(resolver_tables(resolver), TABLE_EVENT, NULL);
 
         ARRAY_FOREACH (entry, vendors.items, vendors.count)
             strings_take(&resolver->spellings, xstrdup(entry->name));

@@ -33,7 +33,7 @@ bool vendor_serves(const struct table_entry *entry, const struct pmu *pmu)
 const struct table_entry *vendor_find(struct resolver *resolver, const struct pmu *pmu,
                                       const char *name)
 {
-    struct table found = tables_find(resolver_tables(resolver), TABLE_EVENT, name);
+    struct vendor_table found = tables_find(resolver_tables(resolver), TABLE_EVENT, name);
 
     ARRAY_FOREACH (entry, found.items, found.count)
         if (vendor_serves(entry, pmu))
@@ -56,7 +56,7 @@ enum resolution vendor_resolve(const struct lookup *lookup, struct encoding *ret
 {
     const struct host *host = lookup->resolver->host;
     const char *name = lookup->spelling;
-    struct table found = tables_find(resolver_tables(lookup->resolver), TABLE_EVENT, name);
+    struct vendor_table found = tables_find(resolver_tables(lookup->resolver), TABLE_EVENT, name);
     const struct pmu *pmu = NULL;
     AUTO_FREE char *advice = NULL;
 
@@ -110,7 +110,7 @@ bool vendor_can_encode(struct resolver *resolver, const struct table_entry *entr
 
 void vendor_list(struct listing *listing)
 {
-    struct table all = tables_find(resolver_tables(&listing->resolver), TABLE_EVENT, NULL);
+    struct vendor_table all = tables_find(resolver_tables(&listing->resolver), TABLE_EVENT, NULL);
 
     ARRAY_FOREACH (entry, all.items, all.count)
         if (listing_wants(listing, entry->name, entry->description) &&

@@ -109,12 +109,12 @@ static int compare_to_name(const void *name, const void *entry)
     return strcasecmp(name, ((const struct table_entry *) entry)->name);
 }
 
-struct table tables_find(const struct tables *tables, enum table_kind kind, const char *name)
+struct vendor_table tables_find(const struct tables *tables, enum table_kind kind, const char *name)
 {
-    struct table all = {0}, found = {0};
+    struct vendor_table all = {0}, found = {0};
 
     if (tables)
-        all = (struct table){tables->of_kind[kind].items, tables->of_kind[kind].count};
+        all = (struct vendor_table){tables->of_kind[kind].items, tables->of_kind[kind].count};
     if (!name)
         return all;
     found.items = array_search(name, all.items, all.count, sizeof(*all.items), compare_to_name);

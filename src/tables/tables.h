@@ -29,7 +29,7 @@ struct table_entry {
     const char *description;
 };
 
-struct table {
+struct vendor_table {
     const struct table_entry *items;
     size_t count;
 };
@@ -63,7 +63,8 @@ void tables_add(struct tables *tables, enum table_kind kind, struct table_entry 
 void tables_sort(struct tables *tables);
 
 /* The entries of that name, one for each PMU; or all, for NULL. NULL tables have none. */
-struct table tables_find(const struct tables *tables, enum table_kind kind, const char *name);
+struct vendor_table tables_find(const struct tables *tables, enum table_kind kind,
+                                const char *name);
 
 struct strings entry_groups(const struct table_entry *entry);
 bool entry_is_in_group(const struct table_entry *entry, const char *group);

@@ -212,8 +212,8 @@ static char *gaps_of(struct engine *engine, const char *path)
 
     engine_want_jobs(engine);
     engine_read(engine);
-    words = job_describe_gaps(
-        &engine_cgroups(engine)->by_instance.items[instance_of(engine, path)]->job);
+    words =
+        gaps_format(engine_cgroups(engine)->by_instance.items[instance_of(engine, path)]->job.gaps);
     snprintf(text, sizeof(text), "%s", words);
     return text;
 }

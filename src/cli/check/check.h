@@ -2,8 +2,8 @@
 /* What the agent would make of a file. */
 #pragma once
 
-#include "cli/json.h"
 #include "engine/engine.h"
+#include "render/json.h"
 
 /* An instance of perfevent.event.state, or a built-in derived event that has members. */
 struct check_row {

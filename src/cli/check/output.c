@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "tools/describe.h"
+
 enum {
     VALUE_COLUMN = 14,
     CPUS_COLUMN = 4,

@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "bpf/maps.h"
 #include "cli/feed.h"
-#include "cli/json.h"
+#include "formula/formula.h"
+#include "render/json.h"
 
 /* A counter over time. Its total carries on across restarts. */
 struct track {
@@ -50,7 +51,7 @@ struct node_record {
 
 /* The agent's gaps, and the two that only a reader can see. */
 enum {
-    GAP_WORD_RESTART = N_JOB_GAPS,
+    GAP_WORD_RESTART = N_AGENT_GAPS,
     GAP_WORD_UNLOGGED,
     N_GAP_WORDS,
 };
@@ -165,7 +166,7 @@ struct node_use job_node_use(const struct job_total *job);
 /* False if its events may cover different times, so that their ratios could be wrong. */
 bool job_has_even_counts(const struct job_total *job);
 
-const char *gap_word(unsigned gap);
+const char *old_gap_word(unsigned gap);
 
 /* As in "late paused". */
 char *job_gap_words(const struct job_total *job);

@@ -4,12 +4,6 @@
 
 #include <math.h>
 
-static json_t *count_json(long double count)
-{
-    return count >= 0 && count < 0x1p63L ? whole_json((uint64_t) count)
-                                         : number_json((double) count);
-}
-
 static json_t *figures_json(const struct figures *figures,
                             json_t *(*convert)(const struct figure *) )
 {

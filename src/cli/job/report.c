@@ -55,7 +55,7 @@ static void show_verdict(struct printer *printer, const struct job_total *job)
                  job->is_running ? ": it had not ended by the last sample" : "");
     for (unsigned gap = 0; gap < N_GAP_WORDS; gap++)
         if (job->gaps >> gap & 1)
-            LINE(printer, "%s: %s", gap_word(gap), gap_causes[gap]);
+            LINE(printer, "%s: %s", old_gap_word(gap), gap_causes[gap]);
     if (job->n_unseen > 0)
         LINE(printer, "it may also have run on %s%s, whose archives have no sample from then",
              job->first_unseen->name, job->n_unseen > 1 ? " and other nodes" : "");

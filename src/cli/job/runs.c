@@ -106,8 +106,8 @@ static void take_verdict(const struct reader *reader, struct run *run, int insta
     double complete = feed_number(reader->complete, instance);
     unsigned gaps = 0;
 
-    for (unsigned gap = 0; gap < N_JOB_GAPS && words && words->text; gap++)
-        gaps |= strstr(words->text, gap_word(gap)) ? 1U << gap : 0;
+    for (unsigned gap = 0; gap < N_AGENT_GAPS && words && words->text; gap++)
+        gaps |= strstr(words->text, old_gap_word(gap)) ? 1U << gap : 0;
     if (complete == 0 && gaps == 0)
         gaps = 1U << JOB_LOST;
 

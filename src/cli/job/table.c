@@ -51,7 +51,7 @@ void jobs_write_table(const struct job_total *jobs, size_t count)
             text_append(&name, " ", "(%zu nodes)", job->n_runs);
         strings_take(&names, name);
     }
-    left = shorten_names(&names, printer.width - FIGURES_WIDTH);
+    left = old_shorten_names(&names, printer.width - FIGURES_WIDTH);
     print_at(&printer, 0, TONE_BOLD, "Job");
     print_at(&printer, left + STARTED, TONE_BOLD, "Started");
     print_before(&printer, left + ELAPSED_END, TONE_BOLD, "Elapsed");

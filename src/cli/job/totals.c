@@ -291,10 +291,10 @@ struct node_use job_node_use(const struct job_total *job)
     return use;
 }
 
-const char *gap_word(unsigned gap)
+const char *old_gap_word(unsigned gap)
 {
-    if (gap < N_JOB_GAPS)
-        return job_gap_word(gap);
+    if (gap < N_AGENT_GAPS)
+        return gap_word(gap);
     return gap == GAP_WORD_RESTART ? "restart" : "unlogged";
 }
 
@@ -304,7 +304,7 @@ char *job_gap_words(const struct job_total *job)
 
     for (unsigned gap = 0; gap < N_GAP_WORDS; gap++)
         if (job->gaps >> gap & 1)
-            text_append(&words, " ", "%s", gap_word(gap));
+            text_append(&words, " ", "%s", old_gap_word(gap));
     return words ? words : xstrdup("");
 }
 

@@ -17,7 +17,7 @@ static bool matches(const char *glob, const char *name, const struct table_entry
     return false;
 }
 
-static void add_table(const struct listing *listing, struct table table, bool is_builtin,
+static void add_table(const struct listing *listing, struct vendor_table table, bool is_builtin,
                       struct formula_listing *formulas)
 {
     ARRAY_FOREACH (entry, table.items, table.count) {

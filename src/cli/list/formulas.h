@@ -2,7 +2,8 @@
 /* The formulas that a line of [formulas] can name. */
 #pragma once
 
-#include "cli/json.h"
+#include "render/json.h"
+#include "resolve/resolve.h"
 
 struct listed_formula {
     char *name;

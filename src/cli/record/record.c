@@ -14,6 +14,7 @@
 #include "cli/cli.h"
 #include "cli/command.h"
 #include "cli/reserve.h"
+#include "tools/describe.h"
 
 #define MAX_PERIOD UINT32_MAX /* The most that older perfs take. */
 

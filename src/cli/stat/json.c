@@ -2,6 +2,8 @@
 /* The record of an experiment, for --json. */
 #include "cli/stat/stat.h"
 
+#include "tools/describe.h"
+
 static json_t *value_json(long double value, bool is_count)
 {
     return is_count ? whole_json((uint64_t) value) : number_json((double) value);
@@ -92,7 +94,7 @@ static json_t *summaries_json(const struct experiment *experiment, size_t place)
     return OBJECT({"events", events}, {"formulas", formulas});
 }
 
-static json_t *count_json(const struct count *count)
+static json_t *cell_json(const struct count *count)
 {
     const struct perf_reading *raw = &count->raw;
 
@@ -122,7 +124,7 @@ static json_t *counts_json(const struct experiment *experiment, const struct she
         const struct count *count = count_at(experiment, sheet, place, row);
 
         if (row < experiment->n_events)
-            json_array_append_new(counts, count_json(count));
+            json_array_append_new(counts, cell_json(count));
         else
             json_array_append_new(formulas, result_json(count));
     }

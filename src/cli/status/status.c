@@ -6,7 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/format.h"
-#include "cli/json.h"
+#include "render/json.h"
 
 enum {
     VALUE_COLUMN = 11,
@@ -100,11 +100,6 @@ static void write_text(const struct status_report *report)
     print_newline(&printer);
     ARRAY_FOREACH (event, report->events, report->n_events)
         show_event(&printer, event, &told);
-}
-
-static json_t *count_json(double count)
-{
-    return isnan(count) ? json_null() : whole_json((uint64_t) count);
 }
 
 static json_t *report_json(const struct status_report *report)

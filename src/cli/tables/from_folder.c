@@ -63,7 +63,7 @@ static char *pmu_of(const struct reader *reader, const char *unit)
 }
 
 /* Of a list, the first. */
-static uint64_t number_at(const json_t *record, const char *key)
+static uint64_t code_at(const json_t *record, const char *key)
 {
     const char *text = text_at(record, key);
 
@@ -82,26 +82,26 @@ static char *terms_of(const json_t *record)
     };
     static const struct pair registers[] = {
         {"1a6", "offcore_rsp"}, {"1a7", "offcore_rsp"}, {"3f6", "ldlat"}, {"3f7", "frontend"}};
-    AUTO_FREE char *address = xasprintf("%" PRIx64, number_at(record, "MSRIndex"));
+    AUTO_FREE char *address = xasprintf("%" PRIx64, code_at(record, "MSRIndex"));
     const char *extra = translate(registers, ARRAY_SIZE(registers), address);
     char *terms;
 
     if (!extra && strcmp(address, "0") != 0)
         return NULL;
     if (text_at(record, "ConfigCode"))
-        terms = xasprintf("config=%#" PRIx64, number_at(record, "ConfigCode"));
+        terms = xasprintf("config=%#" PRIx64, code_at(record, "ConfigCode"));
     else if (text_at(record, "EventidCode"))
-        terms = xasprintf("eventid=%#" PRIx64, number_at(record, "EventidCode"));
+        terms = xasprintf("eventid=%#" PRIx64, code_at(record, "EventidCode"));
     else
         terms = xasprintf("event=%#" PRIx64,
-                          number_at(record, "EventCode") | number_at(record, "ExtSel") << 8);
+                          code_at(record, "EventCode") | code_at(record, "ExtSel") << 8);
     ARRAY_FOREACH (field, fields, ARRAY_SIZE(fields))
-        if (number_at(record, field->from) != 0)
-            text_append(&terms, ",", "%s=%#" PRIx64, field->to, number_at(record, field->from));
+        if (code_at(record, field->from) != 0)
+            text_append(&terms, ",", "%s=%#" PRIx64, field->to, code_at(record, field->from));
     if (text_at(record, "Filter") && text_at(record, "Filter")[0] != '\0')
         text_append(&terms, ",", "%s", text_at(record, "Filter"));
     if (extra)
-        text_append(&terms, ",", "%s=%#" PRIx64, extra, number_at(record, "MSRValue"));
+        text_append(&terms, ",", "%s=%#" PRIx64, extra, code_at(record, "MSRValue"));
     return terms;
 }
 

@@ -142,7 +142,7 @@ static bool has_wide_value(const char *terms)
 /* POWER10 has wider values, and so does every Intel core with offcore_rsp since Sandy Bridge. */
 static bool has_cut_values(const struct import *import)
 {
-    struct table events = tables_find(&import->tables, TABLE_EVENT, NULL);
+    struct vendor_table events = tables_find(&import->tables, TABLE_EVENT, NULL);
     bool is_nehalem = cpu_id_matches(&import->id, "GenuineIntel-6-(1[AEF]|2[5CEF])");
     bool needs_wide = cpu_id_matches(&import->id, "0x008.*") && import->host->cpu.pvr != 0;
 

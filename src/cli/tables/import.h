@@ -2,8 +2,8 @@
 /* The two sources of a CPU's tables. Each exits, with the remedy, if it cannot be used. */
 #pragma once
 
-#include "cli/json.h"
 #include "host/cpu_id.h"
+#include "render/json.h"
 #include "tables/tables.h"
 
 struct import {

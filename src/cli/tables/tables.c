@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "cli/cli.h"
-#include "cli/json.h"
-#include "cli/pcp.h"
+#include "client/pcp.h"
+#include "render/json.h"
 
 enum {
     VALUE_COLUMN = 10,
@@ -60,7 +60,7 @@ static bool has_pmu(const struct host *host, const struct table_entry *event)
 
 static struct usability judge(const struct import *import)
 {
-    struct table events = tables_find(&import->tables, TABLE_EVENT, NULL);
+    struct vendor_table events = tables_find(&import->tables, TABLE_EVENT, NULL);
     AUTO(resolver_clear) struct resolver resolver = {import->host};
     struct usability usability = {0};
 

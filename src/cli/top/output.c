@@ -85,7 +85,7 @@ void top_write_text(const struct top *top, int max_lines)
 
     ARRAY_FOREACH (row, top->rows, top->n_rows)
         strings_take(&names, text_printable(row->id ? row->id : row->path));
-    left = shorten_names(&names, printer.width - used - 1) + 1;
+    left = old_shorten_names(&names, printer.width - used - 1) + 1;
     write_heading(&printer, top);
     print_at(&printer, 0, TONE_BOLD, "%s", nouns[top->scope]);
     write_cells(&printer, top, NULL, left, is_shown);

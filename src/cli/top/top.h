@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/feed.h"
-#include "cli/json.h"
+#include "render/json.h"
 
 enum top_scope {
     BY_JOB,

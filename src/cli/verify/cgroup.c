@@ -63,7 +63,7 @@ static bool open_metric(struct reader *reader, const char *scope, const struct w
     }
     name =
         xasprintf("%sderived.%s", scope, workload == cycles_workload ? "cycles" : "instructions");
-    return reader_open(reader, name, NULL) == 0;
+    return count_reader_open(reader, name, NULL) == 0;
 }
 
 /* Leaves the reader open on the cgroups' metric. A job is counted only on the CPUs given. */
@@ -97,7 +97,7 @@ static int wait_for_instance(const struct reader *reader, const char *path)
 
 void check_cgroup(const struct verify_setup *setup, struct check *check)
 {
-    AUTO(reader_close) struct reader reader = {0};
+    AUTO(count_reader_close) struct reader reader = {0};
     AUTO(scratch_remove) struct scratch scratch = {0};
     AUTO(cpuset_clear) struct cpuset cpus = {0};
     AUTO_FREE char *description = NULL;

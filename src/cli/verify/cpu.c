@@ -127,12 +127,12 @@ static void run_on_a_cpu(const struct host *host, const struct workload *workloa
 static void check_loop(const struct host *host, const struct workload *workload, const char *name,
                        struct check *check)
 {
-    AUTO(reader_close) struct reader reader = {0};
+    AUTO(count_reader_close) struct reader reader = {0};
     AUTO_FREE char *why = NULL;
 
     if (!workload)
         check->reason = xstrdup("the loop is written only for x86-64 and arm64");
-    else if (reader_open(&reader, name, &why) == 0)
+    else if (count_reader_open(&reader, name, &why) == 0)
         run_on_a_cpu(host, workload, &reader, check);
     else
         check->reason = xstrdup(host->has_core_pmu ? why : NO_HARDWARE_PMU);
@@ -150,7 +150,7 @@ void check_cycles(const struct verify_setup *setup, struct check *check)
 
 void check_page_faults(const struct verify_setup *setup, struct check *check)
 {
-    AUTO(reader_close) struct reader reader = {0};
+    AUTO(count_reader_close) struct reader reader = {0};
 
     if (reader_open_page_faults(&reader, "hwcounters", &check->reason) == 0)
         run_on_a_cpu(setup->host, &page_faults_workload, &reader, check);

@@ -143,7 +143,7 @@ static int check_members(const struct reader *reader, char **why)
 
 void check_energy(const struct verify_setup *setup, struct check *check)
 {
-    AUTO(reader_close) struct reader reader = {0};
+    AUTO(count_reader_close) struct reader reader = {0};
     AUTO(powercap_clear) struct powercap powercap = {0};
     const struct host *host = setup->host;
 

@@ -51,7 +51,7 @@ static struct interval fetch(const struct experiment *experiment, int instance, 
     struct interval interval;
 
     reference[0] = read_reference ? read_reference(experiment->ctx) : NAN;
-    interval = reader_next(experiment->reader, instance);
+    interval = count_reader_next(experiment->reader, instance);
     reference[1] = read_reference ? read_reference(experiment->ctx) : NAN;
     return interval;
 }
@@ -74,7 +74,7 @@ static int observe(const struct experiment *experiment, int cpu, struct observat
 
     if (r < 0)
         return fail(why, r, "cannot run on CPU %d: %s", cpu, strerror(-r));
-    reader_next(experiment->reader, instance);
+    count_reader_next(experiment->reader, instance);
     clock_sleep(IDLE_TIME);
 
     start = seconds_now();
@@ -90,7 +90,7 @@ static int observe(const struct experiment *experiment, int cpu, struct observat
     seen->seconds = seconds_now() - start;
 
     clock_sleep(IDLE_TIME);
-    seen->after = reader_next(experiment->reader, instance);
+    seen->after = count_reader_next(experiment->reader, instance);
     return 0;
 }
 
@@ -209,7 +209,7 @@ void run_trials(const struct experiment *experiment, struct check *check)
 int open_host_total(const struct host *host, struct reader *reader, const char *name, char **why)
 {
     AUTO_FREE char *total = xasprintf("host.derived.%s", name);
-    int r = reader_open(reader, total, why);
+    int r = count_reader_open(reader, total, why);
     struct history *packages;
 
     if (r < 0)

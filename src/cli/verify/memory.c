@@ -168,7 +168,7 @@ static void check_package(const struct host *host, const struct cpu_domain *pack
 void check_memory(const struct verify_setup *setup, struct check *check)
 {
     const struct cpu_domains *packages = &setup->host->topology.units[UNIT_PACKAGE];
-    AUTO(reader_close) struct reader reader = {0};
+    AUTO(count_reader_close) struct reader reader = {0};
 
     if (open_host_total(setup->host, &reader, "memory_bytes", &check->reason) < 0)
         return;

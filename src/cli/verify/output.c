@@ -3,8 +3,9 @@
 #include <math.h>
 #include <sys/utsname.h>
 
-#include "cli/json.h"
 #include "cli/verify/verify.h"
+#include "render/json.h"
+#include "tools/describe.h"
 
 enum {
     VALUE_COLUMN = 11,

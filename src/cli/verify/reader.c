@@ -97,13 +97,13 @@ static void want_times(struct reader *reader, bool is_per_cgroup)
     }
 }
 
-int reader_open(struct reader *reader, const char *name, char **why)
+int count_reader_open(struct reader *reader, const char *name, char **why)
 {
     struct source *source = &reader->source;
     bool is_per_cgroup = text_after(name, "cgroup.");
     AUTO_FREE char *flaw = NULL;
 
-    reader_close(reader);
+    count_reader_close(reader);
     source_open(source);
     reader->metric = xasprintf("perfevent.%s.value", name);
     reader->value = source_want(source, "%s.value", name);
@@ -127,7 +127,7 @@ int reader_open(struct reader *reader, const char *name, char **why)
     return fail(why, -ENODATA, "%s", flaw);
 }
 
-void reader_close(struct reader *reader)
+void count_reader_close(struct reader *reader)
 {
     if (reader->metric)
         source_close(&reader->source);
@@ -184,16 +184,16 @@ int reader_open_page_faults(struct reader *reader, const char *subtree, char **w
 {
     AUTO(strings_clear) struct strings names = {0};
 
-    reader_close(reader); /* PCP has one current context, and the search takes it. */
+    count_reader_close(reader); /* PCP has one current context, and the search takes it. */
     names = find_page_faults(subtree);
     if (names.count == 0)
         return fail(why, -ENOENT,
                     "the agent counts no page faults; add software.page-faults to [dynamic] in "
                     "perfevent.conf");
     for (size_t i = 0; i + 1 < names.count; i++)
-        if (reader_open(reader, names.items[i], NULL) == 0)
+        if (count_reader_open(reader, names.items[i], NULL) == 0)
             return 0;
-    return reader_open(reader, names.items[names.count - 1], why);
+    return count_reader_open(reader, names.items[names.count - 1], why);
 }
 
 /* The host's count has no instance, and depends on the event's times on all its CPUs. */
@@ -218,7 +218,7 @@ static void add_times(const struct event_times *times, int instance, struct inte
     interval->enabled = fmin(interval->enabled, longest);
 }
 
-struct interval reader_next(struct reader *reader, int instance)
+struct interval count_reader_next(struct reader *reader, int instance)
 {
     struct interval interval = {.enabled = NAN, .duty = NAN};
 

@@ -32,14 +32,14 @@ struct interval {
  * Opens perfevent.NAME.value, and fails if it has no values. A cgroup's metric need have none yet.
  * The reader must start as zeroes, and be closed in either case.
  */
-int reader_open(struct reader *reader, const char *name, char **why);
-void reader_close(struct reader *reader);
+int count_reader_open(struct reader *reader, const char *name, char **why);
+void count_reader_close(struct reader *reader);
 
-/* As reader_open(), for any event under `subtree` that counts a program's page faults. */
+/* As count_reader_open(), for any event under `subtree` that counts a program's page faults. */
 int reader_open_page_faults(struct reader *reader, const char *subtree, char **why);
 
 /* Fetches, and gives the interval since the last fetch. */
-struct interval reader_next(struct reader *reader, int instance);
+struct interval count_reader_next(struct reader *reader, int instance);
 
 /* The CPUs that had a value at the last fetch. */
 struct cpuset reader_cpus(const struct reader *reader);

@@ -1,62 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/json.h"
+#include "tools/describe.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <sys/utsname.h>
 
 static const char *const config_names[PERF_CONFIG_WORDS] = {"config", "config1", "config2",
                                                             "config3", "config4"};
-
-json_t *object_json(const struct field *fields)
-{
-    json_t *object = json_object();
-
-    for (; fields->key; fields++)
-        json_object_set_new(object, fields->key, fields->value);
-    return object;
-}
-
-json_t *whole_json(uint64_t number)
-{
-    return json_integer((json_int_t) number);
-}
-
-json_t *text_json(const char *text)
-{
-    json_t *string = text ? json_string(text) : json_null();
-    AUTO_FREE char *escaped = string ? NULL : text_printable(text);
-
-    return string ? string : json_string(escaped);
-}
-
-json_t *cpus_json(const struct cpuset *cpus)
-{
-    AUTO_FREE char *list = cpuset_format(cpus);
-
-    return json_string(cpus->n_ranges > 0 ? list : "");
-}
-
-json_t *time_json(time_t time)
-{
-    AUTO_FREE char *text = time_text(time);
-
-    return json_string(text);
-}
-
-json_t *number_json(double number)
-{
-    return isfinite(number) ? json_real(number) : json_null();
-}
-
-json_t *strings_json(const struct strings *list)
-{
-    json_t *array = json_array();
-
-    ARRAY_FOREACH (item, list->items, list->count)
-        json_array_append_new(array, text_json(*item));
-    return array;
-}
 
 json_t *host_json(const struct host *host)
 {
@@ -126,18 +75,4 @@ char *encoding_text(const struct encoding *encoding)
     if (attr->fields.pinned)
         text_append(&text, " ", "pinned");
     return text;
-}
-
-const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-void write_json(FILE *out, json_t *value)
-{
-    AUTO(printer_close) struct printer printer = printer_open(out);
-
-    json_dumpf(value, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    print_newline(&printer);
-    json_decref(value);
 }

@@ -16,6 +16,10 @@ enum tone {
     TONE_BAD,
 };
 
+enum {
+    ITEM_COLUMN = 11
+};
+
 struct printer {
     FILE *out;
     bool has_colour;
@@ -36,11 +40,25 @@ void printer_close(struct printer *printer);
 void print_at(struct printer *printer, int column, enum tone tone, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
+/* The same, and then ends the line. */
+void print_line(struct printer *printer, int column, enum tone tone, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+/* A line of a report: a heading, or NULL for none, and the text at ITEM_COLUMN. */
+void print_item(struct printer *printer, const char *heading, enum tone tone, const char *format,
+                ...) PRINTF_LIKE(4, 5);
+
 /* Ends just before that column. */
 void print_before(struct printer *printer, int column, enum tone tone, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
 void print_newline(struct printer *printer);
+
+/* Does nothing at the start of a line. */
+void print_end_line(struct printer *printer);
+
+/* The escape sequence that starts the tone, or NULL for TONE_PLAIN. */
+const char *tone_escape(enum tone tone);
 
 /* "PLACE KIND TEXT" on standard error. Off a terminal it stays one line, for editors and grep. */
 void print_message(const char *place, enum tone tone, const char *kind, const char *text);

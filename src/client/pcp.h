@@ -8,11 +8,13 @@
 #if PM_VERSION_CURRENT < PM_VERSION(6, 0, 0)
 typedef struct timeval pcp_time;
 #define pcp_seconds pmtimevalToReal
+#define pcp_time_from pmtimevalFromReal
 #define pcp_label_start(label) ((label).ll_start)
 #define pmLookupName(count, names, pmids) pmLookupName(count, (void *) (names), pmids)
 #else
 typedef struct timespec pcp_time;
 #define pcp_seconds pmtimespecToReal
+#define pcp_time_from pmtimespecFromReal
 #define pcp_label_start(label) ((label).start)
 #endif
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/print.h"
+#include "render/print.h"
 
 #include <err.h>
 #include <limits.h>
@@ -60,6 +60,22 @@ void print_newline(struct printer *printer)
     printer->column = 0;
 }
 
+void print_end_line(struct printer *printer)
+{
+    if (printer->column > 0)
+        print_newline(printer);
+}
+
+const char *tone_escape(enum tone tone)
+{
+    static const char *const escapes[] = {[TONE_BOLD] = "\033[1m",
+                                          [TONE_GOOD] = "\033[32m",
+                                          [TONE_DOUBT] = "\033[33m",
+                                          [TONE_BAD] = "\033[31m"};
+
+    return escapes[tone];
+}
+
 static void move_to(struct printer *printer, int column)
 {
     if (printer->column > 0 && printer->column >= column)
@@ -70,13 +86,11 @@ static void move_to(struct printer *printer, int column)
 /* Goes on from where the printer is. */
 static void print_words(struct printer *printer, int indent, enum tone tone, const char *text)
 {
-    static const char *const codes[] = {
-        [TONE_BOLD] = "1", [TONE_GOOD] = "32", [TONE_DOUBT] = "33", [TONE_BAD] = "31"};
     AUTO_FREE char *printable = text_printable(text);
     bool is_painted = printer->has_colour && tone != TONE_PLAIN;
 
     if (is_painted)
-        fprintf(printer->out, "\033[%sm", codes[tone]);
+        fputs(tone_escape(tone), printer->out);
     for (const char *word = printable; *word != '\0';) {
         int n_spaces = (int) strspn(word, " ");
         int length = n_spaces + (int) strcspn(word + n_spaces, " ");
@@ -93,16 +107,46 @@ static void print_words(struct printer *printer, int indent, enum tone tone, con
         fputs("\033[0m", printer->out);
 }
 
+PRINTF_LIKE(4, 0)
+static void print_list(struct printer *printer, int column, enum tone tone, const char *format,
+                       va_list args)
+{
+    AUTO_FREE char *text = xvasprintf(format, args);
+
+    move_to(printer, column);
+    print_words(printer, column, tone, text);
+}
+
 void print_at(struct printer *printer, int column, enum tone tone, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
     va_list args;
 
     va_start(args, format);
-    text = xvasprintf(format, args);
+    print_list(printer, column, tone, format, args);
     va_end(args);
-    move_to(printer, column);
-    print_words(printer, column, tone, text);
+}
+
+void print_line(struct printer *printer, int column, enum tone tone, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    print_list(printer, column, tone, format, args);
+    va_end(args);
+    print_newline(printer);
+}
+
+void print_item(struct printer *printer, const char *heading, enum tone tone, const char *format,
+                ...)
+{
+    va_list args;
+
+    if (heading)
+        print_at(printer, 0, TONE_BOLD, "%s", heading);
+    va_start(args, format);
+    print_list(printer, ITEM_COLUMN, tone, format, args);
+    va_end(args);
+    print_newline(printer);
 }
 
 void print_before(struct printer *printer, int column, enum tone tone, const char *format, ...)

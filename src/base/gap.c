@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/gap.h"
+
+#include "base/text.h"
+
+static const struct {
+    const char *word, *cause;
+} kinds[N_GAPS] = {
+    [JOB_LATE] = {"late", "it ran before the agent counted it"},
+    [JOB_PAUSED] = {"paused", "it ran on a CPU that perfalloc held"},
+    [JOB_SKIPPED] = {"skipped", "it may have run on a CPU in skip_cpus"},
+    [JOB_RELOAD] = {"reload", "one of its events was added or reopened while it ran"},
+    [JOB_LOST] = {"lost", "one of its events was not counting for a while"},
+    [JOB_RESTART] = {"restart",
+                     "the agent was restarted; the counts before and after are added up"},
+    [JOB_UNLOGGED] = {"unlogged", "no sample has its end, so it may have done more"},
+    [JOB_MIXED] = {"mixed", "several jobs had this name, and the samples do not tell them apart"},
+};
+
+const char *gap_word(enum job_gap gap)
+{
+    return kinds[gap].word;
+}
+
+const char *gap_meaning(enum job_gap gap)
+{
+    return kinds[gap].cause;
+}
+
+char *gaps_format(unsigned gaps)
+{
+    char *words = NULL;
+
+    for (enum job_gap gap = 0; gap < N_GAPS; gap++)
+        if (gaps >> gap & 1)
+            text_append(&words, " ", "%s", gap_word(gap));
+    return words ? words : xstrdup("");
+}
+
+unsigned gaps_parse(const char *words)
+{
+    AUTO(strings_clear) struct strings list = strings_split(words, " ");
+    unsigned gaps = 0;
+
+    ARRAY_FOREACH (word, list.items, list.count) {
+        enum job_gap gap = 0;
+
+        while (gap < N_GAPS && !text_equal(*word, gap_word(gap)))
+            gap++;
+        gaps |= 1U << (gap < N_GAPS ? gap : JOB_LOST);
+    }
+    return gaps;
+}

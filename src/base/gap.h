@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Why a count may lack a part. The BPF programs include this too, so it includes nothing. */
+#pragma once
+
+/* A set of gaps has the bit 1 << gap for each. */
+enum job_gap {
+    JOB_LATE,
+    JOB_PAUSED,
+    JOB_SKIPPED,
+    JOB_RELOAD,
+    JOB_LOST,
+    N_AGENT_GAPS,
+
+    /* Only a reader of archives can see these. */
+    JOB_RESTART = N_AGENT_GAPS,
+    JOB_UNLOGGED,
+    JOB_MIXED,
+    N_GAPS,
+};
+
+/* As in "late paused". It is empty for no gaps. */
+char *gaps_format(unsigned gaps);
+
+/* Words that are no gap's count as "lost", so that a later agent's gap is still a gap. */
+unsigned gaps_parse(const char *words);
+
+const char *gap_word(enum job_gap gap);
+
+/* As in "it ran before the agent counted it". */
+const char *gap_meaning(enum job_gap gap);

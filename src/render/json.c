@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "render/json.h"
+
+#include <math.h>
+#include <string.h>
+
+json_t *object_json(const struct json_pair *pairs)
+{
+    json_t *object = json_object();
+
+    for (; pairs->key; pairs++)
+        json_object_set_new(object, pairs->key, pairs->value);
+    return object;
+}
+
+json_t *whole_json(uint64_t number)
+{
+    return json_integer((json_int_t) number);
+}
+
+json_t *text_json(const char *text)
+{
+    json_t *string = text ? json_string(text) : json_null();
+    AUTO_FREE char *escaped = string ? NULL : text_printable(text);
+
+    return string ? string : json_string(escaped);
+}
+
+json_t *cpus_json(const struct cpuset *cpus)
+{
+    AUTO_FREE char *list = cpuset_format(cpus);
+
+    return json_string(cpus->n_ranges > 0 ? list : "");
+}
+
+json_t *time_json(time_t time)
+{
+    AUTO_FREE char *text = time_text(time);
+
+    return json_string(text);
+}
+
+json_t *number_json(double number)
+{
+    return isfinite(number) ? json_real(number) : json_null();
+}
+
+json_t *count_json(long double count)
+{
+    return fabsl(count) < 0x1p63L ? json_integer(llroundl(count)) : number_json((double) count);
+}
+
+json_t *strings_json(const struct strings *list)
+{
+    json_t *array = json_array();
+
+    ARRAY_FOREACH (item, list->items, list->count)
+        json_array_append_new(array, text_json(*item));
+    return array;
+}
+
+static const json_t *value_at(const json_t *object, const char *key)
+{
+    for (const char *slash; (slash = strchr(key, '/')); key = slash + 1) {
+        AUTO_FREE char *outer = xstrndup(key, (size_t) (slash - key));
+
+        object = json_object_get(object, outer);
+    }
+    return json_object_get(object, key);
+}
+
+const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(value_at(object, key));
+}
+
+long double number_at(const json_t *object, const char *key)
+{
+    const json_t *value = value_at(object, key);
+
+    if (json_is_integer(value))
+        return json_integer_value(value);
+    return json_is_real(value) ? json_real_value(value) : NAN;
+}
+
+bool flag_at(const json_t *object, const char *key)
+{
+    return json_is_true(value_at(object, key));
+}
+
+void write_json(FILE *out, json_t *value)
+{
+    AUTO(printer_close) struct printer printer = printer_open(out);
+
+    json_dumpf(value, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    print_newline(&printer);
+    json_decref(value);
+}
