@@ -4,8 +4,8 @@
 
 #include <getopt.h>
 
-#include "plan/plan.h"
 #include "render/message.h"
+#include "tools/host.h"
 
 enum {
     OPTION_HELP = 256,
@@ -33,19 +33,3 @@ extern const struct subcommand list_subcommand, check_subcommand, reload_subcomm
 
 /* As getopt_long(), but it deals with --help and with a wrong option. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
-
-/* In a captured description, the PMUs that libpfm4 found. */
-#define CAPTURED_PMUS "libpfm-pmus"
-
-/* This host or, with a sysroot, another's captured description. It exits if that cannot be read. */
-const struct host *open_host(const char *sysroot);
-
-/* From here on, that host has the tables that the agent's file names, if it names any. */
-void use_agents_tables(void);
-
-/* The path of the agent's own perfevent.conf. */
-char *agents_config_path(void);
-
-/* Plans one event or group, as a line under [dynamic]. It exits if the text is more than that. */
-const struct plan *plan_one(const struct host *host, const char *text, struct plan_options options,
-                            struct diags *diags);

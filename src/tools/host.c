@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The host that a subcommand is about. */
+#include "tools/host.h"
+
 #include <string.h>
 
-#include "cli/cli.h"
 #include "client/pcp.h"
+#include "render/message.h"
 
 static struct sysroot the_root;
 
