@@ -10,7 +10,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c) $(1:%=src/%/*/*.c)))
-CORE = $(call objects,base os formula config host tables resolve ids plan engine follow) $(BPF_LOADERS)
+CORE = $(call objects,base os formula config host resolve ids plan engine follow) $(BPF_LOADERS)
 CORE_LIBS = -ldl -lm
 perfalloc = $(1:%=$(BUILD)/src/perfalloc/%.o)
 

@@ -4,7 +4,7 @@
 
 #include "config/config.h"
 #include "host/rapl.h"
-#include "tables/tables.h"
+#include "resolve/tables.h"
 
 struct encoding {
     char *spelling; /* As typed; a sysfs event as the kernel spells it, with the user's terms. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Joins a formula and those that it uses into one, whose words are all operands. */
-#include "plan/formulas.h"
+#include "plan/formulas/formulas.h"
 
 #include <errno.h>
 #include <math.h>

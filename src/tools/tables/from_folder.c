@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The JSON files of the kernel's tools/perf/pmu-events/arch. */
-#include "cli/tables/import.h"
+#include "tools/tables/import.h"
 
 #include <ctype.h>
 #include <glob.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/cli.h"
+#include "render/message.h"
 
 struct reader {
     struct import *import;

@@ -3,7 +3,7 @@
  * Puts formulas' events in groups, so that a ratio's operands count at the same time. It shares
  * what is counted already, since each further group takes time from all the others.
  */
-#include "plan/formulas.h"
+#include "plan/formulas/formulas.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@
  *     ...
  *     end CHECKSUM
  */
-#include "tables/tables.h"
+#include "resolve/tables.h"
 
 #include <errno.h>
 #include <math.h>

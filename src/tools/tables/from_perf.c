@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The tables that are compiled into a perf program, as `perf list -j` prints them. */
-#include "cli/tables/import.h"
+#include "tools/tables/import.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/cli.h"
+#include "render/message.h"
 
 #define REMEDY "use a perf of Linux 6.12 or later, or import " KERNEL_REMEDY
 

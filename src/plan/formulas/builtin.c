@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The formulas that need no tables. */
-#include "plan/formulas.h"
+#include "plan/formulas/formulas.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From a word of a formula to the events that it adds up, one for each PMU. */
-#include "plan/formulas.h"
+#include "plan/formulas/formulas.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,10 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The two sources of a CPU's tables. Each exits, with the remedy, if it cannot be used. */
+/* Importing a CPU's tables. Each function exits, with the remedy, if its source cannot be used. */
 #pragma once
 
 #include "host/cpu_id.h"
 #include "render/json.h"
-#include "tables/tables.h"
+#include "resolve/tables.h"
+
+struct import_options {
+    const char *from;    /* A perf program or a folder. NULL is the perf on PATH. */
+    const char *sysroot; /* NULL for this host. */
+    const char *output;  /* NULL for the file that the machine's agent reads. */
+    bool as_json;
+};
+
+/* Writes the file, and reports what it holds. */
+void import_tables(const struct import_options *options);
 
 struct import {
     const struct host *host;

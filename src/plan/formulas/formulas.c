@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From the lines of [formulas] to the plan's formulas. */
-#include "plan/formulas.h"
+#include "plan/formulas/formulas.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What formulas can ask about the host, as in #num_packages. */
-#include "plan/formulas.h"
+#include "plan/formulas/formulas.h"
 
 #include <math.h>
 #include <stdlib.h>
