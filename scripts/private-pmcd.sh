@@ -8,10 +8,11 @@ pcp_setting() {
     sed -n "s/^$1=//p" "${PCP_CONF:-/etc/pcp.conf}"
 }
 
-# A port below the ephemeral range that nothing listens on.
+# A port below the ephemeral range that nothing listens on. Each lane of the tests has its own 1,000.
 free_port() {
     while :; do
-        port=$((20000 + $(od -An -N2 -tu2 /dev/urandom) % 10000))
+        port=$((19000 + ${LANE:-0} * 1000 + $(od -An -N2 -tu2 /dev/urandom) % 1000))
+        [ $port != "${PMCD_PORT:-}" ] || continue
         grep -qs ":$(printf %04X "$port") " /proc/net/tcp /proc/net/tcp6 || break
     done
     echo "$port"

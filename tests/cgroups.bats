@@ -27,7 +27,7 @@ watches() { cat /proc/"$(agent_pid)"/fdinfo/* | grep -c '^inotify'; }
 		"$TOOLS/workload" 0 700000 & "$TOOLS/fetch" 300 $C &
 		wait
 	E
-    with_tracefs perf stat -a -x , -o "$dir/perf" -e syscalls:sys_enter_sched_rr_get_interval \
+    with_tracefs perf stat -a -x , -o "$dir/perf" -e "$CALL" \
         --for-each-cgroup "${J#/}/a,${J#/}/b" bash "$dir/jobs"
     same "$(calls_of a) $(calls_of b)" "1000000 2000003"
     same "$(grep sys_enter "$dir/perf" | cut -d , -f 1 | xargs)" "1000000 2000003"

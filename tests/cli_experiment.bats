@@ -5,8 +5,6 @@
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 
-CALL=syscalls:sys_enter_sched_rr_get_interval
-
 ours() { with_tracefs "$CLI" stat "$@"; }
 
 # both OPTION... COMMAND...: perf stat and ours count the same run, into $dir/perf and $dir/ours.

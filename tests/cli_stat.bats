@@ -4,8 +4,6 @@
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 
-CALL=syscalls:sys_enter_sched_rr_get_interval
-
 medians() { with_tracefs "$CLI" stat --json "$@" | jq -r '[.events[].median] | join(" ")'; }
 
 # Hardware events then open as page fault counters, and $dir/attrs has what was asked for.

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # pcp perfevent verify. tests/guest/pmu.sh has it on a real PMU driver.
 # shellcheck disable=SC2030,SC2031 # Each test sets a $wrapper of its own.
+# Locks sigpending, since verify's workloads make that call in every lane.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 

@@ -21,7 +21,7 @@
     pmu_for_workload
     conf '[dynamic]' calls.made
     start
-    with_tracefs perf stat -x , -o "$dir/perf" -C 0 -e syscalls:sys_enter_sched_rr_get_interval \
+    with_tracefs perf stat -x , -o "$dir/perf" -C 0 -e "$CALL" \
         "$TOOLS/workload" 0 54321
     same "$(value $H.calls.made.value cpu0)" "$(grep sys_enter "$dir/perf" | cut -d , -f 1)"
 }

@@ -44,10 +44,10 @@ counts() { pmprobe -v "$@" | cut -d ' ' -f 3 | xargs; }
 
 @test "a tracepoint counts by its name" {
     pmu_for_workload
-    conf '[perf]' syscalls:sys_enter_sched_rr_get_interval
+    conf '[perf]' "$CALL"
     start_command "${WITH_TRACEFS[@]}" "$AGENT" ${NO_BPF:+--no-bpf}
     workload 0 777
-    same "$(value $H.syscalls_sys_enter_sched_rr_get_interval.value cpu0)" 777
+    same "$(value "$H.${CALL/:/_}.value" cpu0)" 777
 }
 
 @test "the help says whether guests and the host are counted" {

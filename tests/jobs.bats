@@ -239,10 +239,10 @@ delegate() {
     follow
     start
     make_cgroups a a/step b
-    perl -e '($top) = @ARGV; require "syscall.ph"; $time = "\0" x 16;
+    perl -e '($top) = @ARGV;
         for (["a", 10], ["a/step", 200], ["b", 3000]) {
             open PROCS, ">$top/$$_[0]/cgroup.procs" or die; syswrite PROCS, 0;
-            syscall &SYS_sched_rr_get_interval, 0, $time for 1 .. $$_[1];
+            syscall $ENV{LANE_CALL_NUMBER}, -1, 0, 0, 0, 0 for 1 .. $$_[1];
         }' "$cgroups"
     same "$(verdict a), $(verdict b)" "210 1 [], 3000 1 []"
 }

@@ -155,7 +155,7 @@ facts() {
     need_released
     pmu_for_workload
     records() {
-        local call=syscalls:sys_enter_sched_rr_get_interval varies='version|time|elapsed|load|enabled|running'
+        local call=$CALL varies='version|time|elapsed|load|enabled|running'
         printf '#!/bin/bash\nexec %s "$@"\n' "${WITH_TRACEFS[*]@Q} $CLI" >"$dir/traced"
         chmod +x "$dir/traced"
         CLI=$dir/traced

@@ -20,7 +20,7 @@ GUESTS = pmu pair hotplug slurm selinux linux-5.10
 
 test-guest:
 	@scripts/packages.sh build bpf guest
-	@tests/run $(BUILD) $(GUESTS:%=guest/%)
+	@LANES=1 tests/run $(BUILD) $(GUESTS:%=guest/%)
 
 test-vendor:
 	@scripts/packages.sh build bpf test vendor

@@ -12,6 +12,8 @@ export RELEASED=$BUILD/released
 PATH=$PATH:$(pcp_setting PCP_BINADM_DIR)
 STOCK_DIR=$(pcp_setting PCP_PMDASADM_DIR)/perfevent
 export H=perfevent.hwcounters
+# The tracepoint of the system call that tools/workload makes.
+CALL=syscalls:sys_enter_${LANE_CALL:-sched_rr_get_interval}
 
 has_bpf() { [ -e "$BUILD/with-bpf-yes" ]; }
 has_bpf || NO_BPF=1
@@ -169,7 +171,7 @@ pmu() {
 # The event calls.made counts what tools/workload does, and nothing else.
 pmu_for_workload() {
     local id
-    id=$(with_tracefs cat /sys/kernel/tracing/events/syscalls/sys_enter_sched_rr_get_interval/id) ||
+    id=$(with_tracefs cat "/sys/kernel/tracing/events/${CALL/://}/id") ||
         skip "this kernel has no system call tracepoints"
     pmu calls 2 "events/made=event=$(printf %#x "$id")"
 }
@@ -346,6 +348,22 @@ holds() {
     [[ $1 == *"$2"* ]] || same "$1" "... $2 ..."
 }
 
+# lacks TEXT PART. An empty text fails, since that is what a command that died leaves.
 lacks() {
+    [ -n "$1" ] || same "" "some text without $2" || return
     [[ $1 != *"$2"* ]] || same "$1" "anything without $2"
+}
+
+# omits PART COMMAND...: the command succeeds and prints something, on either stream, but not that.
+omits() {
+    local printed
+    printed=$("${@:2}" 2>&1) || same "status $?, after: $printed" "success of ${*:2}" || return
+    lacks "$printed" "$1"
+}
+
+# is_silent COMMAND...: the command succeeds, and prints nothing on either stream.
+is_silent() {
+    local printed
+    printed=$("$@" 2>&1) || same "status $?, after: $printed" "success of $*" || return
+    same "$printed" ""
 }

@@ -14,6 +14,7 @@
 
 #include "base/text.h"
 #include "client.h"
+#include "call.h"
 #include "job.h"
 #include "perfalloc/client.h"
 
@@ -259,7 +260,7 @@ static _Noreturn void run(struct job *job, enum kind kind)
             affinity_set(&(struct cpuset){&(struct cpu_range){job->cpu, job->cpu}, 1});
         if (i > 0)
             usleep(kind == HOTPLUG ? 100000 : 2000);
-        job_call(job->n_calls);
+        make_calls(job->n_calls);
     }
     if (pid > 0) {
         job->usage = job_remove(directory, pid);

@@ -3,7 +3,6 @@
 
 #include <err.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -12,19 +11,12 @@
 #include "base/cpuset.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "call.h"
 
 void job_make(const char *directory)
 {
     if (mkdir(directory, 0755) < 0)
         err(1, "cannot make %s", directory);
-}
-
-void job_call(long n_calls)
-{
-    struct timespec interval;
-
-    for (; n_calls > 0; n_calls--)
-        sched_rr_get_interval(0, &interval);
 }
 
 int job_fork(const char *directory, int cpu)
@@ -38,7 +30,7 @@ int job_fork(const char *directory, int cpu)
         return pid;
     if (affinity_set(&(struct cpuset){&(struct cpu_range){cpu, cpu}, 1}) < 0)
         err(1, "cannot move to CPU %d", cpu);
-    job_call(3);
+    make_calls(3);
     if (write(open(procs, O_WRONLY | O_CLOEXEC), "0", 1) != 1)
         err(1, "cannot enter %s", directory);
     return 0;

@@ -6,9 +6,6 @@
 
 void job_make(const char *directory);
 
-/* Makes the system call that tools/workload does. */
-void job_call(long n_calls);
-
 /* Forks a child that makes a few calls, enters the cgroup and returns. The parent gets its pid. */
 int job_fork(const char *directory, int cpu);
 

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/cpuset.h"
+#include "call.h"
 #include "job.h"
 
 int main(int argc, char **argv)
@@ -24,7 +25,7 @@ int main(int argc, char **argv)
         job_make(directory);
         pid = job_fork(directory, cpuset_nth(&cpus, (unsigned) n));
         if (pid == 0) {
-            job_call(n % 1000 + 1);
+            make_calls(n % 1000 + 1);
             _exit(0);
         }
         job_remove(directory, pid);

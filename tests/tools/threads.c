@@ -5,11 +5,12 @@
  * ends at the next line.
  */
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "call.h"
 
 enum {
     N_EARLY = 3
@@ -20,10 +21,7 @@ static long n_calls;
 
 static void *call(void *unused)
 {
-    struct timespec interval;
-
-    for (long n = n_calls; n > 0; n--)
-        sched_rr_get_interval(0, &interval);
+    make_calls(n_calls);
     return unused;
 }
 

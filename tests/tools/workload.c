@@ -3,11 +3,11 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "call.h"
 
 int main(int argc, char **argv)
 {
-    struct timespec interval;
     cpu_set_t cpus;
 
     if (argc != 3)
@@ -18,7 +18,6 @@ int main(int argc, char **argv)
         perror("sched_setaffinity");
         return 1;
     }
-    for (long n = strtol(argv[2], NULL, 10); n > 0; n--)
-        sched_rr_get_interval(0, &interval);
+    make_calls(strtol(argv[2], NULL, 10));
     return 0;
 }
