@@ -4,7 +4,7 @@
 
 #include "host/cpu_id.h"
 #include "render/json.h"
-#include "resolve/tables.h"
+#include "resolve/resolve.h"
 
 struct import_options {
     const char *from;    /* A perf program or a folder. NULL is the perf on PATH. */
