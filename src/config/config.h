@@ -138,7 +138,7 @@ char *config_unquote(char *value);
 /* Parses an event or a group, with its options. It cuts `text` up, and may set line->error. */
 void config_line_parse(struct config_line *line, char *text, bool is_derived, struct diags *diags);
 
-/* The same for a line of [formulas], which starts at that column. */
+/* Parses a line of [formulas] that starts at that column. A wrong name leaves `event` empty. */
 void config_formula_parse(struct config_line *line, char *text, unsigned column);
 
 /* Where a comment starts in a line of [formulas], in which #smt_on is none. */

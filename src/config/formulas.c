@@ -8,6 +8,8 @@
 
 #include "config/spelling.h"
 
+#define HOW_TO_WRITE "write NAME = FORMULA, or the name of one formula or group, such as topdown"
+
 static bool ends_with_word(const char *text, size_t length, const char *word)
 {
     size_t start = length - strlen(word);
@@ -50,16 +52,17 @@ static void take_options(struct config_line *line, char *text)
     }
 }
 
-static int check_name(const char *name, const char *rest, char **why)
+static int check_name(const char *name, bool is_definition, char **why)
 {
+    if (name[0] == '\0')
+        return fail(why, -EINVAL, "the formula has no name; write NAME = FORMULA");
     if (spelling_check_ascii(name, why) < 0)
         return -EINVAL;
-    if (!text_made_of(name, WORD_CHARACTERS ".-") || (rest[0] != '=' && rest[0] != '\0'))
-        return fail(why, -EINVAL,
-                    "write NAME = FORMULA, or the name of one formula or group, such as topdown");
-    if (rest[0] == '=' && !isalpha((unsigned char) name[0]))
+    if (!text_made_of(name, WORD_CHARACTERS ".-"))
+        return fail(why, -EINVAL, HOW_TO_WRITE);
+    if (is_definition && !isalpha((unsigned char) name[0]))
         return fail(why, -EINVAL, "the name '%s' must start with a letter", name);
-    if (rest[0] == '=' && strchr(name, '-'))
+    if (is_definition && strchr(name, '-'))
         return fail(why, -EINVAL,
                     "in a formula, the name '%s' would be a subtraction; write _ for -", name);
     return 0;
@@ -74,9 +77,17 @@ void config_formula_parse(struct config_line *line, char *text, unsigned column)
     line->event = xstrndup(text, strcspn(text, " ="));
     rest = text + strlen(line->event);
     rest += strspn(rest, " ");
-    line->is_definition = rest[0] == '=';
-    if (line->error || check_name(line->event, rest, &line->error) < 0 || rest[0] == '\0')
+    if (check_name(line->event, rest[0] == '=', line->error ? NULL : &line->error) < 0) {
+        line->event[0] = '\0';
         return;
+    }
+    line->is_definition = rest[0] == '=';
+    if (line->error || rest[0] == '\0')
+        return;
+    if (!line->is_definition) {
+        line->error = xstrdup(HOW_TO_WRITE);
+        return;
+    }
     rest = config_unquote(rest + 1 + strspn(rest + 1, " "));
     if (formula_parse(rest, column + (unsigned) (rest - text), &line->formula, &why) < 0)
         fail(&line->error, -EINVAL, "%s: %s", line->event, why);

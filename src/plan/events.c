@@ -2,6 +2,7 @@
 /* From a line to a group of events, and from groups to the plan's list of names. */
 #include "plan/planner.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,9 +64,6 @@ static struct plan_event *event_from(struct planner *planner, struct lookup look
         event->alias = name_from(line->alias, planner->options->naming);
     if (event->resolution == RESOLVE_FOUND)
         free_pointer(&event->reason);
-    if (!line->error && (event->resolution == RESOLVE_FOUND || given) &&
-        name_check(event->name, &event->reason) < 0)
-        event->resolution = RESOLVE_INVALID;
     return event;
 }
 
@@ -180,6 +178,24 @@ struct plan_event *plan_group_member(const struct plan_group *group, const char 
     return NULL;
 }
 
+/* Fails if a member's name cannot be a metric's. An unknown event's own reason says more. */
+static int check_names(const struct plan_group *group, struct diags *diags)
+{
+    ARRAY_FOREACH (item, group->members, group->n_members) {
+        const struct plan_event *member = *item;
+        bool is_unknown = member->resolution != RESOLVE_FOUND && !member->was_named;
+        AUTO_FREE char *why = NULL;
+
+        if (name_check(member->name, &why) == 0)
+            continue;
+        if (!member->has_syntax_error)
+            diag_add(diags, DIAG_ERROR, member->origin, "%s: %s", member->encoding.spelling,
+                     is_unknown ? member->reason : why);
+        return -EINVAL;
+    }
+    return 0;
+}
+
 struct plan_group *plan_group_from_line(struct planner *planner, const struct config_line *line,
                                         enum section_kind section, unsigned position,
                                         const struct pmu *pmu)
@@ -206,6 +222,14 @@ struct plan_group *plan_group_from_line(struct planner *planner, const struct co
         }
         add_member(planner->plan, group, event, line, position);
         lookup.leader_pmu = group->members[0]->encoding.pmu;
+    }
+
+    /* A lone event of [cgroup] shares the counter that the file has already. */
+    if (section != SECTION_CGROUP || group->n_members > 1)
+        repeats_rename(planner, group);
+    if (check_names(group, planner->diags) < 0) {
+        plan_group_free(group);
+        return NULL;
     }
     to_report = line->error ? NULL : settle(group, repeated);
     if (to_report && section != SECTION_CGROUP)

@@ -106,9 +106,8 @@ static void plan_line(struct planner *planner, const struct config_line *line,
         struct plan_group *group = plan_group_from_line(planner, line, section, position,
                                                         pmus->count > 0 ? pmus->items[i] : NULL);
 
-        /* A lone event of [cgroup] shares the counter that the file has already. */
-        if (section != SECTION_CGROUP || group->n_members > 1)
-            repeats_rename(planner, group);
+        if (!group)
+            continue;
         if (section == SECTION_CGROUP)
             cgroups_plan_group(planner, group);
         else

@@ -46,7 +46,10 @@ void selection_clear(struct selection *selection);
 /* The PMUs that a line's patterns match. The line gives a group for each, or else just one. */
 const struct pmu_list *line_pmus(struct planner *planner, const struct config_line *line);
 
-/* `position` counts the lines below it that have the same placement. `pmu` may be NULL. */
+/*
+ * `position` counts the lines below this one that have the same placement. `pmu` may be NULL.
+ * A line that gives no valid metric name is reported, and gives NULL, so that it is never listed.
+ */
 struct plan_group *plan_group_from_line(struct planner *planner, const struct config_line *line,
                                         enum section_kind section, unsigned position,
                                         const struct pmu *pmu);

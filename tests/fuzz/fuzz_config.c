@@ -23,23 +23,22 @@ static void check_event(const struct plan *plan, const struct plan_event *event)
 {
     AUTO(cpuset_clear)
     struct cpuset absent = cpuset_without(&event->group->cpus, &plan->usable);
-    AUTO_FREE char *why = NULL;
 
     REQUIRE(map_get(&plan->events.by_name, event->name) == event);
-    REQUIRE(event->name[0] != '\0' && !strpbrk(event->name, " \n"));
+    REQUIRE(name_check(event->name, NULL) == 0 && !strpbrk(event->name, " \n"));
     REQUIRE(absent.n_ranges == 0);
     ARRAY_FOREACH (member, event->group->members, event->group->n_members)
         REQUIRE(map_get(&plan->events.by_name, (*member)->name) == *member &&
                 (*member)->group == event->group && (*member)->verdict == event->verdict);
     if (event->verdict == PLAN_COUNT)
-        REQUIRE(event->group->cpus.n_ranges > 0 && name_check(event->name, &why) == 0);
+        REQUIRE(event->group->cpus.n_ranges > 0);
     else
         REQUIRE(event->group->cpus.n_ranges == 0 && event->reason && event->reason[0] != '\0');
 }
 
 static void check_formula(const struct plan_formula *formula)
 {
-    REQUIRE(formula->name[0] != '\0' && formula->scopes & 1U << SCOPE_HOST);
+    REQUIRE(name_check(formula->name, NULL) == 0 && formula->scopes & 1U << SCOPE_HOST);
     REQUIRE(formula->verdict == PLAN_COUNT || formula->reason);
     ARRAY_FOREACH (operand, formula->operands,
                    formula->verdict == PLAN_COUNT ? formula->n_operands : 0)

@@ -75,8 +75,6 @@ TEST(a_bad_line_costs_that_line_and_names_its_cause)
         {"faults chip:x", "'chip:x' is not a term"},
         {"faults name=9lives", "starts with a letter"},
         {"faults name=a name=b", "twice"},
-        {"faults name=a..b", "a dot with nothing"},
-        {"faults name=cs.value", "could hide"},
         {"faults,migrations", "a line of its own"},
         {"\"faults\"", "without quotes"},
         {"|", "two bars"},
@@ -96,6 +94,42 @@ TEST(a_bad_line_costs_that_line_and_names_its_cause)
         assert_int_equal(scene->plan->events.items[1]->verdict, PLAN_INVALID);
         assert_int_equal(planned(scene, "cs")->verdict, PLAN_COUNT);
         assert_int_equal(planned(scene, "migrations")->verdict, PLAN_COUNT);
+    }
+}
+
+TEST(a_line_without_a_valid_name_is_an_error_and_is_not_listed)
+{
+    static const struct {
+        const char *section, *line, *cause;
+    } cases[] = {
+        {"perf", "faults name=a..b", "a dot with nothing"},
+        {"perf", "faults name=cs.value", "could hide"},
+        {"perf", "{nosuch,faults name=a.}", "a dot with nothing"},
+        {"dynamic", "nosuch.", "no such event"},
+        {"dynamic", ". nodes", "unknown option"},
+        {"cgroup", "faults name=a..b", "a dot with nothing"},
+        {"formulas", "= faults / 2", "the formula has no name"},
+        {"formulas", "=", "the formula has no name"},
+        {"formulas", "9lives = faults", "must start with a letter"},
+        {"formulas", "a-b = faults", "would be a subtraction"},
+        {"formulas", "faults/2", "write NAME = FORMULA"},
+        {"formulas", "\xc3\xa9 = faults", "not plain ASCII"},
+        {"formulas", "a. = faults", "a dot with nothing"},
+        {"formulas", "a. = faults +", "the formula ends"},
+        {"formulas", "a.interval = faults", "could hide"},
+        {"formulas", "..", "a dot with nothing"},
+    };
+
+    ARRAY_FOREACH (bad, cases, ARRAY_SIZE(cases)) {
+        AUTO_FREE char *text = xasprintf("[%s]\n%s\n[dynamic]\ncs\n", bad->section, bad->line);
+        SCENE(scene, "xeon", text);
+
+        assert_said(&scene->diags, DIAG_ERROR, 2, bad->cause);
+        assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 1);
+        assert_int_equal(scene->plan->events.count + scene->plan->cgroup_events.count, 1);
+        assert_int_equal(planned(scene, "cs")->verdict, PLAN_COUNT);
+        ARRAY_FOREACH (formula, scene->plan->formulas, scene->plan->n_formulas)
+            assert_false((*formula)->is_requested);
     }
 }
 
@@ -215,6 +249,7 @@ int main(void)
         cmocka_unit_test(an_empty_header_continues_the_section_above),
         cmocka_unit_test(events_above_the_first_header_are_ignored_with_one_warning),
         cmocka_unit_test(a_bad_line_costs_that_line_and_names_its_cause),
+        cmocka_unit_test(a_line_without_a_valid_name_is_an_error_and_is_not_listed),
         cmocka_unit_test(a_bad_second_line_for_an_event_is_in_its_reason),
         cmocka_unit_test(a_bad_line_for_another_cpu_model_is_reported_too),
         cmocka_unit_test(a_broken_header_costs_its_section_and_no_other),

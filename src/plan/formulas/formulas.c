@@ -30,16 +30,34 @@ static void withdraw(struct planner *planner, struct plan_formula *formula, int 
                  "%s: %s", formula->name, why);
 }
 
-/* NULL if the name is taken, or there is no room. `line` is NULL if no line asks for it. */
+static int check_name(const struct plan *plan, const char *name, char **why)
+{
+    AUTO_FREE char *row = xasprintf("formula.%s", name);
+    AUTO_FREE char *dotted = xasprintf("%s.", name);
+
+    if (map_get(&plan->events.by_name, row))
+        return fail(why, -EINVAL, "an event has the name %s; give one another", row);
+    if (strstr(dotted, ".interval.") || strstr(dotted, ".expression."))
+        return fail(why, -EINVAL, "the name could hide another formula's metric; choose another");
+    return name_check(name, why);
+}
+
+/* NULL if the name is invalid or taken, or there is no room. `line` is NULL for a built-in one. */
 static struct request *add_request(struct formulas *formulas, const char *spelling,
                                    const struct config_line *line)
 {
     struct plan *plan = formulas->planner->plan;
     AUTO_FREE char *name = name_from(spelling, NAMES_STRICT);
+    AUTO_FREE char *why = NULL;
     struct request *request;
 
     if (map_get(&formulas->by_name, name))
         return NULL;
+    if (line && check_name(plan, name, &why) < 0) {
+        if (!line->error)
+            diag_add(formulas->planner->diags, DIAG_ERROR, line->origin, "%s: %s", name, why);
+        return NULL;
+    }
     if (line && plan->n_formulas >= PLAN_MAX_FORMULAS) {
         if (!formulas->is_full)
             diag_add(formulas->planner->diags, DIAG_ERROR, line->origin,
@@ -57,18 +75,6 @@ static struct request *add_request(struct formulas *formulas, const char *spelli
     return request;
 }
 
-static int check_name(const struct plan *plan, const char *name, char **why)
-{
-    AUTO_FREE char *row = xasprintf("formula.%s", name);
-    AUTO_FREE char *dotted = xasprintf("%s.", name);
-
-    if (map_get(&plan->events.by_name, row))
-        return fail(why, -EINVAL, "an event has the name %s; give one another", row);
-    if (strstr(dotted, ".interval.") || strstr(dotted, ".expression."))
-        return fail(why, -EINVAL, "the name could hide another formula's metric; choose another");
-    return name_check(name, why);
-}
-
 static void define(struct formulas *formulas, const char *name, const struct config_line *line,
                    struct definition definition)
 {
@@ -80,9 +86,7 @@ static void define(struct formulas *formulas, const char *name, const struct con
     if (!request)
         return;
     request->formula->description = xstrdup(definition.entry ? definition.entry->description : "");
-    r = check_name(planner->plan, request->formula->name, &why);
-    if (r == 0)
-        r = formula_link(planner, &formulas->own, definition, request, &why);
+    r = formula_link(planner, &formulas->own, definition, request, &why);
     if (r < 0) {
         parts_clear(&request->parts);
         withdraw(planner, request->formula, r, why);
