@@ -120,6 +120,18 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
     holds "$output" " 0 failed, "
 }
 
+@test "the agent serves an event's encoding, and a derived event's members or its fault" {
+    need_two_cpus
+    conf '[dynamic]' 'software/config=2/uG name=a' 'cs 0' lost '[sum:derived]' a a '[some:derived]' cs
+    start
+    same "$(value perfevent.about.encoding a)" "type=1 config=0x2 exclude=kernel,hv,host"
+    same "$(instances perfevent.about.encoding | sed 's/[0-9]*=//g')" "a cs"
+    same "$(pmprobe -v perfevent.about.members | grep -c '^a"')" 3
+    same "$(value perfevent.about.members derived.some)" cs
+    holds "$(value perfevent.about.fault host.derived.some)" "cs does not cover CPU 1"
+    lacks "$(instances perfevent.about.fault)" =derived.some
+}
+
 @test "instructions, cycles and memory pass on faithful counters" {
     fake_counters 1
     passes instructions cycles memory

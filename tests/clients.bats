@@ -8,7 +8,8 @@
 @test "pminfo lists the metrics, each with help" {
     conf '[perf]' cpu-clock '[twice:derived]' 'cpu-clock 2.0'
     start
-    same "$(pminfo perfevent | sed -E '/resctrl|formula\.(branch|cache|flops|ghz|memory|watts)|derived\.(ins|cyc|cache|branch|flops|memory|joules)/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "active \
+    same "$(pminfo perfevent | sed -E '/resctrl|formula\.(branch|cache|flops|ghz|memory|watts)|derived\.(ins|cyc|cache|branch|flops|memory|joules)/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "about.encoding \
+about.fault about.members active \
 cgroup.complete cgroup.cputime cgroup.dropped cgroup.ended cgroup.followed cgroup.formula.ipc.value cgroup.gaps cgroup.missed \
 cgroup.omitted cgroup.since cgroup.started config.differs config.errors config.reason config.stale control.reload \
 derived.active derived.twice.value event.counting event.enabled event.lost event.optional event.reason event.running \

@@ -63,7 +63,7 @@ log_default() {
     pmlogcheck "$dir/archive"
     pminfo -a "$dir/archive" perfevent >"$dir/logged"
     same "$(pmprobe perfevent | awk '$2 > 0 { print $1 }' | grep -vxFf "$dir/logged" | xargs)" \
-        "perfevent.control.reload perfevent.resctrl.reason"
+        "perfevent.control.reload $(echo perfevent.about.{encoding,members,fault}) perfevent.resctrl.reason"
     lacks "$(cat "$dir/logged") $(pminfo perfevent)" log_
     same "$(dump_archive "$dir/archive" $H.cpu_clock.dutycycle | grep -c dutycycle)" 1
     (($(dump_archive "$dir/archive" $H.cpu_clock.value | grep -c clock.value) > 1))

@@ -177,6 +177,7 @@ void catalog_build(struct catalog *catalog, struct ids *ids, const struct plan *
     list_cpus(catalog, engine, INDOM_SOME_CPUS);
     indoms_list_packages(&catalog->indoms, &plan->host->topology.units[UNIT_PACKAGE]);
     indoms_list_events(&catalog->indoms, plan, engine);
+    indoms_list_derived(&catalog->indoms, plan, engine);
 }
 
 const struct catalog_entry *catalog_find(const struct catalog *catalog, const struct id *id)

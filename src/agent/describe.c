@@ -171,6 +171,7 @@ static char *describe_indom(pmInDom indom)
         [INDOM_RESCTRL_PACKAGES] = "Each resctrl group on each package, as PATH::PACKAGE",
         [INDOM_RESCTRL_CACHES] = "Each resctrl group on each L3 cache, as PATH::CACHE",
         [INDOM_PACKAGES] = "The processor packages, or sockets, that have a CPU online",
+        [INDOM_DERIVED] = "Each derived event at each scope, such as host.derived.joules",
     };
     const char *text = texts[indoms_identify(&the_agent.catalog.indoms, indom)];
 

@@ -180,7 +180,7 @@ static void answer(struct client *client, const struct request *request, pmID pm
 
             query.instance = cgroup->instance;
             query.job = &cgroup->job;
-        } else if (def->indom == INDOM_EVENTS) {
+        } else if (def->indom == INDOM_EVENTS || def->indom == INDOM_DERIVED) {
             query.series = instance->item;
         } else {
             query.domain = instance->item;

@@ -180,6 +180,26 @@ void indoms_list_events(struct indoms *indoms, const struct plan *plan, const st
     replace(indoms, INDOM_EVENTS, &fresh, NULL);
 }
 
+void indoms_list_derived(struct indoms *indoms, const struct plan *plan,
+                         const struct engine *engine)
+{
+    static const struct {
+        enum scope scope;
+        const char *prefix;
+    } scopes[] = {{SCOPE_CPU, ""},
+                  {SCOPE_PACKAGE, "package."},
+                  {SCOPE_HOST, "host."},
+                  {SCOPE_CGROUP, "cgroup."}};
+    struct instances fresh = {0};
+
+    ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
+        ARRAY_FOREACH (at, scopes, ARRAY_SIZE(scopes))
+            if (at->scope != SCOPE_CGROUP || (*derived)->is_per_cgroup)
+                add(&fresh, xasprintf("%sderived.%s", at->prefix, (*derived)->name),
+                    engine_find(engine, at->scope, SERIES_DERIVED, (*derived)->name));
+    replace(indoms, INDOM_DERIVED, &fresh, NULL);
+}
+
 void indoms_list_cgroups(struct indoms *indoms, const struct cgroups *cgroups,
                          struct instance_file *file)
 {

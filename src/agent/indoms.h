@@ -16,6 +16,7 @@ enum indom {
     INDOM_RESCTRL_PACKAGES, /* In the order of enum resctrl_resource. */
     INDOM_RESCTRL_CACHES,
     INDOM_PACKAGES,
+    INDOM_DERIVED,
     N_INDOMS,
     INDOM_NONE = N_INDOMS,
 };
@@ -50,6 +51,10 @@ void indoms_list_packages(struct indoms *indoms, const struct cpu_domains *packa
 /* Each item is a series, or NULL for the instance that stands for a file with no events. */
 void indoms_list_events(struct indoms *indoms, const struct plan *plan,
                         const struct engine *engine);
+
+/* Each item is a derived event's series at one scope. */
+void indoms_list_derived(struct indoms *indoms, const struct plan *plan,
+                         const struct engine *engine);
 
 /* Cgroups and resctrl's groups change between plans, so each request that needs them asks first. */
 void indoms_list_cgroups(struct indoms *indoms, const struct cgroups *cgroups,

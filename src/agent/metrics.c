@@ -98,6 +98,30 @@ static bool get_ended(const struct query *query, pmAtomValue *ret)
     return ret->d > 0;
 }
 
+static bool get_encoding(const struct query *query, pmAtomValue *ret)
+{
+    if (!query->series || !query->series->group)
+        return false;
+    ret->cp = encoding_text(&query->series->event->encoding);
+    return true;
+}
+
+static bool get_members(const struct query *query, pmAtomValue *ret)
+{
+    AUTO(strings_clear) struct strings names = {0};
+
+    ARRAY_FOREACH (member, query->series->members, query->series->n_members)
+        strings_take(&names, xstrdup(member->event->name));
+    ret->cp = strings_join(&names, "\n");
+    return ret->cp != NULL;
+}
+
+static bool get_fault(const struct query *query, pmAtomValue *ret)
+{
+    ret->cp = series_fault(query->series);
+    return ret->cp != NULL;
+}
+
 static bool get_rmids(const struct query *query, pmAtomValue *ret)
 {
     ret->ul = (unsigned) query->agent->resctrl.n_rmids;
@@ -234,6 +258,16 @@ const struct metric_def metric_defs[] = {
      "A rate is too low over any interval in which this grew; perfevent.event.reason\n"
      "says why. A pause is not included. It is 0 for a derived or a cgroup's event:\n"
      "see the events that those are made of."},
+    {"about.encoding", FIXED(15, 2), INDOM_EVENTS, PM_TYPE_STRING, PM_SEM_DISCRETE, UNITS_NONE,
+     get_encoding, "What the kernel is asked to count for each event",
+     "As 'pcp perfevent check' shows it: type=1 config=0x2 exclude=kernel,hv."},
+    {"about.members", FIXED(15, 3), INDOM_DERIVED, PM_TYPE_STRING, PM_SEM_DISCRETE, UNITS_NONE,
+     get_members, "The events that a derived event adds up now",
+     "One name on each line. It has no value if no alternative can be used."},
+    {"about.fault", FIXED(15, 4), INDOM_DERIVED, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_fault, "Why a derived event has no values at a scope, and the remedy",
+     "It has no value if the derived event is in order. A member may still be in\n"
+     "trouble: see perfevent.event.reason."},
     {"perfalloc.paused", FIXED(0, 6), INDOM_NONE, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE,
      get_paused, "1 while perfalloc holds any of the counters, and otherwise 0",
      "During a pause each event keeps the count that it had reached. Energy goes on."},

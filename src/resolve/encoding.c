@@ -2,6 +2,7 @@
 /* Facts that follow from an encoding. */
 #include "resolve/resolve.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,4 +80,46 @@ uint64_t encoding_pool_bit(const struct encoding *encoding, const struct host *h
     uint32_t pool = encoding_pool(encoding, host);
 
     return pool == 0 ? 0 : UINT64_C(1) << pool % 64;
+}
+
+const char *const encoding_config_names[PERF_CONFIG_WORDS] = {"config", "config1", "config2",
+                                                              "config3", "config4"};
+
+struct strings encoding_exclusions(const struct encoding *encoding)
+{
+    const struct perf_event_attr *attr = &encoding->attr.fields;
+    const struct {
+        bool is_excluded;
+        const char *name;
+    } modes[] = {
+        {attr->exclude_user, "user"}, {attr->exclude_kernel, "kernel"},
+        {attr->exclude_hv, "hv"},     {attr->exclude_idle, "idle"},
+        {attr->exclude_host, "host"}, {attr->exclude_guest, "guest"},
+    };
+    struct strings names = {0};
+
+    ARRAY_FOREACH (mode, modes, ARRAY_SIZE(modes))
+        if (mode->is_excluded)
+            strings_take(&names, xstrdup(mode->name));
+    return names;
+}
+
+char *encoding_text(const struct encoding *encoding)
+{
+    const union perf_attr *attr = &encoding->attr;
+    AUTO(strings_clear) struct strings excluded = encoding_exclusions(encoding);
+    char *text;
+
+    if (encoding->kind == ENCODING_RAPL)
+        return xasprintf("RAPL's %s", rapl_name(encoding->rapl));
+    text = xasprintf("type=%u", attr->fields.type);
+    for (unsigned n = 0; n < PERF_CONFIG_WORDS; n++)
+        if (n == 0 || perf_attr_config(attr, n) != 0)
+            text_append(&text, " ", "%s=0x%" PRIx64, encoding_config_names[n],
+                        perf_attr_config(attr, n));
+    ARRAY_FOREACH (mode, excluded.items, excluded.count)
+        text_append(&text, mode == excluded.items ? " exclude=" : ",", "%s", *mode);
+    if (attr->fields.pinned)
+        text_append(&text, " ", "pinned");
+    return text;
 }

@@ -27,6 +27,14 @@ struct encoding {
 struct encoding encoding_copy(const struct encoding *encoding);
 void encoding_clear(struct encoding *encoding);
 
+extern const char *const encoding_config_names[PERF_CONFIG_WORDS];
+
+/* The modes that it leaves out, such as "kernel" and "guest". */
+struct strings encoding_exclusions(const struct encoding *encoding);
+
+/* As in "type=1 config=0x2 exclude=kernel,hv". */
+char *encoding_text(const struct encoding *encoding);
+
 /* Whether both count the same thing in the same way. */
 bool encoding_equal(const struct encoding *a, const struct encoding *b);
 

@@ -7,6 +7,3 @@
 
 json_t *host_json(const struct host *host);
 json_t *encoding_json(const struct encoding *encoding);
-
-/* The facts of encoding_json(), on one line. */
-char *encoding_text(const struct encoding *encoding);
