@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Usage: BUILD=DIR bash bench/bench.bash [PART...]
+# Usage: BUILD=DIR [BASE=COMMIT] bash bench/bench.bash [PART...]
 # Measures this agent beside its peers. docs/performance.md gives the method.
 set -euo pipefail
 # shellcheck source=tests/lib/helpers.bash
@@ -18,11 +18,11 @@ begin_outside_bats
 trap 'stop_load; teardown' EXIT
 pmu bench 1
 
-versions=(released ours)
-has_released || {
-    echo "git history does not have the released commit, so it is skipped."
-    versions=(ours)
-}
+versions=(ours)
+if [ -n "${BASE:-}" ]; then
+    base=$(bench/base.sh "$BUILD" "$BASE")
+    versions=(base ours)
+fi
 agents=("${versions[@]}" ours-no-bpf)
 if [ -x "$(stock pmdaperfevent)" ]; then
     agents=(stock "${agents[@]}")
@@ -46,7 +46,7 @@ is_counting_all() { [ "$("$TOOLS/fetch" 1 perfevent.version >/dev/null && pmprob
 # Sets $started_in, in milliseconds from launching pmcd until every counter counts.
 start_agent() {
     local command=("$BUILD/pmdaperfevent") before
-    [[ $1 != released* ]] || command=("$RELEASED/build/pmdaperfevent")
+    [[ $1 != base* ]] || command=("$base/pmdaperfevent")
     [[ $1 != *-no-bpf ]] || command+=(--no-bpf)
     [ "$1" != stock ] || command=("$(stock pmdaperfevent)" -U root)
     launch_on_mounted_pmus "${command[@]}"

@@ -4,7 +4,7 @@
 bench:
 	@scripts/packages.sh build bpf bench
 	@$(MAKE) $(JOBS) -s all tools
-	@BUILD=$(abspath $(BUILD)) bash bench/bench.bash $(PARTS)
+	@BUILD=$(abspath $(BUILD)) BASE='$(BASE)' bash bench/bench.bash $(PARTS)
 
 soak:
 	@scripts/packages.sh build bpf

@@ -30,7 +30,7 @@ measure() {
 
 # measure_floor AGENT: a fetch that reads no counter. Stock has none, since it always reads them all.
 measure_floor() {
-    [[ $1 != ours && $1 != released ]] || measure floor "$1" 1 perfevent.version
+    [[ $1 != ours && $1 != base ]] || measure floor "$1" 1 perfevent.version
 }
 
 # Each figure is the median of the rounds, in which the agents take turns.
@@ -46,13 +46,13 @@ summarize() {
         }
         END {
             printf "%-20s %-15s %9s %7s %10s %7s %6s %8s %10s %10s %13s\n", "", "agent", "median us", "p99 us",
-                "interrupts", "CPU us", "RSS MB", "start ms", "time/floor", "stock/time", "time/released"
+                "interrupts", "CPU us", "RSS MB", "start ms", "time/floor", "stock/time", "time/base"
             for (r = 1; r <= n_rows; r++) {
                 row = order[r]; split(row, key, SUBSEP)
                 printf "%-20s %-15s %9d %7d %10.1f %7d %6.1f %8d %10s %10s %13s\n", key[1], key[2], median(row, 3),
                     median(row, 4), median(row, 5), median(row, 6), median(row, 7), median(row, 8),
                     ratio(row, "floor" SUBSEP "ours"), ratio(key[1] SUBSEP "stock", row),
-                    ratio(row, key[1] SUBSEP gensub(/^ours/, "released", 1, key[2]))
+                    ratio(row, key[1] SUBSEP gensub(/^ours/, "base", 1, key[2]))
             }
         }'
     rm "$dir/results"

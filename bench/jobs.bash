@@ -29,13 +29,13 @@ part_switches() {
         done
     done
     printf '\nA context switch between two cgroups, with 4 events\n%-15s %8s %7s %8s %14s\n' \
-        agent followed ns 'added ns' added/released
+        agent followed ns 'added ns' added/base
     for setup in "${setups[@]}"; do
         echo "$setup $(sort -n "$dir/switches.$setup" | sed -n 1p)"
     done | gawk '$2 == 0 { alone[$1] = $3 } {
         added[$1, $2] = $3 - alone[gensub(/-no-bpf/, "", 1, $1)]
         printf "%-15s %8d %7d %8d %14s\n", $1, $2, $3, added[$1, $2],
-            ($1 == "ours" && added["released", $2] > 0 ? sprintf("%.2f", added[$1, $2] / added["released", $2]) : "-")
+            ($1 == "ours" && added["base", $2] > 0 ? sprintf("%.2f", added[$1, $2] / added["base", $2]) : "-")
     }'
 }
 
@@ -58,7 +58,6 @@ cost_of_jobs() {
     stop
 }
 
-# The released agent walks the whole tree for each job, so it is left out at 20,000.
 part_jobs() {
     local idle agent
     [ -n "${cgroups:-}" ] || need_cgroups
@@ -66,7 +65,6 @@ part_jobs() {
     for idle in 100 20000; do
         (cd "$cgroups" && seq -f idle%g $idle | xargs mkdir -p)
         for agent in "${versions[@]}" ours-no-bpf; do
-            [ "$agent $idle" != "released 20000" ] || continue
             cost_of_jobs "$agent" >"$dir/cost"
             printf '%-15s %12d %7d\n' "$agent" $idle "$(cat "$dir/cost")"
         done

@@ -10,15 +10,14 @@ apt_packages() {
     build) echo gcc make libc6-dev pcp "$(apt_libpcp)" libpcp-pmda3-dev libpfm4-dev libcap-dev \
         libjansson-dev libsmartcols-dev libssl-dev ;;
     bpf) echo clang libbpf-dev "$(on_debian bpftool)" ;;
-    test) echo bats tzdata bsdutils libcmocka-dev libpcp-import1-dev strace iproute2 procps mount jq "$(on_debian linux-perf)" \
-        "$(apt_packages released)" ;;
-    released) echo git libmd-dev ;;
+    test) echo bats tzdata bsdutils libcmocka-dev libpcp-import1-dev strace iproute2 procps mount jq \
+        "$(on_debian linux-perf)" ;;
     clients) echo curl prometheus redis-server pcp-gui xvfb xauth tmux ;;
     deb) echo build-essential debhelper lintian ;;
     rpm) echo rpm rpmlint dnf createrepo-c ;;
     chroot) echo mmdebstrap debian-archive-keyring ;;
     vendor) echo qemu-user-static xz-utils debian-archive-keyring ;;
-    bench) echo gawk curl "$(apt_packages released)" ;;
+    bench) echo gawk curl git ;;
     lint) echo clang clang-format clang-tidy shellcheck mandoc ;;
     fuzz) echo clang libclang-rt-dev ;;
     guest) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio debian-archive-keyring secilc ;;
@@ -35,17 +34,15 @@ on_debian() {
     if grep -qx ID=debian /etc/os-release; then echo "$1"; fi
 }
 
-# On RHEL, only bats, libmd-devel, ShellCheck and mandoc are EPEL's. RHEL 8's libbpf is too old.
+# On RHEL, only bats, ShellCheck and mandoc are EPEL's. RHEL 8's libbpf is too old.
 dnf_packages() {
     case $1 in
     build) echo gcc make perl pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel \
         jansson-devel libsmartcols-devel openssl-devel ;;
     bpf) [ "$(rpm --eval '%{?rhel}')" = 8 ] || echo clang libbpf-devel bpftool ;;
-    test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf jq \
-        pcp-pmda-perfevent "$(dnf_packages released)" ;;
-    released) echo git libmd-devel ;;
+    test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf jq pcp-pmda-perfevent ;;
     rpm) echo rpm-build perl-generators ;;
-    bench) dnf_packages released ;;
+    bench) echo git ;;
     lint) echo clang clang-tools-extra ShellCheck mandoc ;;
     fuzz) echo clang compiler-rt ;;
     esac

@@ -219,15 +219,6 @@ noisy() {
     done
 }
 
-@test "--against reads the released version's record, and takes its events and its runs" {
-    has_released || skip "git history does not have the released commit"
-    pmu_for_workload
-    with_tracefs "$RELEASED/build/pcp-perfevent" stat --json -r 5 -e $CALL "$TOOLS/workload" 0 100 >"$dir/base"
-    ours --json --against "$dir/base" "$TOOLS/workload" 0 105 >"$dir/record"
-    same "$(jq -c '.against | [.runs_after, (.changes[1] | .before, .after, .verdict), (.warnings | length)]' "$dir/record")" \
-        '[5,100,105,"higher",1]'
-}
-
 @test "the study in docs/profiling.md runs as written, for an ordinary user" {
     need cc perf
     need_paranoid_2

@@ -47,8 +47,7 @@ log_default() {
     totals=$(sample_size totals)
     small=$((totals + $(sample_size definitions) / 60))
     whole=$((small + $(sample_size counters) + $(sample_size details) / 60))
-    old=$(sample_size version-2.0)
-    echo "# bytes a minute on 256 CPUs: $whole by default, $small for the totals alone, $old as version 2.0 logs" >&3
+    echo "# bytes a minute on 256 CPUs: $whole by default, $small for the totals alone" >&3
     ((whole < 30 * n_counters && whole > 20 * n_counters))
     stop
     start_zen 4
@@ -79,15 +78,18 @@ log_default() {
     wait_until has_logged "$dir/archive" $H.faults.value
 }
 
-@test "a collector with these groups still records a node that runs the released agent" {
-    has_released || skip "git history does not have the released commit"
-    rm "$dir"/perfevent/help.*
-    pmcd_prepare "$dir" "$RELEASED"
+@test "a logger's file that has a group which is no longer shipped still records the counters" {
     conf '[perf]' cs
-    start_command "$RELEASED/build/pmdaperfevent"
-    log_default -s 2
-    holds "$(pminfo -a "$dir/archive" perfevent)" $H.cs.value
-    lacks "$(grep -v '^#' "$dir/logger.conf")" log_often
+    start
+    cp -r "$GROUPS_DIR" "$dir/groups"
+    printf '#pmlogconf-setup 2.0\nident\tgone\nforce\tinclude\n\tperfevent.hwcounters\n' >"$dir/groups/perfevent/version-2.0"
+    pmlogconf -c -q -d "$dir/groups" "$dir/logger.conf"
+    grep '^#+ perfevent/version-2.0:y:' "$dir/logger.conf"
+    rm "$dir/groups/perfevent/version-2.0"
+    pmlogconf -c -q -r -d "$dir/groups" "$dir/logger.conf" # As pmlogger_check does.
+    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -t 0.1 -T 0.5 "$dir/archive"
+    has_logged "$dir/archive" $H.cs.value
+    lacks "$(cat "$dir/logger.conf")" version-2.0
 }
 
 @test "status and top take no figure from a metric that is logged seldom" {

@@ -28,9 +28,8 @@
         "0 [dynamic] software.page-faults [Twice:derived] software.page-faults 2.0"
 }
 
-@test "an upgrade mends the day that the released version left unmergeable" {
-    has_released || skip "git does not have the released commit"
-    scenario switch upgrade_the_release "$BUILD/released"
+@test "an upgrade mends a day that has archives of both agents" {
+    scenario switch upgrade_on_a_mixed_day
 }
 
 @test "a DSO's line becomes a pipe's, and with no stock to go back to the agent leaves pmcd" {

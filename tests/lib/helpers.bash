@@ -8,7 +8,6 @@
 AGENT=$BUILD/sanitized/pmdaperfevent
 CLI=$BUILD/sanitized/pcp-perfevent
 TOOLS=$BUILD/tests/tools
-export RELEASED=$BUILD/released
 PATH=$PATH:$(pcp_setting PCP_BINADM_DIR)
 STOCK_DIR=$(pcp_setting PCP_PMDASADM_DIR)/perfevent
 export H=perfevent.hwcounters
@@ -80,17 +79,6 @@ stock() {
 
 need_stock() {
     [ -x "$(stock pmdaperfevent)" ] || skip "PCP's own perfevent agent is not installed"
-}
-
-# Builds $RELEASED, or fails for want of git history or PCP 6. A build that goes wrong ends the caller.
-has_released() {
-    scripts/released.sh "$BUILD" && return
-    [ $? = 77 ] || exit 1
-    return 1
-}
-
-need_released() {
-    has_released || skip "the released commit takes git history, and PCP 6 or later"
 }
 
 # conf LINE...

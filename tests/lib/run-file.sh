@@ -18,7 +18,4 @@ status=$?
 if [ $status != 0 ] && ! grep -q '^not ok' "$output"; then
     echo "not ok - $title ended badly" >>"$output"
 fi
-{
-    flock 9
-    cat - "$output" <<<"$heading" | tee -a "$results"
-} 9<"$results"
+flock "$results" tee -a "$results" < <(echo "$heading" && cat "$output")

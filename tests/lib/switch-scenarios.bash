@@ -183,13 +183,17 @@ package_there_and_back() {
     night_keeps_all "$primary"
 }
 
-# That release left stock's archive as it was, and its pmlogger ended.
-upgrade_the_release() {
+# Version 2.0.0 took stock's place, and left stock's archive as it was.
+upgrade_on_a_mixed_day() {
     add_logger y "$primary"
     start_with_stock
-    make -s -C "$1" install BUILD=build
     stop_loggers
+    mkdir "$archives/aside"
+    mv "$primary"/2* "$archives/aside"
+    go_to_ours
+    for file in "$archives"/aside/*; do mv "$file" "$primary/$(date +%Y%m%d).00.00.${file##*.}"; done
     pcp_script pmlogger_check
+    wait_until records "$primary" ours
     go_to_ours
     wait_until records "$primary" ours
     go_to_stock
