@@ -64,7 +64,8 @@ upgrade() {
 
 @test "stock's archive merges with ours, with every value on its CPU" {
     upgrade
-    lacks "$(pminfo -l -a "$dir/rewritten" $H.calls.one.value | grep 'inst \[1')" '"cpu":0'
+    holds "$(pminfo -l -a "$dir/old" $H.calls.one.value)" '"cpu":'
+    omits '"cpu":0' pminfo -l -a "$dir/rewritten" $H.calls.one.value
 }
 
 @test "so does one with the old dashed names" {
@@ -201,13 +202,93 @@ convert_and_merge() {
     cp "$dir"/{cs,cut}.meta
     head -c -10 "$dir/cs.0" >"$dir/cut.0"
     mkdir "$dir/out"
-    for case in 'page-faults out/x has its PMID' 'cut out/x cannot copy' 'cs page-faults exists'; do
+    for case in 'page-faults out/x has its PMID' 'cut out/x cut.0 is cut short' 'cs page-faults exists'; do
         read -r archive to message <<<"$case"
         run "$CONVERT" "$dir/cs" "$dir/$archive" "$dir/$to"
         same "$status" 1
         holds "$output" "$message"
     done
     same "$(ls -A "$dir/out")" ""
+}
+
+# record_volumes [PMLOGGER-OPTION...]: $dir/whole has nine samples, in three volumes.
+record_volumes() {
+    conf '[perf]' cs faults
+    start
+    echo "log mandatory on 20 msec { $H }" >"$dir/logger.conf"
+    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -v 3 -s 9 "$@" "$dir/whole"
+    stop
+    mkdir "$dir/out"
+}
+
+# damage COMMANDS: $dir/in/x is a copy of that archive, on which the commands have run.
+damage() {
+    local file
+    rm -rf "$dir/in"
+    mkdir "$dir/in"
+    for file in "$dir"/whole.*; do cp "$file" "$dir/in/x.${file##*.}"; done
+    (cd "$dir/in" && bash -ec "$1")
+}
+
+# is_refused COMMANDS MESSAGE: it leaves no output, and the damaged archive as it was.
+is_refused() {
+    local before
+    damage "$1"
+    before=$(md5sum "$dir"/in/*)
+    run "$CONVERT" "$dir/whole" "$dir/in/x" "$dir/out/x"
+    same "$1: $status" "$1: 1"
+    holds "$output" "$2"
+    same "$(ls -A "$dir/out")$(md5sum "$dir"/in/*)" "$before"
+}
+
+refuses_damaged_volumes() {
+    record_volumes "$@"
+    is_refused 'rm x.0' 'x lacks its volume 0'
+    is_refused 'rm x.1' 'x lacks its volume 1'
+    is_refused 'rm x.1 x.index' 'x lacks its volume 1'
+    is_refused 'rm x.2' 'x lacks its volume 2'
+    is_refused 'rm x.meta' 'x has no .meta file'
+    is_refused 'truncate -s 0 x.1' 'x.1 is empty'
+    is_refused 'truncate -s -10 x.1' 'x.1 is cut short'
+    is_refused 'xz x.1; truncate -s -4 x.1.xz' 'x.1.xz is cut short'
+    is_refused 'xz x.1; truncate -s -100 x.1.xz' 'x.1.xz is cut short'
+    is_refused 'xz x.meta; truncate -s -4 x.meta.xz' 'x.meta.xz is cut short'
+    is_refused 'printf XXXX | dd of=x.1 bs=1 seek=4 conv=notrunc status=none' 'PCP can read only'
+}
+
+@test "converting refuses an archive with a missing, cut or damaged volume, and names it" {
+    refuses_damaged_volumes
+}
+
+@test "and so it does in the newer format" {
+    need_pcp 6.0 "version 3 of the archive format"
+    refuses_damaged_volumes -V 3
+}
+
+@test "converting keeps every sample of a whole archive, however it is compressed and named" {
+    record_volumes
+    for case in 'x:true' 'x:xz x.*' 'x.meta.xz:xz x.meta' 'x.0:gzip x.1; xz -k x.2' 'x:rm x.index'; do
+        damage "${case#*:}"
+        "$CONVERT" "$dir/whole" "$dir/in/${case%%:*}" "$dir/out/x"
+        same "$(dump_archive "$dir/out/x" $H)" "$(dump_archive "$dir/whole" $H)"
+        rm "$dir"/out/*
+    done
+}
+
+@test "converting refuses a .meta file that is cut in a record or between two" {
+    record_volumes
+    # shellcheck disable=SC2016 # For perl.
+    mapfile -t ends < <(perl -e 'open META, shift; while (read META, $_, 4) { seek META, unpack("N") - 4, 1; print tell META, "\n" }' \
+        "$dir/whole.meta")
+    for end in "${ends[@]::${#ends[@]}-1}"; do
+        is_refused "truncate -s $end x.meta" 'x.meta is cut short'
+    done
+    for size in $((ends[1] + 2)) $((ends[1] + 9)); do
+        is_refused "truncate -s $size x.meta" 'x.meta is cut short'
+    done
+
+    # With no index, a cut between two records shows in the values that it leaves undescribed.
+    is_refused "truncate -s ${ends[${#ends[@]} / 2]} x.meta; rm x.index" 'does not describe every value'
 }
 
 @test "converting refuses an archive in which one instance number stands for two CPUs" {

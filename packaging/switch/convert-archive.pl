@@ -11,7 +11,9 @@
 use strict;
 use warnings;
 
+use File::Basename qw(basename dirname);
 use File::Temp qw(tempdir);
+use List::Util qw(max sum0);
 
 my $NO_INDOM = 0xffffffff;
 
@@ -21,11 +23,17 @@ my %KIND = (1 => 'desc', 2 => 'indom', 5 => 'indom', 6 => 'indom', 3 => 'label',
 # The bits in the type of a label or a help text that say what its identifier is.
 my %ABOUT = (label => { pmid => 16, indom => 4 | 32 }, text => { pmid => 4, indom => 8 });
 
-# By a label's magic number. An index entry is [its size, where in it the .meta offset is, and how].
+# By a label's magic number. An index entry is a time, a volume, an offset in the .meta file and one in
+# the volume.
 my %FORMAT = (
-    0x50052602 => { time_size => 8,  indom_tag => 2, index_entry => [ 20, 12, 'N' ] },
-    0x50052603 => { time_size => 12, indom_tag => 5, index_entry => [ 32, 16, 'Q>' ] },
+    0x50052602 => { time_size => 8,  indom_tag => 2, entry_size => 20, offset_type => 'N' },
+    0x50052603 => { time_size => 12, indom_tag => 5, entry_size => 32, offset_type => 'Q>' },
 );
+
+# By the suffixes that PCP knows.
+my %DECOMPRESSOR = (xz => 'xz', lzma => 'xz', bz2 => 'bzip2', bz => 'bzip2', gz => 'gzip', Z => 'gzip', z => 'gzip',
+                    zst => 'zstd');
+my $COMPRESSED = '\\.(?:' . join('|', keys %DECOMPRESSOR) . ')';
 
 sub give_up { print STDERR "convert-archive.pl: @_\n"; exit 1 }
 
@@ -37,19 +45,110 @@ sub open_file {
 
 # Returns a record without the length that stands at each end of it, or nothing after the last.
 sub read_record {
-    my ($file) = @_;
-    read($file, my $head, 4) // give_up("cannot read: $!") or return;
+    my ($file, $path) = @_;
+    read($file, my $head, 4) // give_up("cannot read $path: $!") or return;
+    length $head == 4 or give_up("$path is cut short");
     my $length = unpack 'N', $head;
-    read($file, my $rest, $length - 4) == $length - 4 or give_up('a record is cut short');
+    $length >= 8 or give_up("$path is damaged");
+    read($file, my $rest, $length - 4) == $length - 4 or give_up("$path is cut short");
+    substr($rest, -4) eq $head or give_up("$path is damaged");
     return substr $rest, 0, -4;
+}
+
+sub format_of {
+    my ($label, $path) = @_;
+    return $FORMAT{ unpack 'N', $label } // give_up("$path is in an unknown format");
 }
 
 sub framed { my $length = pack 'N', length($_[0]) + 8; return $length . $_[0] . $length }
 
-# The copy is whole, checked and not compressed.
+# Maps 'meta', 'index' and each volume's number to its file. As in PCP, any of those names the archive.
+sub files_of {
+    my ($archive) = @_;
+    my ($folder, $name) = (dirname($archive), basename($archive));
+    opendir my $listing, $folder or give_up("cannot list $folder: $!");
+    my @entries = reverse sort readdir $listing;    # So a plain file wins over a compressed one.
+
+    $name =~ s/\.(meta|index|\d+)($COMPRESSED)?$// if !grep {/^\Q$name\E\.meta($COMPRESSED)?$/} @entries;
+    my %files = map { /^\Q$name\E\.(meta|index|0|[1-9]\d*)($COMPRESSED)?$/ ? ($1 => "$folder/$_") : () } @entries;
+    $files{meta} or give_up("$archive has no .meta file");
+    return \%files;
+}
+
+# Calls the function with the file, decompressed and past its label, and with the label.
+sub read_file {
+    my ($path, $function) = @_;
+    my $program = $DECOMPRESSOR{ $path =~ s/.*\.//sr };
+    my $file;
+
+    if ($program) {
+        open $file, '-|:raw', $program, '-dcq', '--', $path or give_up("cannot run $program for $path: $!");
+    } else {
+        $file = open_file('<', $path);
+    }
+    $function->($file, read_record($file, $path) // give_up("$path is empty, or cut short"));
+    close $file or give_up("$path is cut short or damaged, since $program cannot decompress it");
+    return;
+}
+
+# Returns the file's size before compression, and how many records follow its label.
+sub measure {
+    my ($path) = @_;
+    my %found = (records => 0);
+
+    read_file($path, sub {
+        my ($file, $label) = @_;
+        $found{size} = length($label) + 8;
+        while (defined(my $record = read_record($file, $path))) {
+            $found{size} += length($record) + 8;
+            $found{records}++;
+        }
+    });
+    return \%found;
+}
+
+# Maps 'meta' and each volume's number to the size that the index says the file has reached.
+sub sizes_in_index {
+    my ($path) = @_;
+    my %sizes;
+
+    read_file($path, sub {
+        my ($file, $label) = @_;
+        my ($time_size, $size, $type) = @{ format_of($label, $path) }{qw(time_size entry_size offset_type)};
+        while (read($file, my $entry, $size) == $size) {
+            (my $volume, $sizes{meta}, my $offset) = unpack "x$time_size N $type $type", $entry;
+            $sizes{$volume} = $offset;
+        }
+    });
+    return \%sizes;
+}
+
+sub volumes_in { return grep {/^\d/} keys %{ $_[0] } }
+
+# Gives up unless the archive is whole. PCP itself passes over a volume that it cannot read.
+sub count_samples {
+    my ($archive) = @_;
+    my $files = files_of($archive);
+    my $least = $files->{index} ? sizes_in_index($files->{index}) : {};
+    my $count = 0;
+
+    for my $part ('meta', 0 .. max 0, volumes_in($files), volumes_in($least)) {
+        my $path  = $files->{$part} // give_up("$archive lacks its volume $part");
+        my $found = measure($path);
+        give_up("$path is cut short: the index points past its end") if $found->{size} < ($least->{$part} // 0);
+        $count += $found->{records} if $part ne 'meta';
+    }
+    return $count;
+}
+
+# The copy has every sample, and is not compressed.
 sub copy_archive {
     my ($from, $to) = @_;
+    my $count = count_samples($from);
     system('pmlogrewrite', '--', $from, $to) == 0 or give_up("cannot copy $from to $to");
+    my $files  = files_of($to);
+    my $copied = sum0 map { measure($files->{$_})->{records} } volumes_in($files);
+    give_up("$from is damaged: PCP can read only $copied of its $count samples") if $copied != $count;
     return;
 }
 
@@ -88,11 +187,11 @@ sub parse_record {
 sub read_metadata {
     my ($archive) = @_;
     my $file   = open_file('<', "$archive.meta");
-    my $label  = read_record($file);
-    my $format = $FORMAT{ unpack 'N', $label } // give_up("$archive is in an unknown format");
+    my $label  = read_record($file, "$archive.meta");
+    my $format = format_of($label, "$archive.meta");
     my (@records, %instances, %reused);
 
-    while (defined(my $bytes = read_record($file))) {
+    while (defined(my $bytes = read_record($file, "$archive.meta"))) {
         push @records, parse_record($bytes, $format->{time_size});
     }
     for my $record (grep { $_->{kind} eq 'indom' } @records) {
@@ -212,10 +311,11 @@ sub write_metadata {
 
 sub update_index {
     my ($archive, $meta, $offsets) = @_;
-    my ($size, $at, $type) = @{ $meta->{index_entry} };
+    my ($size, $type) = @$meta{qw(entry_size offset_type)};
+    my $at   = $meta->{time_size} + 4;
     my $file = open_file('+<', "$archive.index");
 
-    read_record($file);
+    read_record($file, "$archive.index");
     while (read $file, my $entry, $size) {
         my $new = pack $type, $offsets->{ unpack "x$at $type", $entry } // give_up('the index points into a record');
         substr $entry, $at, length $new, $new;
@@ -234,14 +334,18 @@ sub overwrite {
 
 # Each value set is a PMID and a count and then, if it has values, a format and (instance, value) pairs.
 sub update_volume {
-    my ($path, $meta, $changes) = @_;
-    my $file = open_file('+<', $path);
+    my ($path, $meta, $changes, $original) = @_;
+    my $file      = open_file('+<', $path);
+    my %described = map { $_->{pmid} => 1 }
+        grep { $_->{indom} == $NO_INDOM || $meta->{instances}{ $_->{indom} } } @{ $meta->{metrics} };
 
-    read_record($file);
-    while (defined(my $sample = read_record($file))) {
+    read_record($file, $path);
+    while (defined(my $sample = read_record($file, $path))) {
         my $word = $meta->{time_size} / 4;
         for (1 .. vec $sample, $word++, 32) {
             my ($pmid, $count) = unpack 'N l>', substr $sample, 4 * $word, 8;
+            give_up("the .meta file of $original is cut short: it does not describe every value")
+                if $count > 0 && !$described{$pmid};
             if (my $change = $changes->{$pmid}) {
                 my $moves = $change->{moves};
                 vec($sample, $word, 32) = $change->{to}{pmid};
@@ -269,9 +373,8 @@ sub convert {
     my ($changes, $brought) = plan_changes($meta, $model);
     check_for_clashes($meta, $model, $changes, $brought);
 
-    opendir my $listing, $work or give_up("cannot list $work: $!");
-    my @volumes = map {/^copy\.(\d+)$/} readdir $listing;
-    update_volume("$work/copy.$_", $meta, $changes) for @volumes;
+    my @volumes = volumes_in(files_of("$work/copy"));
+    update_volume("$work/copy.$_", $meta, $changes, $archive) for @volumes;
     update_index("$work/copy", $meta, write_metadata("$work/copy", $meta, $changes, $brought));
     for my $suffix (@volumes, 'index', 'meta') {
         rename "$work/copy.$suffix", "$output.$suffix" or give_up("cannot write $output.$suffix: $!");
