@@ -90,7 +90,7 @@ agrees_with_the_agent() {
 
 @test "it estimates multiplexing from the kind of CPU, and counts the watchdog" {
     verdict() {
-        conf '[perf]' instructions cycles "$(seq -f 'r%g' 101 $((100 + $1)))"
+        conf '[perf]' instructions cycles "$(seq -f 'r%g' 111 $((110 + $1)))"
         on "$dir/like" '.counters[0].multiplexed'
     }
     like xeon GenuineIntel
@@ -100,6 +100,30 @@ agrees_with_the_agent() {
     holds "$(perfevent check --sysroot "$dir/like" | xargs)" "yes: 6 events and the NMI watchdog share"
     echo 0 >"$dir/like/proc/sys/kernel/nmi_watchdog"
     same "$(verdict 4)" no
+}
+
+@test "the duty and the verdict on multiplexing are one answer, where FLOPS take two counters" {
+    like zen AuthenticAMD
+    answer() {
+        conf '[dynamic]' "$@" cpu/event=3,umask=0xff/ '[formulas]' 'f = cpu@event=3,umask=0xff@ / duration_time'
+        on "$dir/like" '[.groups[].duty, .counters[].multiplexed]'
+    }
+    same "$(answer r01 r02 r04)" '[1,"no"]'
+    same "$(answer r01 r02 r04 r05)" '[0.8,"yes"]'
+    holds "$(perfevent check --sysroot "$dir/like" | xargs)" "80.0% cpu_event_3_umask_0xff_ Multiplexed yes: 5 events"
+}
+
+@test "an alias takes no second counter" {
+    like zen AuthenticAMD
+    conf '[dynamic]' 'r01 alias=a' 'r02 alias=b' 'r04 alias=c'
+    same "$(on "$dir/like" '.counters[0] | [.events, .multiplexed]')" '[3,"no"]'
+}
+
+@test "a line without a valid name is an error, and has no metric" {
+    conf '[formulas]' '= faults / 2' '[dynamic]' 'faults name=a..b' cs
+    run perfevent check
+    holds "$status $output" "1 $dir/perfevent/perfevent.conf:2: error: the formula has no name"
+    same "$(grep -o '^perfevent\.[^ ]*' <<<"$output")" perfevent.hwcounters.cs.value
 }
 
 @test "a captured description gives the same answers as the machine" {
@@ -143,9 +167,9 @@ agrees_with_the_agent() {
 }
 
 @test "it waits for a file that comes through a pipe" {
-    holds "$(perfevent check --strict <(sleep 0.5 && printf '[perf]\ncs\n'))" perfevent.hwcounters.cs.value
+    holds "$(perfevent check --strict <(sleep 0.3 && printf '[perf]\ncs\n'))" perfevent.hwcounters.cs.value
     mkfifo "$dir/fifo"
-    (sleep 0.5 && printf '[perf]\nfaults\n' >"$dir/fifo") 3>&- &
+    (sleep 0.3 && printf '[perf]\nfaults\n' >"$dir/fifo") 3>&- &
     holds "$(perfevent check --strict "$dir/fifo")" perfevent.hwcounters.faults.value
 }
 

@@ -56,8 +56,9 @@ names() { perfevent list --json "$@" 2>/dev/null | jq -r '.events[].event'; }
 @test "--probe tells an unprivileged user what they can have, and which setting blocks the rest" {
     need_paranoid_2
     run as_nobody "$dir/cli" list --probe software.
-    holds "$(grep -A 1 page-faults <<<"$output")" "opens for your own commands"
-    holds "$(grep -A 1 context-switches <<<"$output")" "does not open"
+    output=$(tr -s ' \n' ' ' <<<"$output")
+    holds "$output" "software.page-faults for your own commands Page faults"
+    holds "$output" "software.context-switches no Context switches"
     holds "$output" "kernel.perf_event_paranoid is 2"
 }
 

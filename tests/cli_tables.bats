@@ -147,7 +147,7 @@ xeon_folder() {
     fits "$(perfevent list --sysroot "$root" 'e*t')"
 
     conf '[formulas]' Memory "$(for i in 1 2 3; do echo "f$i = cpu@event=$i@ / cpu@event=0x1$i@"; done)"
-    holds "$(perfevent check --sysroot "$root" | xargs)" "duty to expect: 50% plain.event far.event 50% cpu_event_1_ cpu_event_0x11_"
+    holds "$(perfevent check --sysroot "$root" | xargs)" "duty to expect: 50.0% plain.event far.event 50.0% cpu_event_1_ cpu_event_0x11_"
     same "$(perfevent check --json --sysroot "$root" | jq -c '.groups[0], (.events[] | select(.name == "formula.a_share") | [.state, .scopes, .duty, .split])')" \
         '{"events":["plain.event","far.event"],"duty":0.5}
 ["counting",["cpu","package","host"],0.5,false]'

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * Which events can have a hardware counter at the same time. It follows the kernel's drivers, and
- * where CPUs of one family differ, it assumes the fewest counters.
- */
-#include "plan/planner.h"
+#include "plan/counters.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 /* In a mask of counters, the general ones have the low 32 bits. */
 #define GENERAL(count) ((UINT64_C(1) << (count)) - 1)
@@ -27,14 +24,24 @@ enum {
     LIBPFM_BITS = 0x530000, /* libpfm4 sets Intel's enable and interrupt bits itself. */
 };
 
-/* For each counter or register that is needed, those that would do. */
+/* Events of one pool that are to count at the same time. */
+struct load {
+    const struct encoding **events;
+    size_t count;
+};
+
+/* For each counter or register that a load needs, a mask of those that would do. */
 struct needs {
+    uint64_t
+        any_general; /* Further counters, which every event that takes a general one may use. */
     uint64_t masks[MAX_NEEDS];
     size_t count;
 };
 
 static void need(struct needs *needs, uint64_t mask)
 {
+    if (mask & GENERAL(32))
+        mask |= needs->any_general;
     if (needs->count < MAX_NEEDS)
         needs->masks[needs->count] = mask;
     needs->count++;
@@ -47,7 +54,7 @@ static bool is_event(const struct perf_event_attr *attr, uint64_t generic, uint6
     return attr->type != PERF_TYPE_HW_CACHE && (attr->config & ~(uint64_t) LIBPFM_BITS) == code;
 }
 
-/* From Ice Lake a core has eight, but the events of its caches can use only the first four. */
+/* From Ice Lake a core has eight general counters, but its caches' events can use only four. */
 static uint64_t intel_general(const struct host *host, const struct encoding *encoding)
 {
     const struct perf_event_attr *attr = &encoding->attr.fields;
@@ -65,6 +72,7 @@ static uint64_t intel_general(const struct host *host, const struct encoding *en
     return GENERAL(4);
 }
 
+/* Narrows the mask to the counters that the vendor's tables allow. */
 static uint64_t within(uint64_t mask, const struct encoding *encoding)
 {
     return mask & encoding->counters ? mask & encoding->counters : mask;
@@ -109,6 +117,8 @@ static uint64_t uncore_mask(const struct host *host, const struct encoding *enco
     return GENERAL(pmu_is(pmu, "amd_l3") ? 6 : 4);
 }
 
+/* This follows the kernel's drivers. Where CPUs of one kind differ, it takes the fewest counters.
+ */
 static void add_needs(const struct host *host, const struct encoding *encoding, struct needs *needs)
 {
     const struct perf_event_attr *attr = &encoding->attr.fields;
@@ -123,11 +133,24 @@ static void add_needs(const struct host *host, const struct encoding *encoding, 
             need(needs, GENERAL(6)); /* FLOPS take a pair. */
     } else if (pmus_have(&host->pmus, "cpu")) {
         need(needs, GENERAL(4)); /* POWER */
+    } else if (is_event(attr, PERF_COUNT_HW_CPU_CYCLES, 0x11)) {
+        need(needs, GENERAL(6) | SPECIAL(FIXED_CYCLES)); /* Arm */
     } else {
-        need(needs,
-             GENERAL(6) |
-                 (is_event(attr, PERF_COUNT_HW_CPU_CYCLES, 0x11) ? SPECIAL(FIXED_CYCLES) : 0));
+        need(needs, GENERAL(6));
     }
+}
+
+/* The most general counters that a core of this maker's has. Intel's have 8 when SMT is off. */
+static uint64_t most_general(enum vendor vendor)
+{
+    static const unsigned counts[] = {[VENDOR_INTEL] = 8, [VENDOR_AMD] = 6, [VENDOR_OTHER] = 31};
+
+    return GENERAL(counts[vendor]);
+}
+
+static bool has_watchdog(const struct host *host, const struct encoding *encoding)
+{
+    return host->has_watchdog && encoding_is_core(encoding, host);
 }
 
 static int compare_choices(const void *a, const void *b)
@@ -137,10 +160,16 @@ static int compare_choices(const void *a, const void *b)
 }
 
 /* As in the kernel, events with fewer choices go first, and fixed counters are preferred. */
-static bool can_be_met(struct needs needs)
+static bool can_assign(const struct host *host, const struct load *load, uint64_t any_general)
 {
+    struct needs needs = {any_general};
     uint64_t used = 0;
 
+    /* The watchdog counts the generic cycles event, whose attributes are all zeroes. */
+    if (has_watchdog(host, load->events[0]))
+        add_needs(host, &(struct encoding){.pmu = load->events[0]->pmu}, &needs);
+    ARRAY_FOREACH (event, load->events, load->count)
+        add_needs(host, *event, &needs);
     if (needs.count > MAX_NEEDS)
         return false;
     array_sort(needs.masks, needs.count, sizeof(*needs.masks), compare_choices);
@@ -149,10 +178,56 @@ static bool can_be_met(struct needs needs)
 
         if (left == 0)
             return false;
-        left = left >> 32 ? left >> 32 << 32 : left;
+        if (left & ~GENERAL(32))
+            left &= ~GENERAL(32);
         used |= left & -left;
     }
     return true;
+}
+
+/* Opens the load and the watchdog's event as one group. Only slots can lead top-down events. */
+static int ask_kernel(const struct plan *plan, const struct load *load, int cpu)
+{
+    AUTO_FREE union perf_attr *attrs = xcalloc(load->count + 1, sizeof(*attrs));
+    size_t count = 0;
+
+    ARRAY_FOREACH (event, load->events, load->count) {
+        if (encoding_needs_slots(*event) && !encoding_is_slots(load->events[0]))
+            continue;
+        attrs[count] = (*event)->attr;
+        attrs[count].fields.pinned = attrs[count].fields.exclusive = 0;
+        count++;
+    }
+    if (has_watchdog(plan->host, load->events[0]))
+        count++;
+    return plan->probe(attrs, count, cpu);
+}
+
+/* A driver refuses a group that could never have all its counters at once. */
+static bool means_too_many(int error)
+{
+    return error == -EINVAL || error == -ENOSPC || error == -E2BIG;
+}
+
+/* The kernel has the last word, except that AMD's uncore drivers accept any group. */
+static enum multiplexing judge(const struct plan *plan, const struct load *load, int cpu)
+{
+    const struct host *host = plan->host;
+    bool is_core = encoding_is_core(load->events[0], host);
+
+    if (plan->probe) {
+        int r = ask_kernel(plan, load, cpu);
+
+        if (means_too_many(r))
+            return MULTIPLEXED_YES;
+        if (r == 0 && (is_core || host->cpu.vendor != VENDOR_AMD))
+            return MULTIPLEXED_NO;
+    }
+    if (can_assign(host, load, 0))
+        return MULTIPLEXED_NO;
+    if (!is_core || can_assign(host, load, most_general(host->cpu.vendor)))
+        return MULTIPLEXED_MAYBE;
+    return MULTIPLEXED_YES;
 }
 
 bool counters_are_shared(const struct host *host, const struct encoding *a,
@@ -165,16 +240,17 @@ bool counters_are_shared(const struct host *host, const struct encoding *a,
     return pool != PERF_TYPE_RAW || !a->pmu || !b->pmu || a->pmu == b->pmu;
 }
 
-/* Adds the members that take the same counters as `like`. False if there is none. */
-static bool add_group(const struct host *host, const struct plan_group *group,
-                      const struct encoding *like, struct needs *needs)
+static void load_clear(struct load *load)
 {
-    size_t before = needs->count;
+    free(load->events);
+}
 
-    ARRAY_FOREACH (member, group->members, group->cpus.n_ranges > 0 ? group->n_members : 0)
-        if (counters_are_shared(host, &(*member)->encoding, like))
-            add_needs(host, &(*member)->encoding, needs);
-    return needs->count > before;
+static void add_group(const struct host *host, const struct plan_group *group, uint32_t pool,
+                      struct load *load)
+{
+    ARRAY_FOREACH (member, group->members, group->n_members)
+        if (encoding_pool(&(*member)->encoding, host) == pool)
+            *ARRAY_APPEND(load->events, load->count) = &(*member)->encoding;
 }
 
 static bool is_pinned(const struct plan_group *group)
@@ -182,54 +258,156 @@ static bool is_pinned(const struct plan_group *group)
     return group->members[0]->encoding.attr.fields.pinned;
 }
 
-/* The needs of the pinned groups and of the watchdog, whose cycles event is all zeroes. */
-static struct needs find_held(const struct plan *plan, const struct encoding *like)
-{
-    struct needs needs = {.count = 0};
-
-    if (plan->host->has_watchdog && encoding_is_core(like, plan->host))
-        add_needs(plan->host, &(struct encoding){.pmu = like->pmu}, &needs);
-    ARRAY_FOREACH (group, plan->events.groups, plan->events.n_groups)
-        if (is_pinned(*group))
-            add_group(plan->host, *group, like, &needs);
-    return needs;
-}
-
 bool counters_fit(const struct plan *plan, const struct encoding *const *events, size_t count)
 {
-    struct needs needs = find_held(plan, events[0]);
+    AUTO(load_clear) struct load load = {0};
 
     ARRAY_FOREACH (event, events, count)
-        add_needs(plan->host, *event, &needs);
-    return can_be_met(needs);
+        *ARRAY_APPEND(load.events, load.count) = *event;
+    ARRAY_FOREACH (event, plan->events.items, plan->events.count)
+        if (is_pinned((*event)->group) && (*event)->verdict == PLAN_COUNT &&
+            counters_are_shared(plan->host, &(*event)->encoding, events[0]))
+            *ARRAY_APPEND(load.events, load.count) = &(*event)->encoding;
+    return can_assign(plan->host, &load, 0);
 }
 
-/* The kernel takes groups in turn until one does not fit, and starts one further at each tick. */
-double plan_expected_duty(const struct plan *plan, const struct plan_event *event)
+/* A virtual machine may have fewer counters than its CPU, and only the kernel knows every rule. */
+bool counters_can_group(const struct plan *plan, const struct encoding *const *events, size_t count,
+                        int cpu)
 {
-    const struct encoding *like = &event->encoding;
-    struct needs held = find_held(plan, like);
-    AUTO_FREE const struct plan_group **rivals = NULL;
-    size_t n_rivals = 0, n_turns = 0;
+    int r = 0;
 
-    if (encoding_pool(like, plan->host) == 0 || is_pinned(event->group))
-        return 1;
-    ARRAY_FOREACH (group, plan->events.groups, plan->events.n_groups)
-        if (!is_pinned(*group) &&
-            cpuset_has(&(*group)->cpus, cpuset_next(&event->group->cpus, -1)) &&
-            add_group(plan->host, *group, like, &(struct needs){.count = 0}))
-            *ARRAY_APPEND(rivals, n_rivals) = *group;
-    for (size_t first = 0; first < n_rivals; first++) {
-        struct needs needs = held;
+    if (!counters_fit(plan, events, count))
+        return false;
+    if (plan->probe)
+        r = ask_kernel(plan, &(struct load){(const struct encoding **) events, count}, cpu);
+    return !means_too_many(r) && r != -ENOENT && r != -EOPNOTSUPP;
+}
 
-        for (size_t i = 0; i < n_rivals; i++) {
-            const struct plan_group *rival = rivals[(first + i) % n_rivals];
+/* Claims on one pool. */
+struct rivals {
+    struct claim **items;
+    size_t count;
+};
 
-            add_group(plan->host, rival, like, &needs);
-            if (!can_be_met(needs))
+/*
+ * Lowers the duties of groups that do not all fit one CPU. After the pinned groups, the kernel
+ * takes the others in turn until one does not fit, and at each tick it starts one group further on.
+ */
+static void rotate(const struct plan *plan, uint32_t pool, const struct rivals *rivals, int cpu)
+{
+    AUTO(load_clear) struct load load = {0};
+    AUTO_FREE struct claim **queue = NULL;
+    AUTO_FREE size_t *n_turns = xcalloc(rivals->count, sizeof(*n_turns));
+    size_t n_queued = 0, n_pinned;
+
+    ARRAY_FOREACH (claim, rivals->items, rivals->count)
+        if (is_pinned((*claim)->group))
+            add_group(plan->host, (*claim)->group, pool, &load);
+        else
+            *ARRAY_APPEND(queue, n_queued) = *claim;
+    n_pinned = load.count;
+    for (size_t first = 0; first < n_queued; first++) {
+        load.count = n_pinned;
+        for (size_t i = first; i < first + n_queued; i++) {
+            add_group(plan->host, queue[i % n_queued]->group, pool, &load);
+            if (judge(plan, &load, cpu) != MULTIPLEXED_NO)
                 break;
-            n_turns += rival == event->group;
+            n_turns[i % n_queued]++;
         }
     }
-    return n_rivals > 0 ? (double) n_turns / (double) n_rivals : 0;
+    for (size_t i = 0; i < n_queued; i++)
+        queue[i]->duty = fmin(queue[i]->duty, (double) n_turns[i] / (double) n_queued);
+}
+
+static void share_out_cpu(const struct plan *plan, struct pool *pool, const struct rivals *all,
+                          int cpu)
+{
+    AUTO_FREE struct claim **items = xcalloc(all->count, sizeof(*items));
+    AUTO(load_clear) struct load load = {0};
+    struct rivals here = {items};
+    enum multiplexing multiplexing;
+    size_t n_events = 0;
+
+    ARRAY_FOREACH (claim, all->items, all->count) {
+        if (!cpuset_has(&(*claim)->cpus, cpu))
+            continue;
+        here.items[here.count++] = *claim;
+        add_group(plan->host, (*claim)->group, pool->id, &load);
+    }
+    if (load.count == 0)
+        return;
+    ARRAY_FOREACH (event, load.events, load.count)
+        if (!encoding_needs_slots(*event))
+            n_events++;
+    multiplexing = judge(plan, &load, cpu);
+    pool->n_events = MAX(pool->n_events, n_events);
+    pool->multiplexing = MAX(pool->multiplexing, multiplexing);
+    if (multiplexing != MULTIPLEXED_NO)
+        rotate(plan, pool->id, &here, cpu);
+}
+
+static bool have_same_claims(const struct rivals *rivals, int cpu, int other_cpu)
+{
+    ARRAY_FOREACH (claim, rivals->items, rivals->count)
+        if (cpuset_has(&(*claim)->cpus, cpu) != cpuset_has(&(*claim)->cpus, other_cpu))
+            return false;
+    return true;
+}
+
+static bool is_in_pool(const struct host *host, const struct plan_group *group, uint32_t pool)
+{
+    ARRAY_FOREACH (member, group->members, group->n_members)
+        if (encoding_pool(&(*member)->encoding, host) == pool)
+            return true;
+    return false;
+}
+
+static void share_out_pool(const struct plan *plan, struct pool *pool, struct claim *claims,
+                           size_t n_claims)
+{
+    struct rivals rivals = {0};
+    int previous = -1;
+
+    ARRAY_FOREACH (claim, claims, n_claims)
+        if (is_in_pool(plan->host, claim->group, pool->id))
+            *ARRAY_APPEND(rivals.items, rivals.count) = claim;
+
+    /* Asking the kernel is slow, and CPUs of one kind with the same claims have one answer. */
+    CPUSET_FOREACH (cpu, &plan->usable) {
+        if (previous < 0 || host_is_hybrid(plan->host) || !have_same_claims(&rivals, cpu, previous))
+            share_out_cpu(plan, pool, &rivals, cpu);
+        previous = cpu;
+    }
+    free(rivals.items);
+}
+
+static void add_pool(const struct host *host, const struct encoding *encoding, struct pools *pools)
+{
+    uint32_t id = encoding_pool(encoding, host);
+
+    if (id == 0)
+        return;
+    ARRAY_FOREACH (pool, pools->items, pools->count)
+        if (pool->id == id)
+            return;
+    *ARRAY_APPEND(pools->items, pools->count) =
+        (struct pool){id, id == PERF_TYPE_RAW ? "core" : pmus_find_type(&host->pmus, id)->name,
+                      has_watchdog(host, encoding)};
+}
+
+struct pools counters_share_out(const struct plan *plan, struct claim *claims, size_t n_claims)
+{
+    struct pools pools = {0};
+
+    ARRAY_FOREACH (claim, claims, n_claims) {
+        claim->duty = 1;
+        if (claim->cpus.n_ranges == 0)
+            continue;
+        ARRAY_FOREACH (member, claim->group->members, claim->group->n_members)
+            add_pool(plan->host, &(*member)->encoding, &pools);
+    }
+    ARRAY_FOREACH (pool, pools.items, pools.count)
+        share_out_pool(plan, pool, claims, n_claims);
+    return pools;
 }

@@ -303,6 +303,7 @@ const struct plan *plan_build(const struct config *whole, const struct host *hos
         plan, options, {host, whole->tables ? whole->tables : host->root->tables}, diags, config};
 
     plan->host = host;
+    plan->probe = options->probe;
     selection = select_lines(&planner, whole);
     plan->n_left_out = selection.n_left_out;
     plan->origin = config->origin;

@@ -159,8 +159,12 @@ struct plan_section {
     const char *pmu;
 };
 
+/* Asks the kernel whether the events could be a group on that CPU, and gives 0 or -errno. */
+typedef int probe_fn(const union perf_attr *attrs, size_t count, int cpu);
+
 struct plan {
     const struct host *host;
+    probe_fn *probe; /* From the options. */
     struct origin origin;
     struct cpuset skipped;
     struct cpuset usable; /* Online, and not skipped. */
@@ -191,9 +195,7 @@ struct plan_options {
     enum scope scope;      /* Of the events outside [cgroup]: CPUs, or a task. */
     bool is_events_only;   /* No derived or unconfigured events, formulas or advice. */
     bool avoids_repeats;   /* An event with no placement takes one CPU for each unit. */
-
-    /* Asks the kernel whether these could be a group, and gives 0 or -errno. It may be NULL. */
-    int (*probe)(const union perf_attr *attrs, size_t count, int cpu);
+    probe_fn *probe;       /* NULL if the kernel is not to be asked. */
 };
 
 /* The host must outlive the plan, and so must a config that was read from files. */
@@ -217,13 +219,6 @@ bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *even
 
 /* Whether several of the event's CPUs show the count of one physical unit. */
 bool plan_has_repeats(const struct plan_event *event);
-
-/* Whether two events compete for hardware counters. */
-bool counters_are_shared(const struct host *host, const struct encoding *a,
-                         const struct encoding *b);
-
-/* The share of the time for which an event that is counted will have a counter, by an estimate. */
-double plan_expected_duty(const struct plan *plan, const struct plan_event *event);
 
 /* The formulas that need no tables. Those in no group exist on every host. */
 struct vendor_table builtin_formulas(void);

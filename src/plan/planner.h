@@ -138,11 +138,6 @@ void formulas_plan(struct planner *planner, const struct config *config);
 void formulas_finish(struct planner *planner);
 void plan_formula_free(struct plan_formula *formula);
 
-/* counters.c */
-
-/* Whether events that compete can all count at once, beside the watchdog and the pinned ones. */
-bool counters_fit(const struct plan *plan, const struct encoding *const *events, size_t count);
-
 /* builtin.c */
 
 /* The derived events that every host has, such as derived.instructions. */

@@ -88,6 +88,16 @@ bool flag_at(const json_t *object, const char *key)
     return json_is_true(value_at(object, key));
 }
 
+char *joined_at(const json_t *object, const char *key, const char *separator)
+{
+    const json_t *array = value_at(object, key);
+    char *text = NULL;
+
+    for (size_t i = 0; i < json_array_size(array); i++)
+        text_append(&text, separator, "%s", json_string_value(json_array_get(array, i)));
+    return text;
+}
+
 void write_json(FILE *out, json_t *value)
 {
     AUTO(printer_close) struct printer printer = printer_open(out);

@@ -36,5 +36,8 @@ const char *text_at(const json_t *object, const char *key);
 long double number_at(const json_t *object, const char *key);
 bool flag_at(const json_t *object, const char *key);
 
+/* The strings of the array at that key, or NULL if there are none. */
+char *joined_at(const json_t *object, const char *key, const char *separator);
+
 /* Writes the value, and frees it. */
 void write_json(FILE *out, json_t *value);

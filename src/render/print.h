@@ -17,7 +17,7 @@ enum tone {
 };
 
 enum {
-    ITEM_COLUMN = 11
+    ITEM_COLUMN = 12
 };
 
 struct printer {

@@ -54,13 +54,17 @@ static bool holds_names(const struct strip *strip)
     return strip->column->fit == FIT_CUT || strip->column->fit == FIT_OWN_LINE;
 }
 
-/* Drops columns until the rest can fit, and gives what is left over to the names. */
+/* Drops columns until the rest can fit. The names and a wrapped column share what is left over. */
 static void fit_strips(struct strip *strips, size_t count, int room)
 {
+    int wrapped_excess = 0;
+
     room += GUTTER;
     ARRAY_FOREACH (strip, strips, count) {
-        if (strip->column->fit == FIT_WRAP)
-            strip->width = MIN(strip->width, MIN_WRAP_WIDTH);
+        if (strip->column->fit == FIT_WRAP) {
+            wrapped_excess = MAX(strip->width - MIN_WRAP_WIDTH, 0);
+            strip->width -= wrapped_excess;
+        }
         room -= GUTTER + (holds_names(strip) ? MIN(strip->width, MIN_NAME_WIDTH) : strip->width);
     }
     for (size_t i = count; i-- > 0 && room < 0;) {
@@ -68,6 +72,7 @@ static void fit_strips(struct strip *strips, size_t count, int room)
         if (strips[i].is_dropped)
             room += GUTTER + strips[i].width;
     }
+    room -= MIN(wrapped_excess, room / 2);
     ARRAY_FOREACH (strip, strips, count) {
         if (holds_names(strip))
             strip->width = MIN(strip->width, MIN_NAME_WIDTH + MAX(room, 0));
@@ -166,6 +171,8 @@ static void write_note(struct printer *printer, const struct table *table, const
         print_line(printer, indent, TONE_PLAIN, "%s", note);
     if (!*first)
         *first = text_at(row, "name");
+    if (!*first && table->columns->key)
+        *first = text_at(row, table->columns->key);
 }
 
 void table_write(struct printer *printer, const struct table *table, const json_t *rows)

@@ -35,7 +35,10 @@ struct table {
     size_t n_columns;
     int indent;
 
-    /* Gives text to go under a row, or NULL. A repeated note refers to the first row's "name". */
+    /*
+     * Gives text to go under a row, or NULL. A repeated note refers to the first row that had it:
+     * by its "name" or, if it has none, by its first column's key.
+     */
     char *(*note)(const json_t *row);
 };
 

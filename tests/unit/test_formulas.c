@@ -8,6 +8,7 @@
 #include "engine/snapshots.h"
 #include "fake_perf.h"
 #include "host/cpu_id.h"
+#include "plan/counters.h"
 
 enum {
     FAULTS = PERF_COUNT_SW_PAGE_FAULTS,
@@ -292,6 +293,31 @@ TEST(topdown_takes_no_general_counter_on_intel_and_shares_the_files_group)
                  "topdown needs an Intel CPU from Ice Lake");
 }
 
+/* The first pool's multiplexing, and the duty of the event's group. */
+static enum multiplexing share_out(const struct scene *scene, const char *name, double *ret_duty)
+{
+    const struct plan_events *events = &scene->plan->events;
+    AUTO_FREE struct claim *claims = xcalloc(events->n_groups, sizeof(*claims));
+    AUTO_FREE struct pool *pools = NULL;
+
+    for (size_t i = 0; i < events->n_groups; i++)
+        claims[i] = (struct claim){events->groups[i], events->groups[i]->cpus};
+    pools = counters_share_out(scene->plan, claims, events->n_groups).items;
+    ARRAY_FOREACH (claim, claims, events->n_groups)
+        if (claim->group == planned(scene, name)->group)
+            *ret_duty = claim->duty;
+    return pools->multiplexing;
+}
+
+static void assert_share(const struct scene *scene, const char *name,
+                         enum multiplexing multiplexing, double duty)
+{
+    double found = NAN;
+
+    assert_int_equal(share_out(scene, name, &found), multiplexing);
+    assert_true(found == duty);
+}
+
 #define EVENTS_1_TO_5 "a = r01 / r02\nb = r04 / r02\nc = (r05 + r06) / r02\n"
 
 TEST(groups_fit_beside_the_watchdog_and_each_has_its_own_denominator)
@@ -303,7 +329,7 @@ TEST(groups_fit_beside_the_watchdog_and_each_has_its_own_denominator)
 
     assert_groups(scene, "{r01 r02 r04 r05 r06}{r07 r02_2}");
     assert_text(scene, "d", "r07 / r02_2");
-    assert_true(plan_expected_duty(scene->plan, planned(scene, "r07")) == 0.5);
+    assert_share(scene, "r07", MULTIPLEXED_YES, 0.5);
     assert_groups(pinned, "{r08_D}{r01 r02 r04}{r05 r06 r02_2}");
     assert_groups(large, "{r01 r02 r04 r05 r06}{r07}{cs}");
     assert_groups(flops, "{r03 r01 r02 r04}{r05}");
@@ -314,7 +340,7 @@ TEST(groups_keep_to_the_vendors_constraints)
     TABLE_SCENE(scene, "sapphire", "[formulas]\napart\nfirsts = only.first / also.first\n");
 
     assert_groups(scene, "{loads.miss}{loads.all}{only.first}{also.first}");
-    assert_true(plan_expected_duty(scene->plan, planned(scene, "loads.all")) < 1);
+    assert_share(scene, "loads.all", MULTIPLEXED_MAYBE, 0.75);
 }
 
 TEST(the_files_events_are_shared_unless_they_take_turns)
@@ -334,17 +360,49 @@ static int refuse_three(const union perf_attr *attrs, size_t count, int cpu)
     return count > 3 ? -EINVAL : 0;
 }
 
-TEST(the_kernel_has_the_last_word_on_a_group)
+static int accept_all(const union perf_attr *attrs, size_t count, int cpu)
 {
-    const char text[] = "[formulas]\n" EVENTS_1_TO_5;
-    SCENE(scene, "zen", "");
+    (void) attrs, (void) count, (void) cpu;
+    return 0;
+}
+
+static struct scene *probed_zen(const char *text, probe_fn *probe)
+{
+    struct scene *scene = scene_new("zen", "");
     struct config *config = config_parse("", text, strlen(text), &scene->diags);
 
     plan_free(scene->plan);
-    scene->plan = plan_build(config, scene->host, &(struct plan_options){.probe = refuse_three},
-                             &scene->diags);
+    scene->plan =
+        plan_build(config, scene->host, &(struct plan_options){.probe = probe}, &scene->diags);
     config_free(config);
+    return scene;
+}
+
+TEST(the_kernel_has_the_last_word_on_a_group)
+{
+    AUTO(scene_free) struct scene *scene = probed_zen("[formulas]\n" EVENTS_1_TO_5, refuse_three);
+
     assert_groups(scene, "{r01 r02}{r04 r02_2}{r05 r06}");
+}
+
+TEST(a_duty_is_below_1_only_where_events_are_multiplexed)
+{
+    const char four[] = "[dynamic]\nr01\nr02\nr04\nr05\n";
+    const char with_flops[] = "[dynamic]\nr01\nr02\nr04\nr05\nr03\n";
+    SCENE(roomy, "zen", four);
+    SCENE(crowded, "zen", with_flops);
+    SCENE(one_cpu, "zen", "[dynamic]\nr01\nr02\nr04\nr05:D\nr03 7\n");
+    SCENE(uncore, "zen", "[dynamic]\n{amd_df/event=1/,amd_df/event=2/}\n");
+    AUTO(scene_free) struct scene *fewer_counters = probed_zen(four, refuse_three);
+    AUTO(scene_free) struct scene *more_counters = probed_zen(with_flops, accept_all);
+
+    assert_share(roomy, "r01", MULTIPLEXED_NO, 1);
+    assert_share(crowded, "r01", MULTIPLEXED_YES, 0.8);
+    assert_share(one_cpu, "r01", MULTIPLEXED_YES, 0.75);
+    assert_share(one_cpu, "r05_D", MULTIPLEXED_YES, 1);
+    assert_share(uncore, "amd_df_event_1_", MULTIPLEXED_NO, 1);
+    assert_share(fewer_counters, "r01", MULTIPLEXED_YES, 0.5);
+    assert_share(more_counters, "r01", MULTIPLEXED_NO, 1);
 }
 
 #define RATIO "[formulas]\nratio = faults / cs\nrate = faults / duration_time\n"
@@ -626,6 +684,7 @@ int main(void)
         cmocka_unit_test_setup(groups_keep_to_the_vendors_constraints, start_clock),
         cmocka_unit_test_setup(the_files_events_are_shared_unless_they_take_turns, start_clock),
         cmocka_unit_test_setup(the_kernel_has_the_last_word_on_a_group, start_clock),
+        cmocka_unit_test_setup(a_duty_is_below_1_only_where_events_are_multiplexed, start_clock),
         cmocka_unit_test_setup(each_client_has_its_own_interval_and_a_new_one_the_latest_second,
                                start_clock),
         cmocka_unit_test_setup(snapshots_are_bounded_however_many_clients_come, start_clock),

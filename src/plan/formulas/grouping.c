@@ -5,9 +5,10 @@
  */
 #include "plan/formulas/formulas.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "plan/counters.h"
 
 /* Parts that count different things, on the same counters. A leader comes first. */
 struct set {
@@ -72,33 +73,17 @@ static struct set set_union(const struct set *a, const struct set *b)
     return both;
 }
 
-/* A virtual machine may have fewer counters than its CPU, and only the kernel knows every rule. */
-static bool kernel_accepts(const struct grouper *grouper, const struct set *set)
-{
-    const struct encoding *first = &set->items[0]->encoding;
-    AUTO(cpuset_clear) struct cpuset cpus = place_by_pmu(grouper->plan, first);
-    union perf_attr attrs[CONFIG_MAX_MEMBERS];
-    size_t count = 0;
-    int r;
-
-    ARRAY_FOREACH (part, set->items, set->count)
-        attrs[count++] = (*part)->encoding.attr;
-    if (grouper->plan->host->has_watchdog && encoding_is_core(first, grouper->plan->host))
-        attrs[count++] = (union perf_attr){.words = {0}}; /* The generic cycles event. */
-    r = grouper->planner->options->probe(attrs, count, cpuset_next(&cpus, -1));
-    return r != -EINVAL && r != -ENOSPC && r != -E2BIG && r != -ENOENT && r != -EOPNOTSUPP;
-}
-
 static bool fits(const struct grouper *grouper, const struct set *set)
 {
     const struct encoding *events[CONFIG_MAX_MEMBERS];
+    AUTO(cpuset_clear) struct cpuset cpus = {0};
 
     if (set->count == 1 || set->count >= CONFIG_MAX_MEMBERS)
         return set->count == 1;
     for (size_t i = 0; i < set->count; i++)
         events[i] = &set->items[i]->encoding;
-    return counters_fit(grouper->plan, events, set->count) &&
-           (!grouper->planner->options->probe || kernel_accepts(grouper, set));
+    cpus = place_by_pmu(grouper->plan, &set->items[0]->encoding);
+    return counters_can_group(grouper->plan, events, set->count, cpuset_next(&cpus, -1));
 }
 
 static const struct plan_event *find_member(const struct grouper *grouper,

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* pcp perfevent check */
-#include "cli/check/check.h"
-
 #include <string.h>
 #include <sys/param.h>
 
 #include "cli/cli.h"
+#include "tools/check/check.h"
+#include "tools/host.h"
 
 static enum severity parse_severity(const char *word)
 {
@@ -13,17 +13,6 @@ static enum severity parse_severity(const char *word)
         if (strcmp(word, check_severities[severity]) == 0)
             return severity;
     quit(EXIT_USAGE, "--fail-on takes error, unavailable or warning, not '%s'", word);
-}
-
-static bool check_one(const struct check_options *options, const char *sysroot)
-{
-    AUTO(check_report_clear) struct check_report report = check_machine(options, sysroot);
-
-    if (options->as_json)
-        write_json(stdout, check_json(&report));
-    else
-        check_write_text(&report);
-    return report.has_passed;
 }
 
 static int run(int argc, char **argv)
@@ -40,35 +29,34 @@ static int run(int argc, char **argv)
         {"sysroot", required_argument, NULL, OPTION_SYSROOT},
         {0},
     };
-    AUTO(strings_clear) struct strings sysroots = {0};
     AUTO_FREE char *usual = agents_config_path();
-    struct check_options options = {.fail_on = DIAG_ERROR};
-    const char *path = usual;
+    struct check_options options = {usual, .fail_on = DIAG_ERROR};
     bool has_passed;
     int n_files = 0;
 
     for (int option; (option = next_option(argc, argv, "c:C", long_options)) != -1;) {
-        options.as_json |= option == OPTION_JSON;
-        if (option == OPTION_STRICT)
+        if (option == OPTION_JSON) {
+            options.as_json = true;
+        } else if (option == OPTION_STRICT) {
             options.fail_on = MAX(options.fail_on, DIAG_UNAVAILABLE);
-        if (option == OPTION_FAIL_ON)
+        } else if (option == OPTION_FAIL_ON) {
             options.fail_on = MAX(options.fail_on, parse_severity(optarg));
-        if (option == OPTION_SYSROOT)
-            strings_take(&sysroots, xstrdup(optarg));
-        if (option == 'C')
+        } else if (option == OPTION_SYSROOT) {
+            strings_take(&options.sysroots, xstrdup(optarg));
+        } else if (option == 'C') {
             options.naming = NAMES_OLD;
-        if (option == 'c')
-            path = optarg;
-        n_files += option == 'c';
+        } else {
+            options.path = optarg;
+            n_files++;
+        }
     }
     if (n_files + argc - optind > 1)
         quit(EXIT_USAGE, "check takes one file; its drop-ins are read with it");
+    if (optind < argc)
+        options.path = argv[optind];
 
-    options.files = config_files_read(optind < argc ? argv[optind] : path, FILE_WAIT);
-    has_passed = sysroots.count > 1
-                     ? check_fleet(&options, &sysroots)
-                     : check_one(&options, sysroots.count ? sysroots.items[0] : NULL);
-    config_files_clear(&options.files);
+    has_passed = check_file(&options);
+    strings_clear(&options.sysroots);
     return has_passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The model of the hardware counters: which events can count at the same time, and how much of the
+ * time each gets if they cannot. It asks the kernel too, if the plan has a probe.
+ */
+#pragma once
+
+#include "plan/plan.h"
+
+/* From best to worst. */
+enum multiplexing {
+    MULTIPLEXED_NO,
+    MULTIPLEXED_MAYBE, /* The events fit some CPUs of this kind, and not others. */
+    MULTIPLEXED_YES,
+};
+
+/* A group's claim to counters on some CPUs. */
+struct claim {
+    const struct plan_group *group;
+    struct cpuset cpus;
+    double duty; /* The share of the time that the group will count, on its most crowded CPU. */
+};
+
+/* The counters that some events compete for, as they are on the most crowded CPU. */
+struct pool {
+    uint32_t id; /* As from encoding_pool(). */
+    const char *name;
+    bool has_watchdog;
+    size_t n_events;
+    enum multiplexing multiplexing;
+};
+
+struct pools {
+    struct pool *items;
+    size_t count;
+};
+
+/*
+ * Gives the pools in the order that they are first claimed, and sets each claim's duty. A duty is
+ * below 1 only in a pool that is multiplexed, or may be. The caller frees `items`.
+ */
+struct pools counters_share_out(const struct plan *plan, struct claim *claims, size_t n_claims);
+
+/* Whether two events compete for hardware counters. */
+bool counters_are_shared(const struct host *host, const struct encoding *a,
+                         const struct encoding *b);
+
+/* Whether events of one pool fit any CPU of this kind, beside the watchdog and pinned groups. */
+bool counters_fit(const struct plan *plan, const struct encoding *const *events, size_t count);
+
+/* Whether the events fit, and the kernel also accepts them as one group. */
+bool counters_can_group(const struct plan *plan, const struct encoding *const *events, size_t count,
+                        int cpu);

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Goes through the agent's own steps for one machine, but switches no counter on. */
+#include "tools/check/check.h"
+
+#include <sys/param.h>
+
+#include "client/pcp.h"
+#include "render/message.h"
+#include "tools/host.h"
+
+const char *const check_severities[] = {[DIAG_ERROR] = "error",
+                                        [DIAG_UNAVAILABLE] = "unavailable",
+                                        [DIAG_WARNING] = "warning",
+                                        [DIAG_NOTE] = "note"};
+const char *const check_multiplexing_words[] = {"no", "maybe", "yes"};
+
+static bool may_open(const struct host *host)
+{
+    union perf_attr dummy = {.fields = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}};
+    AUTO_FREE char *why = NULL;
+
+    if (!perf_is_denial(engine_probe(&dummy, 1, cpuset_next(&host->topology.online, -1))))
+        return true;
+    why = engine_explain_denial(host, SCOPE_CPU, false);
+    say("no counter is tried: %s", why);
+    return false;
+}
+
+/* The saved ids are this host's, so they have no say in another machine's plan. */
+static const struct plan *build_plan(const struct check_input *input, const char *sysroot,
+                                     struct diags *diags)
+{
+    const struct host *host = open_host(sysroot);
+    AUTO_FREE char *path = xasprintf("%s/" IDS_PATH, pmGetConfig("PCP_VAR_DIR"));
+    AUTO(diags_clear) struct diags about_ids = {0};
+    struct ids *ids = sysroot ? NULL : ids_read(path, &about_ids);
+    struct plan_options options = {input->options->naming, ids};
+    const struct plan *plan;
+
+    if (!sysroot && may_open(host))
+        options.probe = engine_probe;
+    plan = plan_build(input->config, host, &options, diags);
+    ids_free(ids);
+    return plan;
+}
+
+static json_t *section_json(const struct plan *plan, struct origin file)
+{
+    const struct plan_section *used = plan_section_in(plan, file);
+
+    return OBJECT({"line", used ? whole_json(used->origin.line) : json_null()},
+                  {"pmu", text_json(used ? used->pmu : NULL)});
+}
+
+static json_t *files_json(const struct config_files *files, const struct plan *plan)
+{
+    json_t *section = section_json(plan, plan->origin), *drop_ins = json_array();
+
+    json_object_update_new(section, OBJECT({"host_pmus", strings_json(libpfm_pmus())},
+                                           {"dynamic", json_boolean(plan->has_dynamic)}));
+    for (unsigned i = 1; i < files->count; i++)
+        json_array_append_new(
+            drop_ins, OBJECT({"file", text_json(files->items[i].path)},
+                             {"section", section_json(plan, (struct origin){.rank = i + 1})}));
+    return OBJECT({"file", text_json(plan->origin.file)}, {"section", section},
+                  {"drop_ins", drop_ins});
+}
+
+/* Each group claims the CPUs on which it has opened. Returns the descriptors that they take. */
+static size_t add_claims(struct check_report *report, const struct plan_events *events,
+                         enum scope scope)
+{
+    size_t n_descriptors = 0;
+
+    ARRAY_FOREACH (group, events->groups, events->n_groups) {
+        const struct plan_event *leader = (*group)->members[0];
+        struct cpuset cpus =
+            series_cpus(engine_find(report->engine, scope, SERIES_EVENT, leader->name));
+
+        *ARRAY_APPEND(report->claims, report->n_claims) = (struct claim){*group, cpus};
+        if (leader->encoding.kind == ENCODING_PERF)
+            n_descriptors += (*group)->n_members * cpuset_count(&cpus);
+    }
+    return n_descriptors;
+}
+
+/* A job's events have their sources' pools, so both lists of pools are in the same order. */
+static json_t *counters_json(struct check_report *report)
+{
+    const struct plan *plan = report->plan;
+    size_t n_descriptors = add_claims(report, &plan->events, SCOPE_CPU);
+    struct pools with_job = {0}, pools;
+    json_t *rows = json_array();
+
+    add_claims(report, &plan->cgroup_events, SCOPE_CGROUP);
+    if (plan->cgroup_events.count > 0)
+        with_job = counters_share_out(plan, report->claims, report->n_claims);
+    pools = counters_share_out(plan, report->claims, plan->events.n_groups);
+    for (size_t i = 0; i < pools.count; i++) {
+        const struct pool *pool = &pools.items[i];
+        const struct pool *without_bpf = i < with_job.count ? &with_job.items[i] : pool;
+
+        report->multiplexing = MAX(report->multiplexing, pool->multiplexing);
+        json_array_append_new(
+            rows, OBJECT({"pmu", text_json(pool->name)}, {"events", whole_json(pool->n_events)},
+                         {"watchdog", json_boolean(pool->has_watchdog)},
+                         {"multiplexed", text_json(check_multiplexing_words[pool->multiplexing])},
+                         {"multiplexed_without_bpf",
+                          text_json(check_multiplexing_words[without_bpf->multiplexing])}));
+    }
+    free(pools.items);
+    free(with_job.items);
+    return OBJECT({"descriptors", whole_json(n_descriptors)},
+                  {"job_descriptors", whole_json(plan_count_job_counters(plan))},
+                  {"counters", rows});
+}
+
+json_t *check_messages_json(const struct diags *diags)
+{
+    json_t *messages = json_array();
+
+    ARRAY_FOREACH (diag, diags->items, diags->count) {
+        AUTO_FREE char *text = text_printable(diag->text);
+
+        json_array_append_new(messages,
+                              OBJECT({"file", text_json(diag->origin.file)},
+                                     {"line", whole_json(diag->origin.line)},
+                                     {"severity", text_json(check_severities[diag->severity])},
+                                     {"text", text_json(text)}));
+    }
+    return messages;
+}
+
+static json_t *result_json(const struct check_report *report, enum severity fail_on)
+{
+    const struct diags *diags = &report->diags;
+    bool has_passed = fail_on == DIAG_ERROR || !report->plan->why_empty;
+
+    ARRAY_FOREACH (diag, diags->items, diags->count)
+        if (diag->severity <= fail_on)
+            has_passed = false;
+    return OBJECT({"messages", check_messages_json(diags)},
+                  {"errors", whole_json(diags_count(diags, DIAG_ERROR))},
+                  {"unavailable", whole_json(diags_count(diags, DIAG_UNAVAILABLE))},
+                  {"warnings", whole_json(diags_count(diags, DIAG_WARNING))},
+                  {"passed", json_boolean(has_passed)});
+}
+
+struct check_report check_machine(const struct check_input *input, const char *sysroot)
+{
+    struct check_report report = {0};
+
+    ARRAY_FOREACH (diag, input->diags.items, input->diags.count)
+        diag_add(&report.diags, diag->severity, diag->origin, "%s", diag->text);
+    report.plan = build_plan(input, sysroot, &report.diags);
+    report.engine = engine_new((struct engine_options){
+        .starts_paused = true, .is_probe = true, .is_dry_run = !report.plan->probe});
+    engine_apply(report.engine, report.plan);
+    engine_work(report.engine, NEVER, &report.diags);
+
+    report.json =
+        OBJECT({"sysroot", text_json(sysroot)}, {"opened", json_boolean(report.plan->probe)});
+    json_object_update_new(report.json, files_json(&input->config->files, report.plan));
+    json_object_update_new(report.json, counters_json(&report));
+    check_add_entries(&report);
+    json_object_update_new(report.json, result_json(&report, input->options->fail_on));
+    return report;
+}
+
+void check_report_clear(struct check_report *report)
+{
+    ARRAY_FOREACH (claim, report->claims, report->n_claims)
+        cpuset_clear(&claim->cpus);
+    free(report->claims);
+    free(report->entries);
+    json_decref(report->json);
+    engine_free(report->engine);
+    diags_clear(&report->diags);
+    plan_free(report->plan);
+}
+
+static bool check_one(const struct check_input *input, const char *sysroot)
+{
+    AUTO(check_report_clear) struct check_report report = check_machine(input, sysroot);
+
+    if (input->options->as_json)
+        write_json(stdout, json_incref(report.json));
+    else
+        check_write_text(&input->config->files, &report);
+    return flag_at(report.json, "passed");
+}
+
+bool check_file(const struct check_options *options)
+{
+    struct check_input input = {options};
+    bool has_passed;
+
+    input.config = config_load(options->path, FILE_WAIT, &input.diags);
+    if (options->sysroots.count > 1)
+        has_passed = check_fleet(&input);
+    else
+        has_passed = check_one(&input, options->sysroots.count ? options->sysroots.items[0] : NULL);
+    diags_clear(&input.diags);
+    config_free(input.config);
+    return has_passed;
+}

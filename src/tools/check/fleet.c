@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* check with several machines: a row for each, each message once, and lines that none counts. */
+#include "tools/check/check.h"
+
+#include <unistd.h>
+
+#include "render/message.h"
+#include "render/table.h"
+#include "tools/host.h"
+
+/* The machines that have one message. */
+struct machine_names {
+    char *text;
+    size_t count;
+};
+
+/* An entry that one machine cannot count. */
+struct uncounted {
+    struct origin origin;
+    char *key; /* The entry's name and spelling. */
+    char *message;
+};
+
+struct fleet {
+    json_t *rows;          /* For the table. */
+    struct diags messages; /* Each only once. */
+    struct map machines_by_message;
+    struct map counted; /* The FILE:LINE and the key of each entry that some machine counts. */
+    struct uncounted *uncounted;
+    size_t n_uncounted;
+};
+
+static struct machine_names *machines_with(struct fleet *fleet, const struct diag *diag)
+{
+    AUTO_FREE char *place = origin_format(diag->origin);
+    AUTO_FREE char *key = xasprintf("%s %d %s", place, diag->severity, diag->text);
+
+    return map_make(&fleet->machines_by_message, key, sizeof(struct machine_names));
+}
+
+/* Returns whether the line had no mark yet. */
+static bool mark_line(struct fleet *fleet, struct origin origin)
+{
+    AUTO_FREE char *place = origin_format(origin);
+    bool is_new = !map_get(&fleet->counted, place);
+
+    map_make(&fleet->counted, place, 0);
+    return is_new;
+}
+
+static void take_entry(struct fleet *fleet, const char *sysroot, const struct check_entry *entry)
+{
+    const struct plan_event *event = entry->series->event;
+    const char *reason = text_at(entry->json, "reason");
+    AUTO_FREE char *key =
+        xasprintf("%s %s", text_at(entry->json, "name"), event ? event->encoding.spelling : "");
+
+    if (entry->origin.line == 0 || entry->state == STATE_INVALID ||
+        (event && event->is_for_formula))
+        return;
+    if (entry->state == STATE_COUNTING) {
+        mark_line(fleet, entry->origin);
+        map_make(&fleet->counted, key, 0);
+        return;
+    }
+    *ARRAY_APPEND(fleet->uncounted, fleet->n_uncounted) =
+        (struct uncounted){entry->origin, take_pointer(&key),
+                           xasprintf("none of the machines can count this line; on %s, %s", sysroot,
+                                     reason ? reason : "it is unavailable")};
+}
+
+static void take_machine(struct fleet *fleet, const char *sysroot,
+                         const struct check_report *report)
+{
+    json_t *row = json_copy(report->json);
+    size_t n_counting = 0;
+
+    ARRAY_FOREACH (diag, report->diags.items, report->diags.count) {
+        struct machine_names *machines = machines_with(fleet, diag);
+
+        if (machines->count++ == 0)
+            diag_add(&fleet->messages, diag->severity, diag->origin, "%s", diag->text);
+        text_append(&machines->text, ", ", "%s", sysroot);
+    }
+    ARRAY_FOREACH (entry, report->entries, report->n_entries) {
+        take_entry(fleet, sysroot, entry);
+        if (entry->origin.line > 0 && entry->state == STATE_COUNTING)
+            n_counting++;
+    }
+    json_object_update_new(
+        row, OBJECT({"counting", whole_json(n_counting)},
+                    {"multiplexed", text_json(check_multiplexing_words[report->multiplexing])}));
+    json_array_append_new(fleet->rows, row);
+}
+
+/* An event on two lines has its entry under the first, so a line counts if its event does. */
+static struct diags take_uncounted_lines(struct fleet *fleet)
+{
+    struct diags errors = {0};
+
+    ARRAY_FOREACH (entry, fleet->uncounted, fleet->n_uncounted)
+        if (map_get(&fleet->counted, entry->key))
+            mark_line(fleet, entry->origin);
+    ARRAY_FOREACH (entry, fleet->uncounted, fleet->n_uncounted) {
+        if (mark_line(fleet, entry->origin))
+            diag_add(&errors, DIAG_ERROR, entry->origin, "%s", entry->message);
+        free(entry->key);
+        free(entry->message);
+    }
+    free(fleet->uncounted);
+    map_clear(&fleet->counted);
+    return errors;
+}
+
+/* A message that only some machines have starts with their names. */
+static void take_messages(struct fleet *fleet, struct diags *diags)
+{
+    ARRAY_FOREACH (diag, fleet->messages.items, fleet->messages.count) {
+        struct machine_names *machines = machines_with(fleet, diag);
+
+        if (machines->count >= json_array_size(fleet->rows))
+            diag_add(diags, diag->severity, diag->origin, "%s", diag->text);
+        else
+            diag_add(diags, diag->severity, diag->origin, "on %s, %s", machines->text, diag->text);
+        free(machines->text);
+    }
+    map_clear(&fleet->machines_by_message);
+    diags_clear(&fleet->messages);
+}
+
+static struct cell result_cell(const json_t *row)
+{
+    if (flag_at(row, "passed"))
+        return (struct cell){xstrdup("passed"), TONE_GOOD};
+    return (struct cell){xstrdup("failed"), TONE_BAD};
+}
+
+static void write_table(const json_t *rows, bool has_passed)
+{
+    static const struct column columns[] = {
+        {"Machine", "sysroot", .is_text = true, .fit = FIT_OWN_LINE},
+        {"Counting", "counting", STYLE_COUNT},
+        {"Unavailable", "unavailable", STYLE_COUNT},
+        {"Warnings", "warnings", STYLE_COUNT},
+        {"Multiplexed", "multiplexed", .is_text = true},
+        {"Result", .is_text = true, .cell = result_cell},
+    };
+    AUTO(printer_close) struct printer printer = printer_open(stdout);
+
+    table_write(&printer, &(struct table){columns, ARRAY_SIZE(columns)}, rows);
+    print_item(&printer, "All", has_passed ? TONE_GOOD : TONE_BAD, "%s",
+               has_passed ? "passed" : "failed");
+}
+
+/* libpfm4 cannot be made to answer for this host again, once it has for another. */
+static void require_captures(const struct strings *sysroots)
+{
+    ARRAY_FOREACH (sysroot, sysroots->items, sysroots->count) {
+        AUTO_FREE char *path = xasprintf("%s/" CAPTURED_PMUS, *sysroot);
+
+        if (access(path, R_OK) < 0)
+            quit(EXIT_USAGE,
+                 "cannot read %s; --sysroot takes a directory that perfevent-capture has made",
+                 path);
+    }
+}
+
+bool check_fleet(const struct check_input *input)
+{
+    const struct check_options *options = input->options;
+    AUTO(diags_clear) struct diags diags = {0};
+    struct fleet fleet = {json_array()};
+    json_t *machines = json_array(), *whole;
+    bool has_passed = true;
+
+    require_captures(&options->sysroots);
+    ARRAY_FOREACH (sysroot, options->sysroots.items, options->sysroots.count) {
+        AUTO(check_report_clear) struct check_report report = check_machine(input, *sysroot);
+
+        take_machine(&fleet, *sysroot, &report);
+        json_array_append(machines, report.json);
+        has_passed = has_passed && flag_at(report.json, "passed");
+    }
+    diags = take_uncounted_lines(&fleet);
+    has_passed = has_passed && diags.count == 0;
+    whole = OBJECT({"file", text_json(options->path)}, {"machines", machines},
+                   {"messages", check_messages_json(&diags)}, {"passed", json_boolean(has_passed)});
+    take_messages(&fleet, &diags);
+
+    if (options->as_json) {
+        write_json(stdout, json_incref(whole));
+    } else {
+        write_table(fleet.rows, has_passed);
+        check_write_messages(&input->config->files, &diags);
+    }
+    json_decref(whole);
+    json_decref(fleet.rows);
+    return has_passed;
+}
