@@ -81,6 +81,7 @@ static bool has_duplicates(void)
 
 int main(int argc, char **argv)
 {
+    metric_defs_init();
     if (has_duplicates())
         return EXIT_FAILURE;
     if (argc == 2 && text_equal(argv[1], "pmns"))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "agent/agent.h"
+#include "agent/metrics.h"
 
 #include <malloc.h>
 #include <sys/param.h>
@@ -110,7 +110,11 @@ static void free_planning_memory(void)
 
 static void run_engine(struct agent *agent, uint64_t span)
 {
-    if (engine_work(agent->engine, clock_now() + span, &agent->diags)) {
+    uint64_t deadline = clock_now() + span;
+    bool has_applied_plan = engine_work(agent->engine, deadline, &agent->diags);
+
+    follow_work(agent->follower, deadline);
+    if (has_applied_plan) {
         server_announce(agent->pause.server, engine_summarize(agent->engine).pool_mask);
         rebuild_catalog(agent);
         save_ids(agent);
@@ -162,8 +166,8 @@ static void rescan(struct agent *agent)
 
 void agent_start(struct agent *agent)
 {
-    agent->engine =
-        engine_new((struct engine_options){agent->may_use_bpf, .follows_cgroups = true});
+    agent->engine = engine_new((struct engine_options){agent->may_use_bpf});
+    agent->follower = follower_new(agent->engine, merge_facts);
     agent->started_at = clock_now();
     agent->start_date = clock_date(agent->started_at);
     agent->resctrl.root = &agent->root;
@@ -177,11 +181,13 @@ void agent_start(struct agent *agent)
 
 void agent_notice(struct agent *agent, const struct host_changes *changes)
 {
-    engine_cpus_changed(agent->engine, &changes->cpus);
-    if (changes->cpus.n_ranges > 0)
+    if (changes->cpus.n_ranges > 0) {
+        engine_cpus_changed(agent->engine, &changes->cpus);
+        follow_notice_hotplug(agent->follower);
         agent->next_rescan = 0;
-    else if (changes->has_drivers)
+    } else if (changes->has_drivers) {
         rescan_within(agent, DRIVER_DELAY);
+    }
 }
 
 static uint64_t rescan_deadline(const struct agent *agent)
@@ -192,9 +198,8 @@ static uint64_t rescan_deadline(const struct agent *agent)
 
 void agent_refresh(struct agent *agent, enum indom indom)
 {
-    if (indom == INDOM_CGROUPS) {
-        indoms_list_cgroups(&agent->catalog.indoms, engine_cgroups(agent->engine),
-                            &agent->instance_file);
+    if (indom_is_of_jobs(indom)) {
+        indoms_list_jobs(&agent->catalog.indoms, agent->follower, &agent->instance_file);
         log_instance_file(agent);
     }
     if (indom == INDOM_RESCTRL_PACKAGES || indom == INDOM_RESCTRL_CACHES)
@@ -206,9 +211,14 @@ bool agent_is_changing(const struct agent *agent)
     return agent->wants_reload || !engine_is_settled(agent->engine);
 }
 
+static uint64_t engine_due(const struct agent *agent)
+{
+    return MIN(engine_deadline(agent->engine), follow_deadline(agent->follower));
+}
+
 uint64_t agent_deadline(const struct agent *agent)
 {
-    uint64_t counting = MIN(engine_deadline(agent->engine), pause_deadline(&agent->pause));
+    uint64_t counting = MIN(engine_due(agent), pause_deadline(&agent->pause));
     uint64_t upkeep = MIN(rescan_deadline(agent), agent->next_save);
 
     return agent->wants_reload ? 0 : MIN(counting, upkeep);
@@ -230,7 +240,7 @@ void agent_work(struct agent *agent)
         load(agent);
     else if (now >= rescan_deadline(agent))
         rescan(agent);
-    if (now >= engine_deadline(agent->engine))
+    if (now >= engine_due(agent))
         run_engine(agent, agent->slice);
 }
 
@@ -259,6 +269,7 @@ void agent_clear(struct agent *agent)
     catalog_clear(&agent->catalog);
     resctrl_clear(&agent->resctrl);
     engine_free(agent->engine);
+    follower_free(agent->follower);
     plan_free(agent->plan);
     host_free(agent->host);
     config_free(agent->config);

@@ -71,6 +71,7 @@ struct agent {
     struct logged logged;
 
     struct engine *engine;
+    struct follower *follower;
     struct resctrl resctrl;
     struct pause pause;
     struct ids *ids;
@@ -103,7 +104,8 @@ void agent_notice(struct agent *agent, const struct host_changes *changes);
 uint64_t agent_deadline(const struct agent *agent);
 void agent_work(struct agent *agent);
 
-/* Updates an instance domain that changes between plans. Both of resctrl's go together. */
+/* Updates an instance domain that changes between plans. The jobs' two go together, as do
+ * resctrl's. */
 void agent_refresh(struct agent *agent, enum indom indom);
 
 /* Whether the counters are not yet as the file and the host require. */

@@ -172,6 +172,7 @@ static char *describe_indom(pmInDom indom)
         [INDOM_RESCTRL_CACHES] = "Each resctrl group on each L3 cache, as PATH::CACHE",
         [INDOM_PACKAGES] = "The processor packages, or sockets, that have a CPU online",
         [INDOM_DERIVED] = "Each derived event at each scope, such as host.derived.joules",
+        [INDOM_LIVES] = "Each cgroup of a path that has been made more than once, as PATH#N",
     };
     const char *text = texts[indoms_identify(&the_agent.catalog.indoms, indom)];
 
@@ -257,14 +258,14 @@ static int on_label(int ident, int type, pmLabelSet **labels, pmdaExt *pmda)
     return pmdaLabel(ident, type, labels, pmda);
 }
 
-static int label_cgroup(const struct instance *instance, pmLabelSet **labels)
+static int label_job(const struct job *job, pmLabelSet **labels)
 {
-    const struct cgroup *cgroup = instance->item;
-    AUTO_FREE char *job = presets_find_job(the_agent.plan->cgroups.presets, cgroup->path);
+    AUTO_FREE char *id = presets_find_job(the_agent.plan->cgroups.presets, job->path);
+    AUTO_FREE char *path = instance_name(job->path);
 
-    if (job)
-        add_text(labels, "job", job);
-    return add_text(labels, "cgroup", instance->name);
+    if (id)
+        add_text(labels, "job", id);
+    return add_text(labels, "cgroup", path);
 }
 
 /* If a client's profile names an instance that does not exist, libpcp_pmda still asks for it. */
@@ -278,8 +279,8 @@ static int on_instance_label(pmInDom number, unsigned which, pmLabelSet **labels
     int cpu = (int) which;
     int node = domain_of(&topology->nodes, cpu);
 
-    if (instance && indom == INDOM_CGROUPS)
-        return label_cgroup(instance, labels);
+    if (instance && indom_is_of_jobs(indom))
+        return label_job(instance->item, labels);
     if (instance && indom == INDOM_PACKAGES)
         return pmdaAddLabels(labels, "{\"package\":%d}", instance->number);
     if (!instance || indom > INDOM_SOME_CPUS)

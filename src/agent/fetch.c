@@ -118,9 +118,12 @@ static const struct selection *select_instances(struct selection *selections, en
 
     if (selection->is_made)
         return selection;
-    selection->is_made = true;
-    if (indom == INDOM_CGROUPS)
+
+    /* One refresh serves both of the jobs' domains, so that they show the same moment. */
+    if (indom_is_of_jobs(indom) && !selections[INDOM_CGROUPS].is_made &&
+        !selections[INDOM_LIVES].is_made)
         agent_refresh(&the_agent, indom);
+    selection->is_made = true;
     if (indom == INDOM_NONE) {
         ARRAY_APPEND(selection->instances, selection->count)->number = (int) PM_IN_NULL;
         return selection;
@@ -175,11 +178,9 @@ static void answer(struct client *client, const struct request *request, pmID pm
         return;
     ARRAY_FOREACH (instance, selection->instances, selection->count) {
         query.instance = def->indom == INDOM_NONE ? 0 : instance->number;
-        if (def->indom == INDOM_CGROUPS) {
-            const struct cgroup *cgroup = instance->item;
-
-            query.instance = cgroup->instance;
-            query.job = &cgroup->job;
+        if (indom_is_of_jobs(def->indom)) {
+            query.job = instance->item;
+            query.instance = query.job->instance;
         } else if (def->indom == INDOM_EVENTS || def->indom == INDOM_DERIVED) {
             query.series = instance->item;
         } else {
@@ -271,8 +272,13 @@ static void want(struct metric *metric)
         engine_want(the_agent.engine, metric->series);
     else if (metric->id && metric->id->family == FAMILY_CGROUP_EVENT)
         metric->series = find_dropped(metric->id);
-    else if (!metric->id && metric->def && metric->def->indom == INDOM_CGROUPS)
-        engine_want_jobs(the_agent.engine);
+}
+
+/* A job's formula needs the facts too, since it has no value over a gap. */
+static bool needs_facts(const struct metric *metric)
+{
+    return metric->def && indom_is_of_jobs(metric->def->indom) &&
+           (!metric->id || is_result(metric));
 }
 
 static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
@@ -280,19 +286,22 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
     AUTO_FREE struct request *requests = xcalloc((size_t) n_pmids, sizeof(*requests));
     struct selection selections[INDOM_NONE + 1] = {0};
     struct client *client = agent_client(&the_agent, pmda->e_context);
-    bool has_results = false;
+    bool has_facts = false;
     size_t n_values;
 
     pause_update(&the_agent);
     n_values = look_up(requests, pmids, n_pmids, selections, pmda);
     ARRAY_FOREACH (request, requests, n_pmids) {
         want(&request->metric);
-        has_results |= is_result(&request->metric);
+        has_facts |= needs_facts(&request->metric);
     }
     if (selections[INDOM_EVENTS].is_made)
         engine_want_all(the_agent.engine, SCOPE_CPU);
-    engine_read(the_agent.engine);
-    ARRAY_FOREACH (request, requests, has_results ? n_pmids : 0)
+    if (has_facts)
+        follow_read(the_agent.follower);
+    else
+        engine_read(the_agent.engine);
+    ARRAY_FOREACH (request, requests, n_pmids)
         if (is_result(&request->metric))
             engine_evaluate(the_agent.engine, request->metric.series, number_of(client));
 

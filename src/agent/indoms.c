@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/indoms.h"
 
+#include <inttypes.h>
 #include <search.h>
 
 /* Takes over the name. */
@@ -119,8 +120,7 @@ static bool looks_escaped(const char *text)
     return byte == '\\' || is_unsafe((unsigned) byte);
 }
 
-/* Any text as a distinct name: a space, a double quote or a byte outside ASCII becomes \xNN. */
-static char *instance_name(const char *text)
+char *instance_name(const char *text)
 {
     char *name = xcalloc(strlen(text) + 1, sizeof("\\xNN"));
 
@@ -200,22 +200,27 @@ void indoms_list_derived(struct indoms *indoms, const struct plan *plan,
     replace(indoms, INDOM_DERIVED, &fresh, NULL);
 }
 
-void indoms_list_cgroups(struct indoms *indoms, const struct cgroups *cgroups,
-                         struct instance_file *file)
+void indoms_list_jobs(struct indoms *indoms, struct follower *follower, struct instance_file *file)
 {
+    uint64_t n_changes = follow_report(follower).n_changes;
     time_t now = time(NULL);
     struct instances fresh = {0};
 
-    if (indoms->cgroup_changes == cgroups->n_changes && !is_due(indoms->cgroups_listed_at, now))
+    if (indoms->n_job_changes == n_changes && !is_due(indoms->jobs_listed_at, now))
         return;
-    indoms->cgroups_listed_at = now;
-    indoms->cgroup_changes = cgroups->n_changes;
-    ARRAY_FOREACH (cgroup, cgroups->ended.items, cgroups->ended.count)
-        if ((*cgroup)->shown_until > 0)
-            add(&fresh, instance_name((*cgroup)->path), *cgroup);
-    ARRAY_FOREACH (cgroup, cgroups->followed.items, cgroups->followed.count)
-        add(&fresh, instance_name((*cgroup)->path), *cgroup);
+    indoms->jobs_listed_at = now;
+    indoms->n_job_changes = n_changes;
+    indoms->paths.count = indoms->lives.count = 0;
+    follow_list(follower, &indoms->paths, &indoms->lives);
+    ARRAY_FOREACH (job, indoms->paths.items, indoms->paths.count)
+        add(&fresh, instance_name(job->path), job);
     replace(indoms, INDOM_CGROUPS, &fresh, file);
+    ARRAY_FOREACH (job, indoms->lives.items, indoms->lives.count) {
+        AUTO_FREE char *path = instance_name(job->path);
+
+        add(&fresh, xasprintf("%s#%" PRIu64, path, job->serial), job);
+    }
+    replace(indoms, INDOM_LIVES, &fresh, file);
 }
 
 void indoms_list_resctrl(struct indoms *indoms, struct resctrl *resctrl)
@@ -244,4 +249,6 @@ void indoms_clear(struct indoms *indoms)
 {
     for (enum indom indom = 0; indom < N_INDOMS; indom++)
         replace(indoms, indom, &(struct instances){0}, NULL);
+    free_pointer(&indoms->paths.items);
+    free_pointer(&indoms->lives.items);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/pcp.h"
-#include "engine/engine.h"
+#include "follow/follow.h"
 #include "host/resctrl.h"
 #include "ids/instances.h"
 
@@ -17,9 +17,15 @@ enum indom {
     INDOM_RESCTRL_CACHES,
     INDOM_PACKAGES,
     INDOM_DERIVED,
+    INDOM_LIVES,
     N_INDOMS,
     INDOM_NONE = N_INDOMS,
 };
+
+static inline bool indom_is_of_jobs(enum indom indom)
+{
+    return indom == INDOM_CGROUPS || indom == INDOM_LIVES;
+}
 
 /* Stock's serial numbers count up from 0, one for each event. */
 enum {
@@ -41,9 +47,13 @@ struct instances {
 struct indoms {
     pmdaIndom table[N_INDOMS];       /* libpcp_pmda knows its address. */
     struct instances held[N_INDOMS]; /* In the order of their numbers. */
-    uint64_t cgroup_changes;         /* As of the last listing, */
-    time_t cgroups_listed_at;        /* which was then. */
+    struct jobs paths, lives;        /* The items of the jobs' two domains. */
+    uint64_t n_job_changes;          /* As of their last listing. */
+    time_t jobs_listed_at;
 };
+
+/* Any text as a distinct name: a space, a double quote or a byte outside ASCII becomes \xNN. */
+char *instance_name(const char *text);
 
 void indoms_list_cpus(struct indoms *indoms, enum indom indom, const struct cpuset *cpus);
 void indoms_list_packages(struct indoms *indoms, const struct cpu_domains *packages);
@@ -57,8 +67,7 @@ void indoms_list_derived(struct indoms *indoms, const struct plan *plan,
                          const struct engine *engine);
 
 /* Cgroups and resctrl's groups change between plans, so each request that needs them asks first. */
-void indoms_list_cgroups(struct indoms *indoms, const struct cgroups *cgroups,
-                         struct instance_file *file);
+void indoms_list_jobs(struct indoms *indoms, struct follower *follower, struct instance_file *file);
 void indoms_list_resctrl(struct indoms *indoms, struct resctrl *resctrl);
 
 /* INDOM_NONE if it is not ours. */

@@ -77,27 +77,27 @@ void log_plan(struct agent *agent)
 
 void log_cgroups(struct agent *agent)
 {
-    const struct cgroups *cgroups = engine_cgroups(agent->engine);
+    struct follow_report report = follow_report(agent->follower);
     struct logged *logged = &agent->logged;
-    AUTO_FREE char *omission = engine_describe_omission(agent->engine);
+    AUTO_FREE char *omission = follow_describe_omission(agent->follower);
 
-    log_news(&logged->cgroup_method, engine_describe_cgroup_method(agent->engine));
-    if (!engine_is_following(agent->engine))
-        log_news(&logged->scan, engine_describe_scan(agent->engine));
-    if (omission && !logged->has_omitted && !engine_is_following(agent->engine)) {
+    log_news(&logged->cgroup_method, follow_describe_method(agent->follower));
+    if (!follow_is_busy(agent->follower))
+        log_news(&logged->scan, follow_describe_scan(agent->follower));
+    if (omission && !logged->has_omitted && !follow_is_busy(agent->follower)) {
         pmNotifyErr(LOG_WARNING, "%s; perfevent.cgroup.omitted counts them", omission);
         logged->has_omitted = true;
     }
-    if (cgroups->n_dropped > 0 && !logged->has_dropped)
+    if (report.n_dropped > 0 && !logged->has_dropped)
         pmNotifyErr(LOG_WARNING, "cgroups end so often that some are forgotten before keep= has "
                                  "passed; perfevent.cgroup.dropped counts them, and a higher max= "
                                  "makes room");
-    logged->has_dropped = cgroups->n_dropped > 0;
-    if (cgroups->may_have_missed && !logged->has_missed)
+    logged->has_dropped = report.n_dropped > 0;
+    if (report.may_have_missed && !logged->has_missed)
         pmNotifyErr(LOG_WARNING, "more cgroups came than the kernel could announce, so some are "
                                  "late, and any that has gone already is absent; narrow the paths "
                                  "in [cgroup]");
-    logged->has_missed = cgroups->may_have_missed;
+    logged->has_missed = report.may_have_missed;
 }
 
 void log_instance_file(struct agent *agent)

@@ -68,7 +68,7 @@ void loop_run(const struct loop *loop, struct agent *agent, pmdaInterface *dispa
             [FROM_PMCD] = {__pmdaInFd(dispatch), POLLIN},
             [FROM_PERFALLOC] = {agent->pause.server->notify_fd, POLLIN},
             [FROM_KERNEL] = {loop->uevent_fd, POLLIN},
-            [FROM_CGROUPS] = {engine_cgroups_fd(agent->engine), POLLIN},
+            [FROM_CGROUPS] = {follow_fd(agent->follower), POLLIN},
             [FROM_SIGHUP] = {loop->hangup_fd, POLLIN},
         };
         struct signalfd_siginfo info;
@@ -79,7 +79,7 @@ void loop_run(const struct loop *loop, struct agent *agent, pmdaInterface *dispa
         if (sources[FROM_KERNEL].revents != 0)
             hear_kernel(loop->uevent_fd, agent);
         if (sources[FROM_CGROUPS].revents != 0)
-            engine_cgroups_changed(agent->engine);
+            follow_notice_news(agent->follower);
         if (sources[FROM_SIGHUP].revents != 0 && read(loop->hangup_fd, &info, sizeof(info)) > 0)
             agent->wants_reload = true;
 

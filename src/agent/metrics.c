@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/gap.h"
 #include "base/version.h"
 
 /* A getter for a metric that always has a value. */
@@ -21,7 +22,7 @@ static enum state state_of(const struct series *series)
 
 static char *reason_of(const struct agent *agent, const struct series *series)
 {
-    return series ? series_reason(series)
+    return series ? follow_reason(agent->follower, series)
                   : xasprintf("%s: %s", agent->config_path, agent->plan->why_empty);
 }
 
@@ -54,7 +55,7 @@ GETTER(get_config_stale, ul, query->agent->reading.n_stale)
 GETTER(get_config_reason, cp,
        xstrdup(query->agent->reading.reason ? query->agent->reading.reason : ""))
 GETTER(get_config_differs, cp, reload_list_differences(query->agent))
-GETTER(get_reload, ul, agent_is_changing(query->agent) || engine_is_following(query->agent->engine))
+GETTER(get_reload, ul, agent_is_changing(query->agent) || follow_is_busy(query->agent->follower))
 GETTER(get_state, cp, xstrdup(state_name(state_of(query->series))))
 GETTER(get_reason, cp, reason_of(query->agent, query->series))
 GETTER(get_counting, ul, state_of(query->series) == STATE_COUNTING)
@@ -69,33 +70,34 @@ GETTER(get_paused_time, ull, pause_time(&query->agent->pause))
 GETTER(get_holders, cp, server_list_holders(query->agent->pause.server))
 GETTER(get_resctrl_reason, cp, resctrl_explain(&query->agent->resctrl))
 GETTER(get_derived_active, ul, engine_summarize(query->agent->engine).n_derived)
-GETTER(get_followed, ul, (unsigned) engine_cgroups(query->agent->engine)->followed.count)
-GETTER(get_omitted, ul, engine_cgroups(query->agent->engine)->n_omitted)
+GETTER(get_followed, ul, follow_report(query->agent->follower).n_followed)
+GETTER(get_omitted, ul, follow_report(query->agent->follower).n_omitted)
 GETTER(get_since, d, query->agent->start_date)
-GETTER(get_dropped, ull, engine_cgroups(query->agent->engine)->n_dropped)
+GETTER(get_dropped, ull, follow_report(query->agent->follower).n_dropped)
 
 GETTER(get_expression, cp, formula_format(&query->series->formula->formula))
 
-GETTER(get_complete, ul, query->job->gaps == 0)
-GETTER(get_gaps, cp, gaps_format(query->job->gaps))
-GETTER(get_cputime, ull, query->job->cputime)
-
-static bool get_missed(const struct query *query, pmAtomValue *ret)
+static bool get_watched_since(const struct query *query, pmAtomValue *ret)
 {
-    ret->ull = query->job->missed;
-    return !query->job->is_missed_unknown;
+    return follow_watched_since(query->agent->follower, &ret->d);
 }
 
-static bool get_started(const struct query *query, pmAtomValue *ret)
+static struct fact *fact_in(const struct facts *facts, const struct metric_def *def)
 {
-    ret->d = query->job->started;
-    return ret->d > 0;
+    return (struct fact *) ((const char *) facts + def->fact);
 }
 
-static bool get_ended(const struct query *query, pmAtomValue *ret)
+static struct fact merged(const struct metric_def *def, const struct facts *earlier,
+                          const struct facts *life)
 {
-    ret->d = query->job->ended;
-    return ret->d > 0;
+    struct fact first = *fact_in(earlier, def), latest = *fact_in(life, def);
+    bool are_known = first.is_known && latest.is_known;
+
+    if (def->merge == MERGE_SUM)
+        return (struct fact){are_known, .number = first.number + latest.number};
+    if (def->merge == MERGE_OR)
+        return (struct fact){are_known, .number = first.number | latest.number};
+    return def->merge == MERGE_FIRST ? first : latest;
 }
 
 static bool get_encoding(const struct query *query, pmAtomValue *ret)
@@ -122,6 +124,43 @@ static bool get_fault(const struct query *query, pmAtomValue *ret)
     return ret->cp != NULL;
 }
 
+void merge_facts(struct facts *earlier, const struct facts *life)
+{
+    const struct facts before = *earlier;
+
+    ARRAY_FOREACH (def, metric_defs, n_metric_defs)
+        if (def->merge != MERGE_NONE)
+            *fact_in(earlier, def) = merged(def, &before, life);
+}
+
+static struct fact fact_of(const struct query *query)
+{
+    const struct job *job = query->job;
+
+    return job->earlier ? merged(query->def, job->earlier, job->facts)
+                        : *fact_in(job->facts, query->def);
+}
+
+static bool get_fact(const struct query *query, pmAtomValue *ret)
+{
+    struct fact fact = fact_of(query);
+
+    if (!fact.is_known)
+        return false;
+    if (query->def->type == PM_TYPE_STRING)
+        ret->cp = instance_name(fact.text);
+    else if (query->def->type == PM_TYPE_DOUBLE)
+        ret->d = fact.real;
+    else if (query->def->type == PM_TYPE_U32)
+        ret->ul = (uint32_t) fact.number;
+    else
+        ret->ull = fact.number;
+    return true;
+}
+
+GETTER(get_complete, ul, fact_of(query).number == 0)
+GETTER(get_gaps, cp, gaps_format((unsigned) fact_of(query).number))
+
 static bool get_rmids(const struct query *query, pmAtomValue *ret)
 {
     ret->ul = (unsigned) query->agent->resctrl.n_rmids;
@@ -145,14 +184,27 @@ static bool get_resctrl_file(const struct query *query, pmAtomValue *ret)
     return true;
 }
 
+/* A path adds its earlier lives to each total, and has a value if its latest life has one. */
 static bool get_count(const struct query *query, pmAtomValue *ret)
 {
-    return series_count(query->series, query->instance, &ret->ull);
+    bool is_known = series_count(query->series, query->instance, &ret->ull);
+    uint64_t earlier = 0;
+
+    if (query->job && query->job->earlier)
+        series_count(query->series, query->job->earlier_instance, &earlier);
+    ret->ull += earlier;
+    return is_known;
 }
 
 static bool get_sum(const struct query *query, pmAtomValue *ret)
 {
-    return series_sum(query->series, query->instance, &ret->d);
+    bool is_known = series_sum(query->series, query->instance, &ret->d);
+    double earlier = 0;
+
+    if (query->job && query->job->earlier)
+        series_sum(query->series, query->job->earlier_instance, &earlier);
+    ret->d += earlier;
+    return is_known && isfinite(ret->d);
 }
 
 static bool get_result(const struct query *query, pmAtomValue *ret)
@@ -167,35 +219,44 @@ static bool get_interval(const struct query *query, pmAtomValue *ret)
 
 static bool get_duty(const struct query *query, pmAtomValue *ret)
 {
-    const struct tally *tally = series_tally(query->series, query->instance);
+    struct perf_reading times, earlier = {0};
+    bool is_known = series_times(query->series, query->instance, &times);
 
-    if (!tally || tally->raw.enabled == 0)
+    if (query->job && query->job->earlier)
+        series_times(query->series, query->job->earlier_instance, &earlier);
+    perf_reading_add(&times, &earlier);
+    if (!is_known || times.enabled == 0)
         return false;
-    ret->d = (double) tally->raw.running / (double) tally->raw.enabled;
+    ret->d = (double) times.running / (double) times.enabled;
     return true;
 }
 
 static bool get_enabled(const struct query *query, pmAtomValue *ret)
 {
-    const struct tally *tally = series_tally(query->series, query->instance);
+    struct perf_reading times;
+    bool is_known = series_times(query->series, query->instance, &times);
 
-    ret->ull = tally ? tally->raw.enabled : 0;
-    return tally != NULL;
+    ret->ull = times.enabled;
+    return is_known;
 }
 
 static bool get_running(const struct query *query, pmAtomValue *ret)
 {
-    const struct tally *tally = series_tally(query->series, query->instance);
+    struct perf_reading times;
+    bool is_known = series_times(query->series, query->instance, &times);
 
-    ret->ull = tally ? tally->raw.running : 0;
-    return tally != NULL;
+    ret->ull = times.running;
+    return is_known;
 }
 
 /* A new metric avoids items 0 and 1, which may be an event's in stock's archives. */
 #define FIXED(cluster, item) N_FAMILIES, PMDA_PMID(cluster, item)
 
+/* Ends the row of a job's fact: its field in struct facts, and how a path merges its lives'. */
+#define FACT(field, merge) merge, offsetof(struct facts, field)
+
 /* Archives hold these numbers and descriptors, so none may ever change. */
-const struct metric_def metric_defs[] = {
+static const struct metric_def rows[] = {
     {"version", FIXED(0, 0), INDOM_NONE, PM_TYPE_STRING, PM_SEM_DISCRETE, UNITS_NONE, get_version,
      "Version of the perfevent agent",
      "The version of pmdaperfevent, as its --version option prints it."},
@@ -387,11 +448,34 @@ const struct metric_def metric_defs[] = {
     {"cgroup.since", FIXED(2, 11), INDOM_NONE, PM_TYPE_DOUBLE, PM_SEM_DISCRETE, UNITS_SECONDS,
      get_since, "When the agent started, in seconds since the epoch",
      "Where this changes, every total has started again from 0."},
+    {"cgroup.watched_since", FIXED(2, 12), INDOM_NONE, PM_TYPE_DOUBLE, PM_SEM_INSTANT,
+     UNITS_SECONDS, get_watched_since,
+     "Since when no cgroup is missing, in seconds since the epoch",
+     "Every cgroup that matches [cgroup], and has existed at any moment since then, is\n"
+     "an instance in this fetch, as a path or as a life. While one may be missing, it\n"
+     "is the present time. It has no value if perfevent.conf names no cgroups."},
+    {"cgroup.id", FIXED(2, 13), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_NONE, get_fact,
+     "The kernel's id of the cgroup",
+     "It is the inode number of the path's latest directory. It has no value if that\n"
+     "was removed before the agent could see it.",
+     FACT(id, MERGE_LATEST)},
+    {"cgroup.lives", FIXED(2, 14), INDOM_CGROUPS, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE, get_fact,
+     "Cgroups that the path's totals cover",
+     "It grows each time that the path is made again. While it is above 1,\n"
+     "perfevent.cgroup.life has each cgroup's own values.",
+     FACT(lives, MERGE_SUM)},
+    {"cgroup.first_child", FIXED(2, 15), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_fact, "The name of the first cgroup that was made in the cgroup",
+     "For Slurm it is a step, such as step_batch. It is empty if there has been none,\n"
+     "and has no value if that is unknown. It is cut at 63 bytes, and then escaped as\n"
+     "an instance's name is.",
+     FACT(first_child, MERGE_LATEST)},
     {"cgroup.complete", FIXED(2, 5), INDOM_CGROUPS, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE,
      get_complete, "1 if the cgroup's totals lack nothing, and otherwise 0",
      "It is 1 only if all the events of [cgroup] have counted for all the time that\n"
      "the cgroup has run since it was made. perfevent.cgroup.gaps says why not.\n"
-     "Multiplexing is no gap: each event's dutycycle tells that."},
+     "Multiplexing is no gap: each event's dutycycle tells that.",
+     FACT(gaps, MERGE_OR)},
     {"cgroup.gaps", FIXED(2, 6), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
      get_gaps, "Why the cgroup's totals may lack a part",
      "Empty, or some of these words, with a space between:\n"
@@ -399,21 +483,26 @@ const struct metric_def metric_defs[] = {
      "    paused   it ran on a CPU that perfalloc(1) held\n"
      "    skipped  it ran on a CPU in skip_cpus\n"
      "    reload   a reload added or reopened one of its events\n"
-     "    lost     an event was not counting, as when a CPU has just come online"},
+     "    lost     an event was not counting, as when a CPU has just come online",
+     FACT(gaps, MERGE_OR)},
     {"cgroup.cputime", FIXED(2, 7), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
-     get_cputime, "CPU time that the cgroup ran while it was counted",
-     "With perfevent.cgroup.missed, it adds up to about usage_usec in its cpu.stat."},
+     get_fact, "CPU time that the cgroup ran while it was counted",
+     "With perfevent.cgroup.missed, it adds up to about usage_usec in its cpu.stat.",
+     FACT(cputime, MERGE_SUM)},
     {"cgroup.missed", FIXED(2, 8), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
-     get_missed, "CPU time that the cgroup ran while it was not counted",
+     get_fact, "CPU time that the cgroup ran while it was not counted",
      "It has no value if the cgroup was removed before that could be measured. An\n"
-     "event that was added later, or that never counts, adds nothing here."},
+     "event that was added later, or that never counts, adds nothing here.",
+     FACT(missed, MERGE_SUM)},
     {"cgroup.started", FIXED(2, 9), INDOM_CGROUPS, PM_TYPE_DOUBLE, PM_SEM_INSTANT, UNITS_SECONDS,
-     get_started, "When the cgroup was made, in seconds since the epoch",
+     get_fact, "When the cgroup was made, in seconds since the epoch",
      "It has no value for one that is older than the agent. If the path is made\n"
-     "again, its totals go on, and this stays."},
+     "again, its totals go on, and this stays.",
+     FACT(started, MERGE_FIRST)},
     {"cgroup.ended", FIXED(2, 10), INDOM_CGROUPS, PM_TYPE_DOUBLE, PM_SEM_INSTANT, UNITS_SECONDS,
-     get_ended, "When the cgroup was removed, in seconds since the epoch",
-     "It has no value before then. Without BPF, it is when the agent heard of it."},
+     get_fact, "When the cgroup was removed, in seconds since the epoch",
+     "It has no value before then. Without BPF, it is when the agent heard of it.",
+     FACT(ended, MERGE_LATEST)},
     {"cgroup.hwcounters.*.value", FAMILY_CGROUP_EVENT, 0, INDOM_CGROUPS, PM_TYPE_64, PM_SEM_COUNTER,
      UNITS_COUNT, get_count},
     {"cgroup.hwcounters.*.dutycycle", FAMILY_CGROUP_EVENT, 1, INDOM_CGROUPS, PM_TYPE_DOUBLE,
@@ -423,12 +512,46 @@ const struct metric_def metric_defs[] = {
      PM_SEM_COUNTER, UNITS_COUNT, get_sum},
 };
 
-const size_t n_metric_defs = ARRAY_SIZE(metric_defs);
+struct metric_def *metric_defs;
+size_t n_metric_defs;
+
+static bool has_twin(const struct metric_def *row)
+{
+    return row->indom == INDOM_CGROUPS && row->family != FAMILY_FORMULA &&
+           !text_equal(row->name, "cgroup.lives");
+}
+
+/* A fixed metric's twin has the same item in cluster 5, and an event's has the leaf two higher. */
+static struct metric_def twin_of(const struct metric_def *row)
+{
+    struct metric_def twin = *row;
+
+    twin.name = xasprintf("cgroup.life.%s", text_after(row->name, "cgroup."));
+    twin.number = row->family == N_FAMILIES ? PMDA_PMID(5, row->number & 1023) : row->number + 2;
+    twin.indom = INDOM_LIVES;
+    if (row->help)
+        twin.help = xasprintf("As perfevent.%s, for each single cgroup of a path that\n"
+                              "has been made more than once.",
+                              row->name);
+    return twin;
+}
+
+void metric_defs_init(void)
+{
+    if (metric_defs)
+        return;
+    ARRAY_FOREACH (row, rows, ARRAY_SIZE(rows))
+        *ARRAY_APPEND(metric_defs, n_metric_defs) = *row;
+    ARRAY_FOREACH (row, rows, ARRAY_SIZE(rows))
+        if (has_twin(row))
+            *ARRAY_APPEND(metric_defs, n_metric_defs) = twin_of(row);
+}
 
 enum scope metric_def_scope(const struct metric_def *def)
 {
     switch (def->indom) {
     case INDOM_CGROUPS:
+    case INDOM_LIVES:
         return SCOPE_CGROUP;
     case INDOM_PACKAGES:
         return SCOPE_PACKAGE;

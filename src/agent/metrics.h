@@ -33,6 +33,15 @@ struct query {
     struct resctrl_domain *domain;
 };
 
+/* How a path's fact follows from those of its lives. */
+enum merge {
+    MERGE_NONE, /* The metric is no fact. */
+    MERGE_SUM,
+    MERGE_OR,
+    MERGE_FIRST,
+    MERGE_LATEST,
+};
+
 struct metric_def {
     const char *name; /* Under perfevent. A * stands for each name in the family. */
     enum family family;
@@ -46,10 +55,16 @@ struct metric_def {
     bool (*get)(const struct query *query, pmAtomValue *ret);
     const char *summary; /* If NULL, the event describes itself. */
     const char *help;
+    enum merge merge;
+    size_t fact; /* Its offset in struct facts. */
 };
 
-extern const struct metric_def metric_defs[];
-extern const size_t n_metric_defs;
+/* The table's rows, and a twin under cgroup.life for each that a single life has too. */
+extern struct metric_def *metric_defs;
+extern size_t n_metric_defs;
+void metric_defs_init(void);
+
+void merge_facts(struct facts *earlier, const struct facts *life);
 
 /* Of a metric with a *. */
 enum scope metric_def_scope(const struct metric_def *def);

@@ -50,7 +50,7 @@ void pause_update(struct agent *agent)
         pause->n_changes++;
     }
 
-    pause->is_switching = !engine_pause(agent->engine, &pause->cpus, clock_now() + agent->slice);
+    pause->is_switching = !follow_pause(agent->follower, &pause->cpus, clock_now() + agent->slice);
     if (!pause->is_switching) {
         server_confirm(pause->server, &pause->cpus);
         log_pause(pause);

@@ -45,6 +45,7 @@ void serve_init(pmdaInterface *dispatch)
     pmdaIndom *indoms = the_agent.catalog.indoms.table;
 
     the_agent.pmda = dispatch->version.any.ext;
+    metric_defs_init();
     serve_names(dispatch);
     serve_fetch(dispatch);
     serve_descriptions(dispatch);

@@ -16,6 +16,7 @@ enum {
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct kernfs_node {
     __u64 id;
+    const char *name;
 };
 
 struct cgroup_root {

@@ -106,6 +106,19 @@ static __always_inline int add_entry(__u64 path_size)
     return 1;
 }
 
+/* Gives the entry of a new cgroup's parent the name of its first child. */
+static __always_inline void tell_parent(const struct cgroup *child)
+{
+    __u64 id = ancestor_id(child, (__u32) child->level - 1);
+    struct cgroup_entry *parent = bpf_map_lookup_elem(&entries, &id);
+
+    if (!parent || parent->has_child || child->level > MAX_LEVELS)
+        return;
+    bpf_probe_read_kernel_str(parent->first_child, sizeof(parent->first_child),
+                              BPF_CORE_READ(child, kn, name));
+    parent->has_child = 1;
+}
+
 SEC("tp_btf/cgroup_mkdir")
 int on_mkdir(const struct cgroup_args *args)
 {
@@ -115,8 +128,10 @@ int on_mkdir(const struct cgroup_args *args)
     __u32 depth = (__u32) cgroup->level - n_hidden;
     long size;
 
-    if (cgroup->root->hierarchy_id != 0 || n_hidden == MAX_ROOT_LEVEL || depth > CGROUP_BPF_DEPTH ||
-        !(filter->depths >> depth & 1))
+    if (cgroup->root->hierarchy_id != 0 || n_hidden == MAX_ROOT_LEVEL)
+        return 0;
+    tell_parent(cgroup);
+    if (depth > CGROUP_BPF_DEPTH || !(filter->depths >> depth & 1))
         return 0;
     notice.id = cgroup->kn->id;
     size = bpf_probe_read_kernel_str(notice.path, sizeof(notice.path), args->path);

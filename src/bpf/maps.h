@@ -23,7 +23,8 @@ enum {
     CGROUP_BPF_GLOB_BYTES = 8192, /* A power of two, as is the next. */
     CGROUP_BPF_PATH_BYTES = 1024, /* The kernel's tracepoints cut a path at this length. */
     CGROUP_BPF_RING_BYTES = 2 << 20,
-    CGROUP_BPF_BATCH = 32, /* The entries that one system call reads. */
+    CGROUP_CHILD_BYTES = 64, /* The name of a first child is cut to fit, with its NUL. */
+    CGROUP_BPF_BATCH = 32,   /* The entries that one system call reads. */
 };
 
 /*
@@ -45,6 +46,8 @@ struct cgroup_entry {
     __u64 missed;
     __u8 has_gap[N_AGENT_GAPS]; /* Bytes, since several CPUs may set them at once. */
     __u8 is_users;
+    __u8 has_child; /* It is set once the name has been written. */
+    char first_child[CGROUP_CHILD_BYTES];
     struct cgroup_count counts[CGROUP_BPF_SLOTS];
 };
 

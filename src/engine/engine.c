@@ -14,11 +14,7 @@ struct engine *engine_new(struct engine_options options)
     engine->next_poll = NEVER;
     if (options.starts_paused)
         engine->paused = cpuset_copy(&whole_machine);
-    engine->cgroup_method = &cgroup_kernel_method;
-    engine->cgroups = (struct cgroups){.next_expiry = NEVER,
-                                       .finder = FINDER_OF_NOTHING,
-                                       .next_walk = NEVER,
-                                       .next_to_review = NEVER};
+    engine->share_method = &dry_run_method;
     return engine;
 }
 
@@ -40,10 +36,7 @@ void engine_free(struct engine *engine)
         free(state->series);
         free(state->wanted);
     }
-    for (unsigned slot = 0; slot < CGROUP_BPF_SLOTS; slot++)
-        cpuset_clear(&engine->slots[slot].cpus);
-    cgroups_clear(engine);
-    cgroup_bpf_free(engine->cgroup_bpf);
+    free(engine->shares);
     cpuset_clear(&engine->packages);
     cpuset_clear(&engine->paused);
     strings_clear(&engine->gap_reports);
@@ -58,8 +51,6 @@ void engine_want(struct engine *engine, struct series *series)
         group_want(series->group);
         return;
     }
-    if (series->kind == SERIES_FORMULA && series->scope == SCOPE_CGROUP && series->n_members > 0)
-        engine_want_jobs(engine);
     if (series->is_wanted)
         return;
     if (series_is_sum(series)) {
@@ -77,12 +68,6 @@ void engine_want_all(struct engine *engine, enum scope scope)
         group_want(*group);
 }
 
-void engine_want_jobs(struct engine *engine)
-{
-    engine_want_all(engine, SCOPE_CGROUP);
-    engine->wants_jobs = true;
-}
-
 void engine_read_scope(struct engine *engine, enum scope scope)
 {
     struct scope_state *state = &engine->scopes[scope];
@@ -90,7 +75,9 @@ void engine_read_scope(struct engine *engine, enum scope scope)
     ARRAY_FOREACH (item, state->wanted, state->n_wanted) {
         struct group *group = *item;
 
-        ARRAY_FOREACH (counter, group->counters, group->method->queue ? group->n_counters : 0)
+        if (!group->method->queue)
+            continue;
+        ARRAY_FOREACH (counter, group->counters, group->n_counters)
             if (counter->is_on)
                 group->method->queue(group, counter);
     }
@@ -109,8 +96,8 @@ void engine_read(struct engine *engine)
         engine_want_all(engine, SCOPE_CPU);
         engine_want_all(engine, SCOPE_CGROUP);
     }
-    if (engine->scopes[SCOPE_CGROUP].n_wanted > 0 && engine->cgroups.followed.count > 0)
-        cgroups_flush(engine);
+    if (engine->scopes[SCOPE_CGROUP].n_wanted > 0 && engine->follower)
+        engine->follower_calls->before_reading_shares(engine->follower);
     for (enum scope scope = 0; scope < N_SCOPES; scope++)
         engine_read_scope(engine, scope);
     ARRAY_FOREACH (sum, engine->wanted_sums, engine->n_wanted_sums) {
@@ -118,10 +105,6 @@ void engine_read(struct engine *engine)
         (*sum)->is_wanted = false;
     }
     engine->n_wanted_sums = 0;
-    if (engine->wants_jobs)
-        ARRAY_FOREACH (cgroup, engine->cgroups.followed.items, engine->cgroups.followed.count)
-            job_account(engine, *cgroup);
-    engine->wants_jobs = false;
     engine->n_reads++;
     engine->read_at = clock_now();
 }
@@ -151,11 +134,13 @@ static void poll_counters(struct engine *engine)
     engine_read(engine);
     ARRAY_FOREACH (group, of_cpus->groups, of_cpus->n_groups)
         group_renew(*group);
-    ARRAY_FOREACH (state, engine->scopes + 0, gap == NEVER ? 0 : N_SCOPES)
+    engine->next_poll = gap == NEVER ? NEVER : clock_now() + gap;
+    if (gap == NEVER)
+        return;
+    ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
         ARRAY_FOREACH (series, state->series, state->n_series)
             if (series_is_sum(*series) && has_polled_member(*series))
                 sum_update(*series);
-    engine->next_poll = gap == NEVER ? NEVER : clock_now() + gap;
 }
 
 /* A group that the plan leaves unchanged keeps its counters. */
@@ -237,7 +222,8 @@ static void adopt_cgroup_events(struct engine *engine)
     const struct plan *plan = engine->plan;
 
     adopt_events(engine, SCOPE_CGROUP,
-                 engine->cgroup_bpf ? &plan->cgroup_events : &plan->kernel_cgroup_events);
+                 engine->share_method->reads_source ? &plan->cgroup_events
+                                                    : &plan->kernel_cgroup_events);
 }
 
 static void start_phase(struct engine *engine, enum phase phase)
@@ -251,9 +237,9 @@ void engine_apply(struct engine *engine, const struct plan *plan)
 {
     size_t n_series = 0;
 
-    /* The counters that this plan closes take their last counts from this flush. */
-    if (engine->cgroup_bpf)
-        cgroups_flush(engine);
+    /* The counters that this plan closes take their last counts from this moment. */
+    if (engine->follower)
+        engine->follower_calls->before_reading_shares(engine->follower);
     engine->plan = plan;
     engine->n_plans++;
     engine->has_stopped = false;
@@ -289,6 +275,17 @@ static void free_closed_groups(struct scope_state *state)
     state->n_groups = n_kept;
 }
 
+void engine_set_share_method(struct engine *engine, const struct method *method)
+{
+    struct scope_state *state = &engine->scopes[SCOPE_CGROUP];
+
+    engine->share_method = method;
+    adopt_cgroup_events(engine);
+    free_closed_groups(state);
+    ARRAY_FOREACH (group, state->groups, state->n_groups)
+        (*group)->method = method;
+}
+
 static void finish_closing(struct engine *engine)
 {
     ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
@@ -310,16 +307,10 @@ static void finish_opening(struct engine *engine, struct diags *diags)
     }
     poll_counters(engine);
     gaps_note_outages(engine);
-    if (cgroups_load_bpf(engine)) {
-        adopt_cgroup_events(engine);
-        free_closed_groups(for_cgroups);
-    }
-    cgroups_apply(engine);
-    ARRAY_FOREACH (group, for_cgroups->groups, for_cgroups->n_groups) {
+    if (engine->follower)
+        engine->follower_calls->after_opening_cpus(engine->follower, diags);
+    ARRAY_FOREACH (group, for_cgroups->groups, for_cgroups->n_groups)
         (*group)->was_opened = true;
-        if ((*group)->mirror_error < 0)
-            series_report((*group)->members[0], diags);
-    }
     start_phase(engine, PHASE_BINDING);
 }
 
@@ -334,6 +325,8 @@ static void finish_binding(struct engine *engine, struct diags *diags)
         series_prune(&engine->scopes[scope], engine->n_plans,
                      scope == SCOPE_CGROUP ? CONFIG_MAX_CGROUP_EVENTS : PLAN_MAX_EVENTS);
     start_phase(engine, PHASE_SETTLED);
+    if (!engine->options.is_probe)
+        formulas_start(engine, ~(1U << SCOPE_CGROUP));
 }
 
 static void open_group(struct engine *engine, struct group *group, struct diags *diags)
@@ -388,7 +381,7 @@ bool engine_is_settled(const struct engine *engine)
 
 uint64_t engine_deadline(const struct engine *engine)
 {
-    return engine_is_settled(engine) ? MIN(engine->next_poll, cgroups_deadline(engine)) : 0;
+    return engine_is_settled(engine) ? engine->next_poll : 0;
 }
 
 bool engine_work(struct engine *engine, uint64_t deadline, struct diags *diags)
@@ -402,12 +395,7 @@ bool engine_work(struct engine *engine, uint64_t deadline, struct diags *diags)
         if (clock_now() >= deadline)
             break;
     }
-    if (!engine_is_settled(engine))
-        return false;
-    cgroups_follow(engine, deadline);
-    if (engine->has_new_formulas)
-        formulas_start(engine);
-    return !was_settled;
+    return !was_settled && engine_is_settled(engine);
 }
 
 bool engine_pause(struct engine *engine, const struct cpuset *cpus, uint64_t deadline)
@@ -416,7 +404,6 @@ bool engine_pause(struct engine *engine, const struct cpuset *cpus, uint64_t dea
         cpuset_clear(&engine->paused);
         engine->paused = cpuset_copy(cpus);
         engine->is_switching = true;
-        engine->cgroup_method->before_pause(engine);
     }
     if (!engine->is_switching)
         return true;
@@ -424,8 +411,8 @@ bool engine_pause(struct engine *engine, const struct cpuset *cpus, uint64_t dea
         ARRAY_FOREACH (group, state->groups, state->n_groups)
             if (!group_switch(*group, deadline))
                 return false;
-    engine->is_switching = !engine->cgroup_method->after_pause(engine, deadline);
-    return !engine->is_switching;
+    engine->is_switching = false;
+    return true;
 }
 
 void engine_cpus_changed(struct engine *engine, const struct cpuset *cpus)
@@ -434,8 +421,6 @@ void engine_cpus_changed(struct engine *engine, const struct cpuset *cpus)
 
     if (cpus->n_ranges == 0)
         return;
-    if (!engine->cgroup_bpf)
-        cgroup_kernel_mark_all(engine);
     ARRAY_FOREACH (item, state->groups, state->n_groups) {
         struct group *group = *item;
 

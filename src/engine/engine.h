@@ -10,9 +10,7 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
-#include "base/gap.h"
 #include "engine/tally.h"
-#include "host/cgroups.h"
 #include "plan/plan.h"
 
 enum series_kind {
@@ -93,79 +91,8 @@ struct series {
     struct evaluation *evaluation;
 };
 
-/* What is known of a cgroup's run, beside its events' totals. */
-struct job {
-    unsigned gaps; /* A bit for each enum job_gap. */
-    uint64_t cputime, missed;
-    bool is_missed_unknown;
-    double started, ended; /* In seconds since the epoch, or 0. */
-    uint64_t first_ran_at;
-
-    /* Of the path's earlier cgroups. */
-    uint64_t time_before; /* Their part of cputime and missed. */
-    bool was_missed_unknown;
-};
-
-/* It outlives the kernel's cgroup, so that the totals go on if the path is made again. */
-struct cgroup {
-    char *path;
-    uint64_t id;
-    enum cgroup_state {
-        CGROUP_WAITING, /* For room under max=. BPF counts it meanwhile. */
-        CGROUP_FOLLOWED,
-        CGROUP_ENDED, /* Or it no longer matches. */
-    } state;
-    bool is_users;
-    int instance; /* -1 until it is first followed. */
-    struct job job;
-    uint64_t gone_by;     /* When it was known to have been removed, or 0. */
-    uint64_t shown_until; /* Once it has ended; 0 if it is no longer shown. */
-
-    uint64_t last_plan;  /* The number of the plan that its counters suit, or 0 if it has none. */
-    uint64_t idle_until; /* It is known not to have run before then. */
-    uint64_t joined_at;  /* When counting began without knowing what had run before, or 0. */
-    unsigned n_joins;    /* How often its totals have begun, or gone on after a break. */
-    int directory;       /* A descriptor or -errno, while its counters are being opened. */
-    void *handle;        /* The method's own. */
-};
-
-struct cgroup_list {
-    struct cgroup **items;
-    size_t count;
-};
-
-struct cgroups {
-    struct map by_path;
-    struct cgroup_list known; /* Those that wait or are followed, by id. So are the next. */
-    struct cgroup_list followed;
-    struct cgroup_list waiting[2];  /* Root's, and then users'. */
-    struct cgroup_list ended;       /* In the order that they ended. */
-    struct cgroup_list by_instance; /* NULL where a number is free. */
-    size_t n_users_followed, n_users_ended;
-    uint64_t n_changes; /* To which of them are shown. */
-    uint64_t next_expiry;
-    uint64_t flushed_at;
-
-    struct cgroup_finder finder;
-    bool has_news;
-    bool has_lost_news;
-    bool may_be_unbalanced; /* Some that wait should be followed, or the other way round. */
-    uint64_t next_walk;
-    uint64_t walk_began_at;  /* 0 unless a walk from the root is under way. */
-    uint64_t no_walk_before; /* So that no user can keep the agent walking. */
-    uint64_t next_to_pause;  /* The id that a change of the pause has reached. */
-    uint64_t next_to_review; /* The id that a pass over `known` has reached, or NEVER. */
-
-    int limit_error;      /* -EMFILE or -ENFILE while that keeps new cgroups out. */
-    unsigned n_unfitting; /* The last walk found them, and BPF had no room for them. */
-    unsigned n_omitted;   /* They match, and are not followed. */
-    bool may_have_missed; /* News has been lost, so a short job may be absent. */
-    uint64_t n_dropped;   /* Forgotten before `keep` had passed. */
-};
-
 struct engine_options {
     bool may_use_bpf;
-    bool follows_cgroups;
     bool starts_paused;
     bool is_probe;   /* It opens the counters, and switches none on. */
     bool is_dry_run; /* It opens nothing, and takes it that whatever has a PMU would open. */
@@ -203,13 +130,6 @@ bool engine_pause(struct engine *engine, const struct cpuset *cpus, uint64_t dea
 /* These CPUs have been offline, so the next plan reopens whatever that may have harmed. */
 void engine_cpus_changed(struct engine *engine, const struct cpuset *cpus);
 
-/* A descriptor to poll, or -1. When it is readable, call engine_cgroups_changed(). */
-int engine_cgroups_fd(const struct engine *engine);
-void engine_cgroups_changed(struct engine *engine);
-
-/* Whether some cgroups are not yet followed, or counted, as the plan requires. */
-bool engine_is_following(const struct engine *engine);
-
 /* Whether a read has found a counter that the kernel stopped. Applying a plan reopens it. */
 bool engine_has_stopped(const struct engine *engine);
 
@@ -223,7 +143,6 @@ void series_prefetch(const struct series *series);
 /* Queue what is needed, in any order and as often as is handy; then read each counter once. */
 void engine_want(struct engine *engine, struct series *series);
 void engine_want_all(struct engine *engine, enum scope scope);
-void engine_want_jobs(struct engine *engine); /* Each cgroup's struct job. */
 void engine_read(struct engine *engine);
 
 /*
@@ -243,9 +162,6 @@ void engine_reset(struct engine *engine);
 /* Takes the last readings of a measurement. */
 void engine_finish(struct engine *engine);
 
-/* The cgroups, after those whose `keep` has passed have stopped being shown. */
-const struct cgroups *engine_cgroups(struct engine *engine);
-
 /* The rest is as of the latest read. */
 
 /* NULL unless that instance of an event is live. Its times are then right. */
@@ -257,7 +173,8 @@ static inline bool series_is_sum(const struct series *series)
            (series->kind == SERIES_EVENT && series->scope >= SCOPE_PACKAGE);
 }
 
-/* Both are false when the value is unknown. A sum is never served in part. */
+/* These are false when the value is unknown or a part, and still give what has been counted. */
+bool series_times(const struct series *event, int instance, struct perf_reading *ret);
 bool series_count(const struct series *event, int instance, uint64_t *ret);
 bool series_sum(const struct series *derived, int instance, double *ret);
 
@@ -316,11 +233,8 @@ struct engine_summary {
 
 struct engine_summary engine_summarize(const struct engine *engine);
 
-/* For the log. Each is NULL if there is nothing to say. */
+/* For the log; or NULL. */
 char *engine_describe_reading(const struct engine *engine);
-char *engine_describe_cgroup_method(const struct engine *engine);
-char *engine_describe_omission(const struct engine *engine);
-char *engine_describe_scan(const struct engine *engine);
 
 /* What the log should say of the gaps found since the last call. The caller clears it. */
 struct strings engine_take_gap_reports(struct engine *engine);

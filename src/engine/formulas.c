@@ -29,8 +29,7 @@ struct evaluation {
 
 /* A snapshot's counts are a row for each cgroup's instance, or else just one row. */
 struct row {
-    uint64_t cgroup_id, missed;
-    unsigned gaps, n_joins;
+    uint64_t share_id, n_breaks;
     struct perf_reading readings[]; /* One for each input. */
 };
 
@@ -209,24 +208,22 @@ void formulas_bind(struct engine *engine)
             engine->formulas[n_kept++] = *series;
     }
     engine->n_formulas = n_kept;
-    engine->has_new_formulas = !engine->options.is_probe;
 }
 
 static struct counts *take_counts(const struct engine *engine, const struct series *series)
 {
     const struct evaluation *evaluation = series->evaluation;
-    const struct cgroup_list *cgroups = &engine->cgroups.by_instance;
     bool is_per_cgroup = series->scope == SCOPE_CGROUP;
-    size_t n_rows = is_per_cgroup ? cgroups->count : 1;
+    size_t n_rows = is_per_cgroup ? engine->n_shares : 1;
     struct counts *counts = xcalloc(1 + n_rows * row_words(evaluation), sizeof(uint64_t));
 
     counts->n_rows = n_rows;
     for (size_t index = 0; index < n_rows; index++) {
-        const struct cgroup *cgroup = is_per_cgroup ? cgroups->items[index] : NULL;
+        const struct share *share = is_per_cgroup ? engine->shares[index] : NULL;
         struct row *row = row_at(evaluation, counts, index);
 
-        if (cgroup)
-            *row = (struct row){cgroup->id, cgroup->job.missed, cgroup->job.gaps, cgroup->n_joins};
+        if (share)
+            *row = (struct row){share->id, share->n_breaks};
         for (size_t i = 0; i < evaluation->n_inputs; i++) {
             const struct input *input = &evaluation->inputs[i];
             const struct total *total =
@@ -320,32 +317,25 @@ static void evaluate_cpus(struct series *series, const struct snapshot *start, u
     }
 }
 
-static bool is_unbroken_since(const struct cgroup *cgroup, const struct row *row)
-{
-    return row->missed == cgroup->job.missed && row->gaps == cgroup->job.gaps &&
-           row->n_joins == cgroup->n_joins;
-}
-
 /* A job has a value if it existed in the interval, and nothing of it was missed then. */
 static void evaluate_cgroups(const struct engine *engine, struct series *series,
                              const struct snapshot *start, uint64_t now)
 {
-    const struct cgroup_list *cgroups = &engine->cgroups.by_instance;
     struct counts *counts = start->counts;
 
-    for (size_t index = 0; index < cgroups->count; index++) {
-        const struct cgroup *cgroup = cgroups->items[index];
+    for (size_t index = 0; index < engine->n_shares; index++) {
+        const struct share *share = engine->shares[index];
         const struct row *row =
             index < counts->n_rows ? row_at(series->evaluation, counts, index) : NULL;
         struct interval interval = {series, (int) index, row, start->taken_at,
                                     .n_inputs = series->evaluation->n_inputs};
 
-        if (!cgroup || (cgroup->gone_by > 0 && cgroup->gone_by < start->taken_at))
+        if (!share || (share->gone_by > 0 && share->gone_by < start->taken_at))
             continue;
-        if (!row || row->cgroup_id != cgroup->id)
+        if (!row || row->share_id != share->id)
             interval.start = NULL;
-        if (interval.start ? is_unbroken_since(cgroup, row)
-                           : cgroup->job.gaps == 0 && cgroup->job.first_ran_at >= start->taken_at)
+        if (interval.start ? row->n_breaks == share->n_breaks
+                           : share->n_breaks == 0 && share->first_ran_at >= start->taken_at)
             set_value(series, (int) index, evaluate(&interval, now));
     }
 }
@@ -378,29 +368,21 @@ void engine_evaluate(struct engine *engine, struct series *series, int client)
                                                             client, take_counts(engine, series)});
 }
 
-/* The cgroups' first snapshot waits until those that exist are followed. */
-static bool awaits_start(const struct engine *engine, const struct series *series)
+static bool awaits_start(const struct series *series, unsigned scopes)
 {
-    return can_have_values(series) && series->evaluation->snapshots.count == 0 &&
-           (series->scope != SCOPE_CGROUP || !engine_is_following(engine));
+    return (scopes >> series->scope & 1) && can_have_values(series) &&
+           series->evaluation->snapshots.count == 0;
 }
 
-void formulas_start(struct engine *engine)
+void formulas_start(struct engine *engine, unsigned scopes)
 {
-    bool has_any = false;
-
-    ARRAY_FOREACH (series, engine->formulas, engine->n_formulas) {
-        if (awaits_start(engine, *series)) {
-            engine_want(engine, *series);
-            has_any = true;
-        }
-    }
-    if (has_any)
-        engine_read(engine);
     ARRAY_FOREACH (series, engine->formulas, engine->n_formulas)
-        if (awaits_start(engine, *series))
+        if (awaits_start(*series, scopes))
+            engine_want(engine, *series);
+    engine_read(engine);
+    ARRAY_FOREACH (series, engine->formulas, engine->n_formulas)
+        if (awaits_start(*series, scopes))
             engine_evaluate(engine, *series, NO_CLIENT);
-    engine->has_new_formulas = engine_is_following(engine);
 }
 
 bool engine_interval(const struct engine *engine, const struct series *formula, int client,

@@ -10,7 +10,7 @@ _Static_assert((int) CONFIG_MAX_MEMBERS <= (int) PERF_MAX_GROUP, "a group is rea
 static const struct method *method_for(const struct engine *engine, const struct plan_group *plan)
 {
     if (plan->scope == SCOPE_CGROUP)
-        return &engine->cgroup_method->counter;
+        return engine->share_method;
     if (engine->options.is_dry_run)
         return &dry_run_method;
     if (plan->scope == SCOPE_TASK)
@@ -120,7 +120,7 @@ static void take_readings(struct group *group, struct counter *counter)
                            repair_reading(group->driver, stopped, tally, &reading));
         gap = tally_add(tally, &reading);
         if (gap.cause != GAP_NONE && group->scope == SCOPE_CGROUP)
-            job_mark(cgroup_of(group, counter), JOB_LOST);
+            group->engine->shares[counter->instance]->has_gap = true;
         else if (gap.cause != GAP_NONE)
             series_add_gap(group->engine, member, gap);
     }
@@ -175,7 +175,7 @@ void counter_finish(struct group *group, struct counter *counter)
 
         /* No later reading will make up for a last one that was not believed. */
         if (tally->is_doubtful && group->scope == SCOPE_CGROUP)
-            job_mark(cgroup_of(group, counter), JOB_LOST);
+            group->engine->shares[counter->instance]->has_gap = true;
         tally_finish(tally);
     }
 }
@@ -215,8 +215,10 @@ static void note_silence(struct group *group, struct counter *counter)
 /* The totals get the counter's last reading, and then have no value until it opens again. */
 static void counter_close(struct group *group, struct counter *counter, int error)
 {
-    if (group->scope == SCOPE_CPU && group->engine->cgroup_bpf)
-        cgroup_bpf_withdraw(group, counter->instance);
+    const struct engine *engine = group->engine;
+
+    if (engine->follower)
+        engine->follower_calls->before_closing(engine->follower, group, counter->instance);
     counter_read(group, counter, false);
     note_silence(group, counter);
     counter_release(group, counter);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What the engine's files share. */
+/* What the engine's files share with each other, and with follow/, which adds two methods. */
 #pragma once
 
 #include "base/keyed.h"
@@ -62,47 +62,29 @@ struct method {
 
     /* Whether a plan that keeps the group must reopen this counter. */
     bool (*is_outdated)(const struct group *group, const struct counter *counter);
+
+    /* For cgroups: it reads the source's own counters, so each event is a group of one. */
+    bool reads_source;
 };
 
 extern const struct method cpu_method, meter_method, task_method, threads_method, dry_run_method;
 
-/* One way of counting cgroups: what it does for all of a cgroup's counters, or for all cgroups. */
-struct cgroup_method {
-    struct method counter;
-
-    /* Called once a plan's per-CPU counters are open. `freed` has a bit for each emptied slot. */
-    void (*apply)(struct engine *engine, uint32_t freed);
-
-    /* Called before any cgroup is read. It queues the sources that must be read too. */
-    void (*flush)(struct engine *engine);
-
-    /* Called before and after the CPUs' counters are switched for a change of the pause. */
-    void (*before_pause)(struct engine *engine);
-    bool (*after_pause)(struct engine *engine, uint64_t deadline);
-
-    /* False if no news is waiting. */
-    bool (*hear)(struct engine *engine, struct cgroup_news *ret);
-
-    /* Starts to count a cgroup that a walk found, or fails to have it left out. Optional. */
-    int (*add)(struct engine *engine, const struct cgroup_news *news);
-
-    /* Brings cgroup->job up to date, after a flush and a read of its counters. */
-    void (*account)(struct engine *engine, struct cgroup *cgroup);
-
-    /* Called once a cgroup's counters are closed. If it `lives_on`, it may be followed again. */
-    void (*release)(struct engine *engine, struct cgroup *cgroup, bool lives_on);
+/* One instance of the series at SCOPE_CGROUP: a cgroup's share of what the CPUs count. */
+struct share {
+    int instance;          /* -1 until it has been added. */
+    uint64_t id;           /* Tells it from the others that have had its instance. */
+    uint64_t n_breaks;     /* It grows whenever the totals miss a part. */
+    uint64_t first_ran_at; /* 0 if it has not run. */
+    uint64_t gone_by;      /* When it was known to have been removed, or 0. */
+    bool has_gap;          /* The engine has found one in a total. */
 };
 
-extern const struct cgroup_method cgroup_bpf_method, cgroup_kernel_method;
-
-/* One event that is counted for cgroups. */
-struct slot {
-    struct series *series; /* NULL if the slot is free. */
-    union perf_attr attr;
-    uint64_t since;              /* When it began to count, or NEVER if it does not. */
-    bool was_stopped;            /* For a plan that dropped it, which the next may undo. */
-    const struct series *source; /* The BPF program has this event's counters, */
-    struct cpuset cpus;          /* on these CPUs. */
+/* The engine's calls to the follower, which owns the shares and opens their counters. */
+struct follower;
+struct follower_calls {
+    void (*before_reading_shares)(struct follower *follower);
+    void (*before_closing)(struct follower *follower, struct group *group, int instance);
+    void (*after_opening_cpus)(struct follower *follower, struct diags *diags);
 };
 
 /* The groups and series of one scope. */
@@ -150,14 +132,12 @@ struct engine {
 
     struct series **formulas;
     size_t n_formulas;
-    bool has_new_formulas; /* Some may lack the snapshot that their first interval starts at. */
 
-    struct cgroups cgroups;
-    const struct cgroup_method *cgroup_method;
-    struct cgroup_bpf *cgroup_bpf; /* NULL if the kernel's cgroup events are used. */
-    int cgroup_bpf_error;
-    struct slot slots[CGROUP_BPF_SLOTS];
-    bool wants_jobs;
+    struct follower *follower; /* NULL if no cgroup is counted. */
+    const struct follower_calls *follower_calls;
+    const struct method *share_method;
+    struct share **shares; /* By instance; NULL where one is free. */
+    size_t n_shares;
 };
 
 /* series.c */
@@ -171,6 +151,13 @@ void series_free(struct series *series);
 
 /* Frees the oldest of the series that no plan has now, if there are too many. */
 void series_prune(struct scope_state *state, uint64_t plan_number, size_t max);
+
+/* Gives the share an instance, or frees that and its totals. */
+void engine_add_share(struct engine *engine, struct share *share);
+void engine_remove_share(struct engine *engine, const struct share *share);
+
+/* Adds an ended share's totals to those of a share that has no counters. */
+void engine_merge_share(struct engine *engine, struct share *sum, const struct share *ended);
 
 /* group.c */
 
@@ -256,8 +243,8 @@ void aggregate_bind(struct engine *engine, struct series *sum);
 void formulas_adopt(struct engine *engine);
 void formulas_bind(struct engine *engine);
 
-/* Takes the first snapshots. */
-void formulas_start(struct engine *engine);
+/* Starts the first interval of the new formulas, at each scope whose bit is set. */
+void formulas_start(struct engine *engine, unsigned scopes);
 void evaluation_free(struct evaluation *evaluation);
 
 /* gaps.c */
@@ -297,97 +284,25 @@ void group_add_to_batch(const struct group *group);
 /* Copies the members' attributes into an array of PERF_MAX_GROUP. */
 void group_attrs(const struct group *group, union perf_attr *ret);
 
-/* cgroup_news.c */
-
-/* True if the BPF program has just been loaded. */
-bool cgroups_load_bpf(struct engine *engine);
-
-/* Starts to bring the cgroups into step with the plan. */
-void cgroups_apply(struct engine *engine);
-void cgroups_follow(struct engine *engine, uint64_t deadline);
-uint64_t cgroups_deadline(const struct engine *engine);
-
-/* cgroups.c */
-
-/* The first in a list by id whose id is not lower, or NULL. */
-struct cgroup *cgroups_search(const struct cgroup_list *list, uint64_t id);
-
-/* For a path that is neither waiting nor followed. A new cgroup is followed if there is room. */
-struct cgroup *cgroup_add(struct engine *engine, const struct cgroup_news *news);
-
-/* For one that has been removed. */
-void cgroup_end(struct engine *engine, struct cgroup *cgroup, const struct cgroup_news *news);
-
-/* For one that no longer matches. */
-void cgroup_drop(struct engine *engine, struct cgroup *cgroup);
-
-/* For a followed one whose counters suit an earlier plan. */
-void cgroup_reopen(struct engine *engine, struct cgroup *cgroup);
-
-/* Follows one more cgroup, or one less, to suit max=. False if there was nothing to do. */
-bool cgroups_balance(struct engine *engine);
-void cgroups_clear(struct engine *engine);
-
-/* jobs.c */
-
-/* The cgroup's directory, or -errno. -ESTALE means that it has gone. */
-int cgroup_open_directory(const struct engine *engine, const struct cgroup *cgroup);
-
-/* Comes before reading any cgroup. It reads whichever CPUs' groups have been wanted too. */
-void cgroups_flush(struct engine *engine);
-
-/* Opens or reopens its counters. Only an error that costs the whole cgroup is returned. */
-int job_open(struct engine *engine, struct cgroup *cgroup);
-
-/* Takes its last counts, and closes its counters. If it has gone, its totals keep their values. */
-void job_close(struct engine *engine, struct cgroup *cgroup);
-
-/* After a flush, and a read of its counters. */
-void job_account(struct engine *engine, struct cgroup *cgroup);
-
-/* False for a formula's or an optional event, whose absence leaves a job complete. */
-bool jobs_require(const struct plan_event *event);
-
-/* Gives `missed` whatever cpu.stat has beyond the job's times. True if the cgroup may have run. */
-bool job_check_usage(const struct engine *engine, struct cgroup *cgroup);
-
-static inline void job_mark(struct cgroup *cgroup, enum job_gap gap)
-{
-    cgroup->job.gaps |= 1U << gap;
-}
-
-static inline struct cgroup *cgroup_of(const struct group *group, const struct counter *counter)
-{
-    return group->engine->cgroups.by_instance.items[counter->instance];
-}
-
-/* slots.c */
-
-/* Gives each of the plan's events for cgroups a slot. Returns a bit for each that was emptied. */
-uint32_t slots_assign(struct engine *engine);
-
-/* Whether the plan in force counts the slot's event, under any name. */
-bool slot_is_planned(const struct engine *engine, const struct slot *slot);
-
-/* Notes which of them count from now on. */
-void slots_start(struct engine *engine);
-
-/* cgroup_bpf.c */
-
-/* Comes before a CPU's counter closes, in case it is a source. */
-void cgroup_bpf_withdraw(struct group *group, int cpu);
-
-/* cgroup_kernel.c */
-
-/* Jobs may have run on a CPU that had no counters. Only BPF can tell which. */
-void cgroup_kernel_mark_all(struct engine *engine);
-
 /* engine.c */
 
 /* Reads the groups of one scope that have been wanted. */
 void engine_read_scope(struct engine *engine, enum scope scope);
 
+/* The method may change only while no share has a counter. */
+void engine_set_share_method(struct engine *engine, const struct method *method);
+
 /* status.c */
+
+/* *ret_one is set if the count is not 0. */
+size_t group_count_failures(const struct group *group, const struct counter **ret_one);
+
+/* Why the event's group failed with -errno, and the remedy. */
+char *series_explain(const struct series *event, int error);
+char *explain_fd_limit(const struct plan *plan, bool jobs_have_counters);
+
+/* NULL if BPF is allowed and `error` is 0. */
+const char *engine_explain_no_bpf(const struct engine *engine, int error);
 
 /* Reports what has gone wrong in opening the series. */
 void series_report(const struct series *series, struct diags *diags);

@@ -107,6 +107,52 @@ void series_prune(struct scope_state *state, uint64_t plan_number, size_t max)
     }
 }
 
+void engine_add_share(struct engine *engine, struct share *share)
+{
+    size_t instance = 0;
+
+    while (instance < engine->n_shares && engine->shares[instance])
+        instance++;
+    if (instance == engine->n_shares)
+        (void) ARRAY_APPEND(engine->shares, engine->n_shares);
+    engine->shares[instance] = share;
+    share->instance = (int) instance;
+}
+
+void engine_remove_share(struct engine *engine, const struct share *share)
+{
+    const struct scope_state *state = &engine->scopes[SCOPE_CGROUP];
+
+    if (share->instance < 0)
+        return;
+    ARRAY_FOREACH (series, state->series, state->n_series)
+        series_forget(*series, share->instance);
+    engine->shares[share->instance] = NULL;
+}
+
+void engine_merge_share(struct engine *engine, struct share *sum, const struct share *ended)
+{
+    const struct scope_state *state = &engine->scopes[SCOPE_CGROUP];
+
+    if (sum->first_ran_at == 0)
+        sum->first_ran_at = ended->first_ran_at;
+    ARRAY_FOREACH (series, state->series, state->n_series) {
+        const struct total *part;
+        struct total *total;
+
+        if ((*series)->kind == SERIES_FORMULA || !series_total(*series, ended->instance))
+            continue;
+        total = series_add_total(*series, sum->instance);
+        part = series_total(*series, ended->instance);
+        if ((*series)->kind == SERIES_DERIVED) {
+            total->sum += part->sum;
+        } else {
+            total->tally.scaled += tally_count(&part->tally);
+            perf_reading_add(&total->tally.raw, &part->tally.raw);
+        }
+    }
+}
+
 const struct tally *series_tally(const struct series *event, int instance)
 {
     const struct total *total = series_total(event, instance);
@@ -114,18 +160,25 @@ const struct tally *series_tally(const struct series *event, int instance)
     return total && total->is_live ? &total->tally : NULL;
 }
 
+bool series_times(const struct series *event, int instance, struct perf_reading *ret)
+{
+    const struct total *total = series_total(event, instance);
+
+    *ret = total ? total->tally.raw : (struct perf_reading){0};
+    return total && total->is_live;
+}
+
 bool series_count(const struct series *event, int instance, uint64_t *ret)
 {
     const struct total *total = series_total(event, instance);
-    const struct tally *tally = total && total->is_live ? &total->tally : NULL;
 
     if (series_is_sum(event)) {
         *ret = total ? total->count : 0;
         return sum_is_known(event, total);
     }
-    if (!tally || !tally_is_known(tally))
+    *ret = total ? tally_count(&total->tally) : 0;
+    if (!total || !total->is_live || !tally_is_known(&total->tally))
         return false;
-    *ret = tally_count(tally);
     if (!event->group || !event->is_gauge)
         return true;
 

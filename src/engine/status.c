@@ -53,7 +53,7 @@ static enum state group_state(const struct group *group)
     return state;
 }
 
-static size_t count_failures(const struct group *group, const struct counter **ret_one)
+size_t group_count_failures(const struct group *group, const struct counter **ret_one)
 {
     size_t count = 0;
 
@@ -69,7 +69,8 @@ static size_t count_failures(const struct group *group, const struct counter **r
 static enum state event_state(const struct series *event)
 {
     const struct group *group = event->group;
-    const struct counter *failed = NULL;
+    const struct counter *failed;
+    bool has_only_failures;
     enum state state;
 
     if (!group)
@@ -80,9 +81,9 @@ static enum state event_state(const struct series *event)
 
     /* A cgroup's count adds up the CPUs, so it needs them all. */
     state = group_state(event->source->group);
-    if (state == STATE_COUNTING &&
-        (!group_is_whole(group) ||
-         (count_failures(group, &failed) == group->engine->cgroups.followed.count && failed)))
+    has_only_failures =
+        group_count_failures(group, &failed) > 0 && group_state(group) == STATE_UNAVAILABLE;
+    if (state == STATE_COUNTING && (has_only_failures || !group_is_whole(group)))
         return STATE_UNAVAILABLE;
     return state;
 }
@@ -110,7 +111,7 @@ enum state series_state(const struct series *series)
     return series->derived && series->derived->has_error ? STATE_INVALID : STATE_UNAVAILABLE;
 }
 
-static char *explain_fd_limit(const struct plan *plan, bool jobs_have_counters)
+char *explain_fd_limit(const struct plan *plan, bool jobs_have_counters)
 {
     size_t for_jobs = jobs_have_counters ? plan->cgroups.max * plan_count_job_counters(plan) : 0;
     AUTO_FREE char *jobs = xasprintf(" for max=%u cgroups", plan->cgroups.max);
@@ -174,7 +175,7 @@ char *engine_explain(const struct plan *plan, const struct plan_event *event, in
     }
 }
 
-static char *explain_for_group(const struct series *event, int trouble)
+char *series_explain(const struct series *event, int trouble)
 {
     const struct group *group = event->group;
     const struct plan_event *failed = group->plan->members[group->failed_member];
@@ -185,13 +186,7 @@ static char *explain_for_group(const struct series *event, int trouble)
                          " open files is too low; raise it with ulimit -n, or count fewer events",
                          perf_raise_fd_limit());
     if (trouble == -EMFILE)
-        return explain_fd_limit(group->engine->plan, !group->engine->cgroup_bpf);
-    if (trouble == -EMEDIUMTYPE)
-        return xstrdup("its directory is not on a cgroup v2 file system; check --sysroot");
-    if (trouble == -ENOENT && group->method == &cgroup_kernel_method.counter)
-        return xstrdup(
-            "the kernel has no perf events for it; unmount the cgroup v1 controller "
-            "perf_event, or enable any controller in cgroup.subtree_control, and reload");
+        return explain_fd_limit(group->engine->plan, !group->engine->share_method->reads_source);
     if (group->n_members == 1 || trouble == STARVATION || trouble == -ESTALE)
         return engine_explain(group->engine->plan, event->event, trouble);
 
@@ -221,33 +216,12 @@ static void add_cpu_troubles(const struct series *event, char **text)
             if (trouble_of(group, other) == trouble)
                 cpuset_add(&cpus, other->instance);
         cpuset_add_all(&told, &cpus);
-        cause = explain_for_group(event, trouble);
+        cause = series_explain(event, trouble);
         list = cpuset_format(&cpus);
         if (group->scope == SCOPE_TASK || cpuset_equal(&cpus, &group->plan->cpus))
             text_append(text, "; ", "%s", cause);
         else
             text_append(text, "; ", "on CPU %s, %s", list, cause);
-    }
-}
-
-static void add_cgroup_troubles(const struct series *event, char **text)
-{
-    const struct group *group = event->group;
-    const struct counter *failed = NULL;
-    size_t n_failed = count_failures(group, &failed);
-
-    if (group->mirror_error < 0)
-        text_append(text, "; ", "BPF cannot read this event: %s; start the agent with --no-bpf",
-                    strerror(-group->mirror_error));
-    if (failed) {
-        const struct cgroup *cgroup = cgroup_of(group, failed);
-        AUTO_FREE char *path = text_printable(cgroup->path);
-        AUTO_FREE char *cause =
-            cgroup->directory == -EACCES
-                ? xstrdup("the agent may not read its directory; let it use BPF, or run it as root")
-                : explain_for_group(event, failed->error);
-
-        text_append(text, "; ", "for %s and %zu more, %s", path, n_failed - 1, cause);
     }
 }
 
@@ -268,8 +242,9 @@ static char *describe_trouble(const struct series *series)
     if (!series->group)
         return text;
     add_cpu_troubles(series->source ? series->source : series, &text);
-    if (series->source)
-        add_cgroup_troubles(series, &text);
+    if (series->group->mirror_error < 0)
+        text_append(&text, "; ", "BPF cannot read this event: %s; start the agent with --no-bpf",
+                    strerror(-series->group->mirror_error));
     return text;
 }
 
@@ -310,19 +285,6 @@ char *series_fault(const struct series *series)
     return text;
 }
 
-static void add_cgroup_remarks(const struct engine *engine, char **text)
-{
-    AUTO_FREE char *omission = engine_describe_omission(engine);
-    AUTO_FREE char *scan = engine_describe_scan(engine);
-
-    if (omission)
-        text_append(text, "; ", "%s", omission);
-    if (scan)
-        text_append(text, "; ", "%s", scan);
-    if (!*text && engine->cgroups.followed.count == 0)
-        *text = xstrdup("no cgroup matches the paths in [cgroup] now");
-}
-
 char *series_reason(const struct series *series)
 {
     const struct series *idle = first_idle_member(series);
@@ -340,8 +302,6 @@ char *series_reason(const struct series *series)
                     "counting resumes when those in perfevent.perfalloc.holders end");
     else if (state >= STATE_UNAVAILABLE && (series->group ? !series->group->was_opened : !text))
         text_append(&text, "; ", STILL_OPENING);
-    if (series->group && series->source)
-        add_cgroup_remarks(series->group->engine, &text);
     return text ? text : xstrdup("");
 }
 
@@ -377,7 +337,7 @@ struct engine_summary engine_summarize(const struct engine *engine)
     return summary;
 }
 
-static const char *explain_no_bpf(const struct engine *engine, int error)
+const char *engine_explain_no_bpf(const struct engine *engine, int error)
 {
     if (!engine->options.may_use_bpf)
         return "--no-bpf was given";
@@ -402,65 +362,10 @@ static const char *explain_no_bpf(const struct engine *engine, int error)
 
 char *engine_describe_reading(const struct engine *engine)
 {
-    const char *cause = explain_no_bpf(engine, engine->batch.error);
+    const char *cause = engine_explain_no_bpf(engine, engine->batch.error);
 
     if (engine->batch.reader.n_slots > 0)
         return xstrdup("reading counters with BPF, one interrupt for each CPU");
     return cause ? xasprintf("reading counters with read(), one interrupt for each: %s", cause)
                  : NULL;
-}
-
-char *engine_describe_cgroup_method(const struct engine *engine)
-{
-    const char *cause = explain_no_bpf(engine, engine->batch.error < 0 ? engine->batch.error
-                                                                       : engine->cgroup_bpf_error);
-
-    if (engine->scopes[SCOPE_CGROUP].n_groups == 0)
-        return NULL;
-    if (engine->cgroup_bpf)
-        return xstrdup("counting cgroups with BPF, on the whole machine's counters");
-    if (engine->batch.error == 0 && engine->cgroup_bpf_error == -ESRCH)
-        cause = "the kernel has no BTF; use one built with CONFIG_DEBUG_INFO_BTF";
-    return xasprintf(
-        "counting cgroups with the kernel's cgroup events, which take a descriptor for "
-        "each cgroup, event and CPU, and hardware counters of their own: %s",
-        cause ? cause : "BPF was not ready when the first was followed");
-}
-
-char *engine_describe_omission(const struct engine *engine)
-{
-    if (engine->cgroups.n_omitted == 0)
-        return NULL;
-    if (engine->cgroups.n_unfitting > 0)
-        return xasprintf("cgroups are left out, past the %d that BPF can hold, or half that for "
-                         "those that users make; narrow the paths in [cgroup]",
-                         CGROUP_BPF_CGROUPS);
-    if (engine->cgroups.limit_error < 0) {
-        AUTO_FREE char *cause = explain_fd_limit(engine->plan, !engine->cgroup_bpf);
-
-        return xasprintf("cgroups are left out, since %s", cause);
-    }
-    return xasprintf(
-        "cgroups are left out, past max=%u; raise that in [cgroup], or narrow the paths",
-        engine->plan->cgroups.max);
-}
-
-char *engine_describe_scan(const struct engine *engine)
-{
-    const struct cgroup_finder *finder = &engine->cgroups.finder;
-    AUTO_FREE char *path = finder->error < 0 ? text_printable(finder->error_path) : NULL;
-
-    if (!path)
-        return NULL;
-    if (finder->error == -ENOSPC)
-        return xasprintf("no inotify watch is left for %s, so jobs there are found late; raise "
-                         "sysctl fs.inotify.max_user_watches",
-                         path);
-    return xasprintf("cannot read%s %s: %s; jobs there %s, and others are not affected; %s",
-                     finder->may_watch ? " or watch" : "", path, strerror(-finder->error),
-                     finder->may_watch ? "may be late or absent"
-                                       : "are absent if older than the agent",
-                     selinux_may_have_denied(engine->plan->host->root, finder->error)
-                         ? "unless its mode forbids that, " SELINUX_ADVICE
-                         : "check its mode, and any security module");
 }

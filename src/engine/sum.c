@@ -62,10 +62,10 @@ static bool sum_for_cgroup(const struct series *sum, int instance, double *ret)
     const struct total *total = series_total(sum, instance);
     uint64_t count;
 
+    *ret = (total ? total->sum : 0) + weigh(sum->members, sum->n_members, instance);
     ARRAY_FOREACH (member, sum->members, sum->n_members)
         if (!series_count(member->event, instance, &count))
             return false;
-    *ret = (total ? total->sum : 0) + weigh(sum->members, sum->n_members, instance);
     return sum->n_members > 0 && isfinite(*ret);
 }
 
@@ -75,10 +75,8 @@ bool series_sum(const struct series *derived, int instance, double *ret)
 
     if (derived->scope == SCOPE_CGROUP)
         return sum_for_cgroup(derived, instance, ret);
-    if (!sum_is_known(derived, total))
-        return false;
-    *ret = total->sum;
-    return isfinite(*ret);
+    *ret = total ? total->sum : 0;
+    return sum_is_known(derived, total) && isfinite(*ret);
 }
 
 void sum_add_addend(struct series *sum, int instance, struct addend addend, bool is_new_cpu)
@@ -113,17 +111,12 @@ static bool has_members(const struct series *sum, const struct series_member *me
 static void carry_over(const struct engine *engine, struct series *sum,
                        const struct series_member *old, size_t n_old)
 {
-    const struct cgroup_list *cgroups = &engine->cgroups.by_instance;
+    for (int instance = 0; (size_t) instance < engine->n_shares; instance++) {
+        const struct total *total = series_total(sum, instance);
 
-    for (int instance = 0; (size_t) instance < cgroups->count; instance++) {
-        struct total *total = n_old > 0 && cgroups->items[instance]
-                                  ? series_add_total(sum, instance)
-                                  : series_total(sum, instance);
-
-        if (!total || !cgroups->items[instance] || (n_old == 0 && !total->had_addends))
-            continue;
-        total->had_addends = true;
-        total->sum += weigh(old, n_old, instance) - weigh(sum->members, sum->n_members, instance);
+        if (engine->shares[instance] && (n_old > 0 || (total && total->sum != 0)))
+            series_add_total(sum, instance)->sum +=
+                weigh(old, n_old, instance) - weigh(sum->members, sum->n_members, instance);
     }
 }
 

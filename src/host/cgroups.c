@@ -11,6 +11,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 
+/* The most that the search for a cgroup's first child looks at. */
+enum {
+    MAX_CHILDREN = 256
+};
+
 const char *cgroups_find_mount(const struct sysroot *root)
 {
     static const char *const places[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
@@ -63,9 +68,56 @@ int cgroup_read_number(int directory, const char *file, const char *key, uint64_
     return 0;
 }
 
-void cgroup_news_clear(struct cgroup_news *news)
+/* NULL at the end, and then errno is 0 unless reading failed. */
+static const struct dirent *next_child(DIR *directory)
 {
-    free_pointer(&news->path);
+    const struct dirent *entry;
+
+    do {
+        errno = 0;
+        entry = readdir(directory);
+    } while (entry && (entry->d_type != DT_DIR || strcmp(entry->d_name, ".") == 0 ||
+                       strcmp(entry->d_name, "..") == 0));
+    return entry;
+}
+
+static int find_lowest_child(DIR *directory, struct dirent *ret)
+{
+    ret->d_ino = 0;
+    for (unsigned count = 0; count <= MAX_CHILDREN; count++) {
+        const struct dirent *child = next_child(directory);
+
+        if (!child)
+            return errno == 0 && ret->d_ino != 0 ? 0 : -ENOENT;
+        if (ret->d_ino != 0 && child->d_ino > ret->d_ino)
+            continue;
+        ret->d_ino = child->d_ino;
+        memcpy(ret->d_name, child->d_name, strlen(child->d_name) + 1);
+    }
+    return -E2BIG;
+}
+
+int cgroup_read_first_child(const char *mount, const char *path, uint64_t id, char *ret,
+                            size_t size)
+{
+    AUTO_FREE char *name = mount ? directory_of(mount, path) : NULL;
+    struct dirent child;
+    struct stat status;
+    DIR *directory;
+    int r = -ENOENT;
+
+    /* A directory has two links, and one more for each child, so most need no listing. */
+    if (!name || stat(name, &status) < 0 || status.st_nlink == 2)
+        return -ENOENT;
+    directory = opendir(name);
+    if (!directory)
+        return -ENOENT;
+    if (fstat(dirfd(directory), &status) == 0 && status.st_ino == id)
+        r = find_lowest_child(directory, &child);
+    closedir(directory);
+    if (r == 0)
+        snprintf(ret, size, "%.*s", (int) size - 1, child.d_name);
+    return r;
 }
 
 static void stop_walk(struct cgroup_finder *finder)
@@ -126,6 +178,16 @@ static bool matches_any(const struct strings *globs, const char *path)
 bool finder_matches(const struct cgroup_finder *finder, const char *path)
 {
     return matches_any(&finder->globs, path);
+}
+
+bool finder_misses(const struct cgroup_finder *finder, const char *path)
+{
+    AUTO_FREE char *parent = NULL;
+
+    if (!finder->may_watch || finder->error == 0)
+        return false;
+    parent = xasprintf("%s%.*s", finder->mount, (int) (strrchr(path, '/') - path), path);
+    return !watch_has(&finder->watch, parent);
 }
 
 /* A cgroup that goes while we look is no fault. */
@@ -210,11 +272,7 @@ struct cgroup_news finder_walk(struct cgroup_finder *finder)
         start_listing(finder);
     if (!finder->directory)
         return (struct cgroup_news){CGROUP_NO_NEWS};
-    do {
-        errno = 0;
-        entry = readdir(finder->directory);
-    } while (entry && (entry->d_type != DT_DIR || strcmp(entry->d_name, ".") == 0 ||
-                       strcmp(entry->d_name, "..") == 0));
+    entry = next_child(finder->directory);
     if (!entry) {
         note_error(finder, listing->path, -errno);
         closedir(take_pointer(&finder->directory));

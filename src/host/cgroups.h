@@ -16,6 +16,13 @@ int cgroup_read_id(const char *mount, const char *path, uint64_t *ret);
 /* The number after `key`, which must start the file in the cgroup's directory. */
 int cgroup_read_number(int directory, const char *file, const char *key, uint64_t *ret);
 
+/*
+ * The name of the cgroup's child with the lowest id, cut to fit. -ENOENT if it has no child or has
+ * gone, and -E2BIG if it has too many to look at.
+ */
+int cgroup_read_first_child(const char *mount, const char *path, uint64_t id, char *ret,
+                            size_t size);
+
 /* What has happened to one cgroup that matches. */
 struct cgroup_news {
     enum {
@@ -31,8 +38,6 @@ struct cgroup_news {
     double date;      /* When it happened, in seconds since the epoch; or 0. */
     uint64_t gone_by; /* For a removal, a time on clock_now() that is no earlier. */
 };
-
-void cgroup_news_clear(struct cgroup_news *news);
 
 /* Finds the cgroups that match some globs, a small step at a time. */
 struct cgroup_finder {
@@ -61,6 +66,9 @@ bool finder_configure(struct cgroup_finder *finder, const char *mount, const str
 void finder_clear(struct cgroup_finder *finder);
 
 bool finder_matches(const struct cgroup_finder *finder, const char *path);
+
+/* Whether inotify was refused for the path's parent, as by SELinux or for lack of watches. */
+bool finder_misses(const struct cgroup_finder *finder, const char *path);
 
 /* After lost news the watches may be stale, so `renews_watches` drops them first. */
 struct cgroup_news finder_start_walk(struct cgroup_finder *finder, bool renews_watches);

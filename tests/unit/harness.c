@@ -7,6 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/metrics.h"
+#include "engine/internal.h"
+
 void check_holds(const char *text, const char *part, const char *file, int at)
 {
     if (!text || !strstr(text, part))
@@ -114,9 +117,34 @@ void remove_cgroup(const char *machine, const char *path)
     assert_int_equal(rmdir(full), 0);
 }
 
+struct engine *engine_with_follower(void)
+{
+    struct engine *engine = engine_new((struct engine_options){0});
+
+    metric_defs_init();
+    follower_new(engine, merge_facts);
+    return engine;
+}
+
+struct follower *follower_of(const struct engine *engine)
+{
+    return engine->follower;
+}
+
 void engine_release(struct engine **engine)
 {
+    struct follower *follower = follower_of(*engine);
+
     engine_free(*engine);
+    if (follower)
+        follower_free(follower);
+}
+
+void hear_news(struct engine *engine)
+{
+    follow_notice_news(follower_of(engine));
+    while (follow_deadline(follower_of(engine)) == 0)
+        follow_work(follower_of(engine), 0);
 }
 
 void apply(struct engine *engine, struct scene *scene)
@@ -124,11 +152,13 @@ void apply(struct engine *engine, struct scene *scene)
     engine_apply(engine, scene->plan);
     while (engine_deadline(engine) == 0)
         engine_work(engine, 0, &scene->diags);
+    if (follower_of(engine))
+        hear_news(engine);
 }
 
 void set_paused(struct engine *engine, bool is_paused)
 {
-    while (!engine_pause(engine, is_paused ? &whole_machine : &(struct cpuset){0}, 0))
+    while (!follow_pause(follower_of(engine), is_paused ? &whole_machine : &(struct cpuset){0}, 0))
         continue;
 }
 

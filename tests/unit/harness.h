@@ -19,7 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/engine.h"
+#include "follow/follow.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
@@ -62,14 +62,16 @@ uint64_t make_cgroup(const char *machine, const char *path);
 void remove_cgroup(const char *machine, const char *path);
 void set_cgroup_usage(const char *machine, const char *path, uint64_t microseconds);
 
-#define ENGINE(name)                                                                               \
-    AUTO(engine_release)                                                                           \
-    struct engine *name = engine_new((struct engine_options){.follows_cgroups = true})
+/* An engine with a follower. */
+#define ENGINE(name) AUTO(engine_release) struct engine *name = engine_with_follower()
 
+struct engine *engine_with_follower(void);
+struct follower *follower_of(const struct engine *engine);
 void engine_release(struct engine **engine);
 
 /* These work in the smallest slices, until there is nothing left to do. */
 void apply(struct engine *engine, struct scene *scene);
+void hear_news(struct engine *engine);
 void set_paused(struct engine *engine, bool is_paused);
 
 /* The event of that name, or else the derived event. Fails the test if there is neither. */

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/gap.h"
 #include "fake_perf.h"
 
 enum {
@@ -19,35 +20,33 @@ static int start_clock(void **state)
     return 0;
 }
 
-static void follow(struct engine *engine)
+/* The path, which must be shown. */
+static struct job job_at(struct engine *engine, const char *path)
 {
-    engine_cgroups_changed(engine);
-    while (engine_deadline(engine) == 0)
-        engine_work(engine, 0, NULL);
+    struct jobs paths = {0}, lives = {0};
+    struct job found = {0};
+
+    follow_list(follower_of(engine), &paths, &lives);
+    ARRAY_FOREACH (job, paths.items, paths.count)
+        if (strcmp(job->path, path) == 0)
+            found = *job;
+    free(paths.items);
+    free(lives.items);
+    assert_non_null(found.path);
+    return found;
 }
 
-/* -1 unless the cgroup is shown. */
-static int instance_of(struct engine *engine, const char *path)
-{
-    const struct cgroups *cgroups = engine_cgroups(engine);
-
-    ARRAY_FOREACH (cgroup, cgroups->followed.items, cgroups->followed.count)
-        if (strcmp((*cgroup)->path, path) == 0)
-            return (*cgroup)->instance;
-    ARRAY_FOREACH (cgroup, cgroups->ended.items, cgroups->ended.count)
-        if (strcmp((*cgroup)->path, path) == 0 && (*cgroup)->shown_until > 0)
-            return (*cgroup)->instance;
-    return -1;
-}
-
+/* These two are of the path's latest life. */
 static int64_t count_of(struct engine *engine, const char *name, const char *path)
 {
-    return fetch_count(engine, series_in(engine, SCOPE_CGROUP, name), instance_of(engine, path));
+    return fetch_count(engine, series_in(engine, SCOPE_CGROUP, name),
+                       job_at(engine, path).instance);
 }
 
 static double sum_of(struct engine *engine, const char *name, const char *path)
 {
-    return fetch_total(engine, series_in(engine, SCOPE_CGROUP, name), instance_of(engine, path));
+    return fetch_total(engine, series_in(engine, SCOPE_CGROUP, name),
+                       job_at(engine, path).instance);
 }
 
 static void run(uint64_t cgroup, uint64_t config, int cpu, uint64_t count)
@@ -61,21 +60,27 @@ TEST(a_jobs_total_adds_its_cpus_and_outlives_it)
     const char *machine = make_small_machine();
     SCENE(scene, machine, "[cgroup]\n/*\ncs\n[twice:derived]\ncs 2.0\n");
     ENGINE(engine);
-    uint64_t job = make_cgroup(machine, "/a");
+    uint64_t job = make_cgroup(machine, "/a"), count;
+    int earlier;
+    double sum;
 
     apply(engine, scene);
     run(job, SWITCHES, 0, 3);
     run(job, SWITCHES, 1, 4);
     remove_cgroup(machine, "/a");
-    follow(engine);
-    assert_int_equal(engine_cgroups(engine)->followed.count, 0);
+    hear_news(engine);
+    assert_int_equal(follow_report(follower_of(engine)).n_followed, 0);
     assert_int_equal(count_of(engine, "cs", "/a"), 7);
 
     job = make_cgroup(machine, "/a");
-    follow(engine);
+    hear_news(engine);
     run(job, SWITCHES, 1, 10);
-    assert_int_equal(count_of(engine, "cs", "/a"), 17);
-    assert_true(sum_of(engine, "twice", "/a") == 34);
+    assert_int_equal(count_of(engine, "cs", "/a"), 10);
+    assert_true(sum_of(engine, "twice", "/a") == 20);
+    earlier = job_at(engine, "/a").earlier_instance;
+    series_count(series_in(engine, SCOPE_CGROUP, "cs"), earlier, &count);
+    series_sum(series_in(engine, SCOPE_CGROUP, "twice"), earlier, &sum);
+    assert_true(count == 7 && sum == 14);
 }
 
 TEST(a_jobs_group_takes_its_leaders_times)
@@ -129,7 +134,7 @@ TEST(a_pause_stops_every_job_and_one_that_starts_in_it)
     apply(engine, scene);
     set_paused(engine, true);
     second = make_cgroup(machine, "/b");
-    follow(engine);
+    hear_news(engine);
     assert_int_equal(fake_perf.n_opened, 6 + 4);
     ARRAY_FOREACH (counter, fake_perf.counters + 0, fake_perf.n_opened)
         assert_int_equal(counter->is_enabled, counter->attr.fields.config == TIMER);
@@ -150,16 +155,19 @@ TEST(short_of_descriptors_a_job_is_whole_or_left_out)
     SCENE(scene, machine, "[cgroup]\n/*\ncs\n");
     ENGINE(engine);
     AUTO_FREE char *reason = NULL;
+    struct jobs shown = {0};
 
     make_cgroup(machine, "/a");
     make_cgroup(machine, "/b");
     make_cgroup(machine, "/c");
     fake_perf.refuse = refuse_past_seven;
     apply(engine, scene);
-    assert_int_equal(engine_cgroups(engine)->followed.count, 2);
-    assert_int_equal(engine_cgroups(engine)->ended.count, 0);
-    assert_int_equal(engine_cgroups(engine)->n_omitted, 1);
-    reason = series_reason(series_in(engine, SCOPE_CGROUP, "cs"));
+    assert_int_equal(follow_report(follower_of(engine)).n_followed, 2);
+    follow_list(follower_of(engine), &shown, &(struct jobs){0});
+    free(shown.items);
+    assert_int_equal(shown.count, 2);
+    assert_int_equal(follow_report(follower_of(engine)).n_omitted, 1);
+    reason = follow_reason(follower_of(engine), series_in(engine, SCOPE_CGROUP, "cs"));
     assert_holds(reason, "the limit of 32 open files is too low");
 }
 
@@ -174,13 +182,13 @@ TEST(a_new_job_inherits_nothing_from_one_that_was_forgotten)
         AUTO_FREE char *path = xasprintf("/job%d", i);
         uint64_t job = make_cgroup(machine, path);
 
-        follow(engine);
+        hear_news(engine);
         run(job, SWITCHES, 0, 3);
         remove_cgroup(machine, path);
-        follow(engine);
+        hear_news(engine);
         assert_true(count_of(engine, "cs", path) == 3 && sum_of(engine, "x", path) == 3);
     }
-    assert_int_equal(engine_cgroups(engine)->n_dropped, 6);
+    assert_int_equal(follow_report(follower_of(engine)).n_dropped, 6);
     assert_int_equal(series_in(engine, SCOPE_CGROUP, "cs")->n_totals, 1025);
 }
 
@@ -210,10 +218,8 @@ static char *gaps_of(struct engine *engine, const char *path)
     static char text[64];
     AUTO_FREE char *words = NULL;
 
-    engine_want_jobs(engine);
-    engine_read(engine);
-    words =
-        gaps_format(engine_cgroups(engine)->by_instance.items[instance_of(engine, path)]->job.gaps);
+    follow_read(follower_of(engine));
+    words = gaps_format((unsigned) job_at(engine, path).facts->gaps.number);
     snprintf(text, sizeof(text), "%s", words);
     return text;
 }
@@ -224,7 +230,7 @@ TEST(a_job_whose_times_leap_is_late_and_its_times_come_from_cpu_stat)
     SCENE(scene, machine, "[cgroup]\n/*\ncs\n");
     ENGINE(engine);
     uint64_t id = make_cgroup(machine, "/a");
-    const struct job *job;
+    const struct facts *facts;
 
     apply(engine, scene);
     assert_string_equal(gaps_of(engine, "/a"), "");
@@ -233,9 +239,9 @@ TEST(a_job_whose_times_leap_is_late_and_its_times_come_from_cpu_stat)
     assert_string_equal(gaps_of(engine, "/a"), "late");
     run(id, SWITCHES, 0, 2);
     assert_string_equal(gaps_of(engine, "/a"), "late");
-    job = &engine_cgroups(engine)->followed.items[0]->job;
-    assert_int_in_range(job->cputime, 100 * MILLISECOND, 101 * MILLISECOND);
-    assert_int_in_range(job->missed, 2 * MILLISECOND, 3 * MILLISECOND);
+    facts = job_at(engine, "/a").facts;
+    assert_int_in_range(facts->cputime.number, 100 * MILLISECOND, 101 * MILLISECOND);
+    assert_int_in_range(facts->missed.number, 2 * MILLISECOND, 3 * MILLISECOND);
     assert_int_equal(count_of(engine, "cs", "/a"), 7);
 }
 
@@ -252,7 +258,7 @@ TEST(a_job_whose_last_reading_steps_back_is_marked)
     fake_cgroup_counter(SWITCHES, 0, id)->reading =
         (struct perf_reading){9, MILLISECOND, MILLISECOND};
     remove_cgroup(machine, "/a");
-    follow(engine);
+    hear_news(engine);
     assert_string_equal(gaps_of(engine, "/a"), "lost");
 }
 
@@ -268,7 +274,7 @@ TEST(a_job_that_ends_while_a_cpu_has_stopped_keeps_its_total_and_is_marked)
     assert_string_equal(gaps_of(engine, "/a"), "");
     fake_counter(SWITCHES, 1)->is_frozen = true;
     remove_cgroup(machine, "/a");
-    follow(engine);
+    hear_news(engine);
     apply(engine, scene);
     assert_int_equal(count_of(engine, "cs", "/a"), 5);
     assert_string_equal(gaps_of(engine, "/a"), "lost");

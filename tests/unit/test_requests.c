@@ -176,6 +176,11 @@ static void ask_everything(void)
     last_kept = kept;
 }
 
+static bool is_working(void)
+{
+    return engine_deadline(the_agent.engine) == 0 || follow_deadline(the_agent.follower) == 0;
+}
+
 /* Returns the number of slices. */
 static unsigned work_and_ask(void)
 {
@@ -185,7 +190,7 @@ static unsigned work_and_ask(void)
         agent_work(&the_agent);
         ask_everything();
     } while (agent_is_changing(&the_agent) || the_agent.pause.is_switching ||
-             engine_deadline(the_agent.engine) == 0);
+             is_working());
     return n_rounds - before;
 }
 
@@ -213,7 +218,7 @@ static int start_agent(void **state)
     serve_init(&dispatch);
     agent_open_files(&the_agent, home, home);
     agent_start(&the_agent);
-    while (engine_deadline(the_agent.engine) == 0)
+    while (is_working())
         agent_work(&the_agent);
 
     n_pmids = 0;
@@ -294,7 +299,7 @@ TEST(a_reload_may_come_at_any_slice_of_another)
         reload(FIRST_FILE);
         agent_work(&the_agent);
         ask_everything();
-        while (engine_deadline(the_agent.engine) == 0)
+        while (is_working())
             agent_work(&the_agent);
         assert_int_equal(engine_summarize(the_agent.engine).n_counters, 2 * 6);
         assert_true(fetch_all(pmid_of("perfevent.cgroup.hwcounters.x.value")) != NO_VALUE);

@@ -3,7 +3,7 @@
  * The method that counts a cgroup with the kernel's cgroup events, on each CPU of the source. It
  * cannot see what ran where it had no event, so it marks a job whenever that may have happened.
  */
-#include "engine/internal.h"
+#include "follow/internal.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -16,7 +16,7 @@ struct cpu_group {
     struct perf_reading leaps; /* What the kernel has wrongly added to its times. */
 };
 
-/* A group's events for one cgroup. A cgroup's own handle is one of these too, for its timers. */
+/* A group's events for one cgroup. A life's handle is one of these too, for its timers. */
 struct kernel_counter {
     struct cpu_group *cpus; /* In CPU order. */
     size_t n_cpus;
@@ -127,32 +127,34 @@ static int switch_cpus(struct kernel_counter *kernel, const struct cpuset *off)
         if (r < 0 || held->is_on != cpuset_has(off, held->cpu))
             continue;
         r = perf_enable(held->perf->fds[0], !held->is_on);
-        held->is_on ^= r == 0;
+        if (r == 0)
+            held->is_on = !held->is_on;
     }
     return r;
 }
 
 /* A timer is a dummy event, whose time enabled is how long the job ran on that CPU. */
-static void start_timers(const struct engine *engine, struct cgroup *cgroup, int directory)
+static void start_timers(const struct follower *follower, struct life *life, int directory)
 {
     const union perf_attr timer = {.fields = {PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}};
-    AUTO(cpuset_clear) struct cpuset cpus = cpuset_common(&engine->paused, &engine->plan->usable);
+    AUTO(cpuset_clear)
+    struct cpuset cpus = cpuset_common(&follower->engine->paused, &follower->engine->plan->usable);
     size_t failed;
     int r = 0;
 
-    if (!cgroup->handle)
-        cgroup->handle = counter_new(1);
+    if (!life->handle)
+        life->handle = counter_new(1);
     CPUSET_FOREACH (cpu, &cpus)
-        if (r == 0 && !has_cpu(cgroup->handle, cpu))
-            r = open_cpu(cgroup->handle, &timer, 1,
-                         (struct perf_target){PERF_CGROUP, directory, cpu}, &failed);
+        if (r == 0 && !has_cpu(life->handle, cpu))
+            r = open_cpu(life->handle, &timer, 1, (struct perf_target){PERF_CGROUP, directory, cpu},
+                         &failed);
     if (r == 0)
-        r = switch_cpus(cgroup->handle, &(struct cpuset){0});
+        r = switch_cpus(life->handle, &(struct cpuset){0});
 
-    /* One that has gone cannot run any more. */
+    /* A cgroup that has gone cannot run any more. */
     if (r < 0 && r != -ESTALE) {
-        job_mark(cgroup, JOB_PAUSED);
-        cgroup->job.is_missed_unknown = true;
+        life_mark(life, 1U << JOB_PAUSED);
+        life->facts.missed.is_known = false;
     }
 }
 
@@ -164,7 +166,7 @@ static void kernel_close(struct group *group, struct counter *counter)
 
 static int kernel_open(struct group *group, struct counter *counter)
 {
-    struct cgroup *cgroup = cgroup_of(group, counter);
+    struct life *life = life_of(group, counter);
     const struct group *source = group_source(group);
     AUTO(cpuset_clear) struct cpuset unchanged = {0};
     union perf_attr attrs[PERF_MAX_GROUP];
@@ -172,7 +174,7 @@ static int kernel_open(struct group *group, struct counter *counter)
 
     if (!counter->is_open)
         counter->handle = counter_new(group->n_members);
-    start_timers(group->engine, cgroup, cgroup->directory);
+    start_timers(group->engine->follower, life, life->directory);
 
     /* A CPU whose source counter was reopened may have been offline, which stops these too. */
     ARRAY_FOREACH (on_cpu, source->counters, source->n_counters)
@@ -183,9 +185,9 @@ static int kernel_open(struct group *group, struct counter *counter)
     ARRAY_FOREACH (on_cpu, source->counters, source->n_counters) {
         if (r < 0 || !on_cpu->is_open || has_cpu(counter->handle, on_cpu->instance))
             continue;
-        cgroup->joined_at = clock_now();
+        life->joined_at = clock_now();
         r = open_cpu(counter->handle, attrs, group->n_members,
-                     (struct perf_target){PERF_CGROUP, cgroup->directory, on_cpu->instance},
+                     (struct perf_target){PERF_CGROUP, life->directory, on_cpu->instance},
                      &group->failed_member);
     }
     if (r == 0)
@@ -200,156 +202,160 @@ static int kernel_read(struct group *group, struct counter *counter, struct perf
     return add_all_readings(counter->handle, group->n_members, ret);
 }
 
-static void kernel_apply(struct engine *engine, uint32_t freed)
+static void kernel_apply(struct follower *follower, uint32_t freed)
 {
     (void) freed;
-    slots_start(engine);
+    slots_start(follower);
 }
 
-void cgroup_kernel_mark_all(struct engine *engine)
+/* Jobs may have run on a CPU that had no counters. Only BPF can tell which. */
+void follow_notice_hotplug(struct follower *follower)
 {
-    ARRAY_FOREACH (cgroup, engine->cgroups.followed.items, engine->cgroups.followed.count) {
-        job_mark(*cgroup, JOB_LOST);
-        (*cgroup)->job.is_missed_unknown = true;
+    if (follower->bpf)
+        return;
+    ARRAY_FOREACH (life, follower->followed.items, follower->followed.count) {
+        life_mark(*life, 1U << JOB_LOST);
+        (*life)->facts.missed.is_known = false;
     }
 }
 
 /* A cgroup's own events stand still while it sleeps, so only the source shows a CPU's loss. */
-static void kernel_flush(struct engine *engine)
+static void kernel_flush(struct follower *follower)
 {
-    const struct scope_state *state = &engine->scopes[SCOPE_CGROUP];
-    const struct host *host = engine->plan->host;
+    const struct host *host = follower->engine->plan->host;
     AUTO(cpuset_clear) struct cpuset online = {0};
 
-    ARRAY_FOREACH (group, state->groups, state->n_groups)
-        if (group_source(*group) && ((*group)->is_wanted || state->n_wanted == 0))
+    ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups)
+        if (group_source(*group) && ((*group)->is_wanted || follower->events->n_wanted == 0))
             group_want(group_source(*group));
 
     /* A CPU runs tasks before the kernel announces it. */
     if (sysroot_read_cpus(host->root, &online, "/sys/devices/system/cpu/online") == 0 &&
         !cpuset_has_all(&host->topology.online, &online))
-        cgroup_kernel_mark_all(engine);
+        follow_notice_hotplug(follower);
 }
 
 /* The timers overlap the pause at both ends, so that no moment goes unseen. */
-static void follow_pause(struct engine *engine, struct cgroup *cgroup)
+static void switch_life(struct follower *follower, struct life *life)
 {
-    const struct scope_state *state = &engine->scopes[SCOPE_CGROUP];
-    AUTO_CLOSE int directory = cgroup_open_directory(engine, cgroup);
+    AUTO_CLOSE int directory = life_open_directory(follower, life);
 
-    start_timers(engine, cgroup, directory);
-    ARRAY_FOREACH (group, state->groups, state->n_groups) {
-        struct counter *counter = group_counter(*group, cgroup->instance);
+    start_timers(follower, life, directory);
+    ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
+        struct counter *counter = group_counter(*group, life->share.instance);
 
-        /* One that will not stop is closed, since perfalloc's client expects a free PMU. */
-        if (counter && counter->is_open && switch_cpus(counter->handle, &engine->paused) < 0) {
+        /* A counter that will not stop is closed, since perfalloc's client expects a free PMU. */
+        if (counter && counter->is_open &&
+            switch_cpus(counter->handle, &follower->engine->paused) < 0) {
             counter_finish(*group, counter);
             counter_release(*group, counter);
         }
     }
-    close_all_but(cgroup->handle, &engine->paused);
+    close_all_but(life->handle, &follower->engine->paused);
 }
 
-static void kernel_before_pause(struct engine *engine)
+static void kernel_before_pause(struct follower *follower, const struct cpuset *cpus)
 {
-    engine->cgroups.next_to_pause = 0;
+    (void) cpus;
+    follower->next_to_pause = 0;
 }
 
-static bool kernel_after_pause(struct engine *engine, uint64_t deadline)
+static bool kernel_after_pause(struct follower *follower, uint64_t deadline)
 {
-    struct cgroups *cgroups = &engine->cgroups;
+    struct life *next;
 
-    for (struct cgroup *next;
-         (next = cgroups_search(&cgroups->followed, cgroups->next_to_pause));) {
-        follow_pause(engine, next);
-        cgroups->next_to_pause = next->id + 1;
+    while ((next = lives_search(&follower->followed, follower->next_to_pause))) {
+        switch_life(follower, next);
+        follower->next_to_pause = next->share.id + 1;
         if (clock_now() >= deadline)
             return false;
     }
     return true;
 }
 
-static bool kernel_hear(struct engine *engine, struct cgroup_news *ret)
+static bool kernel_hear(struct follower *follower, struct cgroup_news *ret)
 {
-    return finder_hear(&engine->cgroups.finder, ret);
+    return finder_hear(&follower->finder, ret);
 }
 
 /* A leap shows that the job was running when its events began. cpu.stat can tell for how long. */
-static void account_leap(struct cgroup *cgroup, struct kernel_counter *kernel)
+static void account_leap(struct life *life, struct kernel_counter *kernel)
 {
     if (!kernel || !kernel->has_leapt)
         return;
-    if (cgroup->job.gaps == 0)
-        job_mark(cgroup, JOB_LATE);
-    cgroup->job.is_missed_unknown = true;
+    if (life->facts.gaps.number == 0)
+        life_mark(life, 1U << JOB_LATE);
+    life->facts.missed.is_known = false;
     kernel->has_leapt = false;
 }
 
-static void account_timers(struct cgroup *cgroup)
+static void account_timers(struct life *life)
 {
-    struct kernel_counter *timers = cgroup->handle;
+    struct kernel_counter *timers = life->handle;
     struct perf_reading time;
 
     if (!timers || add_all_readings(timers, 1, &time) < 0 || time.enabled == 0)
         return;
-    job_mark(cgroup, JOB_PAUSED);
-    cgroup->job.missed += time.enabled;
+    life_mark(life, 1U << JOB_PAUSED);
+    life_add_missed(life, time.enabled);
     timers->closed[0].enabled -= time.enabled; /* The next reading starts from here. */
 }
 
-static bool is_excused(const struct engine *engine, const struct group *group)
+static bool is_excused(const struct follower *follower, const struct group *group)
 {
     ARRAY_FOREACH (member, group->plan->members, group->plan->n_members)
         if (jobs_require(*member))
             return false;
-    return engine->slots[group->members[0]->slot].since == NEVER;
+    return follower->slots[group->members[0]->slot].since == NEVER;
 }
 
-static void kernel_account(struct engine *engine, struct cgroup *cgroup)
+static void kernel_account(struct follower *follower, struct life *life)
 {
-    const struct scope_state *state = &engine->scopes[SCOPE_CGROUP];
-    struct job *job = &cgroup->job;
+    struct facts *facts = &life->facts;
     unsigned gaps = 0;
 
-    account_timers(cgroup);
-    account_leap(cgroup, cgroup->handle);
+    life_seek_child(follower, life);
+    account_timers(life);
+    account_leap(life, life->handle);
 
-    /* A counter that did not open because the cgroup had gone is job_open()'s to mark. */
-    ARRAY_FOREACH (group, state->groups, state->n_groups) {
-        const struct counter *counter = group_counter(*group, cgroup->instance);
-        const struct total *total = series_total((*group)->members[0], cgroup->instance);
+    /* A counter that did not open because the cgroup had gone is life_open()'s to mark. */
+    ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
+        const struct counter *counter = group_counter(*group, life->share.instance);
+        const struct total *total = series_total((*group)->members[0], life->share.instance);
         bool is_open = counter && counter->is_open;
 
         if (is_open)
-            account_leap(cgroup, counter->handle);
+            account_leap(life, counter->handle);
         if (total)
-            job->cputime = MAX(job->cputime, total->tally.raw.enabled);
+            facts->cputime.number = MAX(facts->cputime.number, total->tally.raw.enabled);
         if (!(*group)->plan || (is_open && total && total->is_live) ||
             (counter && counter->error == -ESTALE))
             continue;
-        if (is_excused(engine, *group))
+        if (is_excused(follower, *group))
             continue;
-        gaps |= 1U << (cgroup->last_plan == engine->n_plans ? JOB_LOST : JOB_RELOAD);
+        gaps |= 1U << (life->last_plan == follower->engine->n_plans ? JOB_LOST : JOB_RELOAD);
     }
 
     /* An event on a skipped CPU would interrupt it, so nothing tells whether the job went there. */
-    if (!cpuset_equal(&engine->plan->usable, &engine->plan->host->topology.online))
+    if (!cpuset_equal(&follower->engine->plan->usable,
+                      &follower->engine->plan->host->topology.online))
         gaps |= 1U << JOB_SKIPPED;
-    job->gaps |= gaps;
-    job->is_missed_unknown |= gaps != 0;
-    if (job->is_missed_unknown)
-        job_check_usage(engine, cgroup);
-    if (job->first_ran_at == 0 && job->cputime + job->missed > 0)
-        job->first_ran_at = cgroup->idle_until;
+    life_mark(life, gaps);
+    if (gaps != 0)
+        facts->missed.is_known = false;
+    if (!facts->missed.is_known)
+        life_check_usage(follower, life);
+    if (life->share.first_ran_at == 0 && facts->cputime.number + facts->missed.number > 0)
+        life->share.first_ran_at = life->idle_until;
 }
 
-static void kernel_release(struct engine *engine, struct cgroup *cgroup, bool lives_on)
+static void kernel_release(struct follower *follower, struct life *life, bool is_over)
 {
-    (void) engine, (void) lives_on;
-    counter_free(take_pointer(&cgroup->handle));
+    (void) follower, (void) is_over;
+    counter_free(take_pointer(&life->handle));
 }
 
-const struct cgroup_method cgroup_kernel_method = {
+const struct cgroup_method without_bpf = {
     .counter = {kernel_open, kernel_read, kernel_close},
     .apply = kernel_apply,
     .flush = kernel_flush,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Which events are counted for cgroups, and since when. A job that ran before then lacks a part. */
-#include "engine/internal.h"
+#include "follow/internal.h"
 
 #include <string.h>
 
@@ -26,22 +26,20 @@ static bool lacks_slot(const struct series *series)
     return series->group && series->slot < 0;
 }
 
-bool slot_is_planned(const struct engine *engine, const struct slot *slot)
+bool slot_is_planned(const struct follower *follower, const struct slot *slot)
 {
-    const struct scope_state *state = &engine->scopes[SCOPE_CGROUP];
-
-    ARRAY_FOREACH (series, state->series, state->n_series)
+    ARRAY_FOREACH (series, follower->events->series, follower->events->n_series)
         if ((*series)->group && is_counted_in(*series, slot))
             return true;
     return false;
 }
 
 /* An event that has only been renamed keeps its slot and each job's total. */
-static struct series *find_heir(const struct scope_state *state, const struct slot *slot)
+static struct series *find_heir(const struct follower *follower, const struct slot *slot)
 {
     const struct series *old = slot->series;
 
-    ARRAY_FOREACH (item, state->series, state->n_series) {
+    ARRAY_FOREACH (item, follower->events->series, follower->events->n_series) {
         struct series *heir = *item;
 
         if (!lacks_slot(heir) || !is_counted_in(heir, slot))
@@ -56,9 +54,9 @@ static struct series *find_heir(const struct scope_state *state, const struct sl
     return NULL;
 }
 
-static void fill(struct engine *engine, int index, struct series *series)
+static void fill(struct follower *follower, int index, struct series *series)
 {
-    struct slot *slot = &engine->slots[index];
+    struct slot *slot = &follower->slots[index];
 
     slot->series = series;
     slot->attr = counted_by(series);
@@ -66,40 +64,40 @@ static void fill(struct engine *engine, int index, struct series *series)
     series->slot = index;
 }
 
-uint32_t slots_assign(struct engine *engine)
+uint32_t slots_assign(struct follower *follower)
 {
-    const struct scope_state *state = &engine->scopes[SCOPE_CGROUP];
     uint32_t freed = 0;
     int next_free = 0;
 
     for (int index = 0; index < CGROUP_BPF_SLOTS; index++) {
-        struct slot *slot = &engine->slots[index];
+        struct slot *slot = &follower->slots[index];
         struct series *old = slot->series;
 
         if (slot->was_stopped)
             slot->since = NEVER;
         slot->was_stopped = false;
         if (old && old->group && !is_counted_in(old, slot))
-            fill(engine, index, old);
+            fill(follower, index, old);
         if (!old || old->group)
             continue;
-        slot->series = find_heir(state, slot);
-        freed |= (uint32_t) !slot->series << index;
+        slot->series = find_heir(follower, slot);
+        if (!slot->series)
+            freed |= 1U << index;
         old->slot = -1;
     }
-    ARRAY_FOREACH (series, state->series, state->n_series) {
+    ARRAY_FOREACH (series, follower->events->series, follower->events->n_series) {
         if (!lacks_slot(*series))
             continue;
-        while (engine->slots[next_free].series)
+        while (follower->slots[next_free].series)
             next_free++;
-        fill(engine, next_free, *series);
+        fill(follower, next_free, *series);
     }
     return freed;
 }
 
-void slots_start(struct engine *engine)
+void slots_start(struct follower *follower)
 {
-    ARRAY_FOREACH (slot, engine->slots + 0, CGROUP_BPF_SLOTS) {
+    ARRAY_FOREACH (slot, follower->slots + 0, CGROUP_BPF_SLOTS) {
         AUTO(cpuset_clear) struct cpuset cpus = {0};
 
         if (slot->series)

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What the files of follow/ share. */
+#pragma once
+
+#include "engine/internal.h"
+#include "follow/follow.h"
+#include "host/cgroups.h"
+
+struct life {
+    struct share share; /* It comes first, so that the engine's pointer is also the life's. */
+    char *path;
+    uint64_t serial;
+    enum life_state {
+        LIFE_WAITING, /* For room under max=. BPF counts it meanwhile. */
+        LIFE_FOLLOWED,
+        LIFE_ENDED, /* Or its path no longer matches. */
+    } state;
+    bool is_users;
+    bool is_earlier;      /* Its path has a later life. */
+    struct life *earlier; /* In a path's latest life, the sum of the others; or NULL. */
+    uint64_t shown_until; /* Once it has ended; 0 if it is no longer shown. */
+
+    struct facts facts;
+    char first_child[CGROUP_CHILD_BYTES];
+    bool seeks_child; /* No look at its directory has found a child. */
+
+    uint64_t last_plan;  /* The number of the plan that its counters suit, or 0 if it has none. */
+    uint64_t idle_until; /* It is known not to have run before then. */
+    uint64_t joined_at;  /* When counting began without knowing what had run before, or 0. */
+    int directory;       /* A descriptor or -errno, while its counters are being opened. */
+    void *handle;        /* The method's own. */
+};
+
+struct life_list {
+    struct life **items;
+    size_t count;
+    size_t n_users; /* The lives that ordinary users made. */
+};
+
+/* One way of counting cgroups: what it does for all of a life's counters, or for all lives. */
+struct cgroup_method {
+    struct method counter;
+
+    /* Called once a plan's per-CPU counters are open. `freed` has a bit for each emptied slot. */
+    void (*apply)(struct follower *follower, uint32_t freed);
+
+    /* Called before any life is read. It queues the sources that must be read too. */
+    void (*flush)(struct follower *follower);
+
+    /* Called before and after the CPUs' counters are switched for a change of the pause. */
+    void (*before_pause)(struct follower *follower, const struct cpuset *cpus);
+    bool (*after_pause)(struct follower *follower, uint64_t deadline);
+
+    /* False if no news is waiting. */
+    bool (*hear)(struct follower *follower, struct cgroup_news *ret);
+
+    /* Brings the life's facts up to date, after a flush and a read of its counters. */
+    void (*account)(struct follower *follower, struct life *life);
+
+    /* Called once a life's counters are closed. Unless it `is_over`, it may be followed again. */
+    void (*release)(struct follower *follower, struct life *life, bool is_over);
+};
+
+extern const struct cgroup_method with_bpf, without_bpf;
+
+/* One event that is counted for cgroups. */
+struct slot {
+    struct series *series; /* NULL if the slot is free. */
+    union perf_attr attr;
+    uint64_t since;              /* When it began to count, or NEVER if it does not. */
+    bool was_stopped;            /* For a plan that dropped it, which the next may undo. */
+    const struct series *source; /* The event whose counters the BPF program reads. */
+    struct cpuset cpus;          /* Where the BPF program has those counters. */
+};
+
+struct follower {
+    struct engine *engine;
+    const struct scope_state *events; /* The engine's groups and series for cgroups. */
+    merge_fn *merge;
+    struct follow_report report;
+
+    const struct cgroup_method *method;
+    struct cgroup_bpf *bpf; /* NULL if the kernel's cgroup events are used. */
+    int bpf_error;
+    struct slot slots[CGROUP_BPF_SLOTS];
+    uint64_t flushed_at;
+    bool is_switching;      /* A change of the pause has not reached every life. */
+    uint64_t next_to_pause; /* The id that it has reached. */
+    bool has_new_plan;      /* The jobs' formulas have yet to start their first interval. */
+
+    struct map by_path;          /* Each path's latest life. */
+    struct life_list known;      /* Those that wait or are followed, by id. */
+    struct life_list followed;   /* By id. */
+    struct life_list waiting[2]; /* Root's and then users', by id. */
+    struct life_list ended;      /* In the order that they ended. */
+    uint64_t n_lives;
+    uint64_t next_expiry;
+    double whole_since; /* A cgroup that ended before this date may not be shown. */
+
+    struct cgroup_finder finder;
+    bool has_news;
+    bool has_lost_news;
+    bool may_be_unbalanced; /* Some that wait should be followed, or the other way round. */
+    uint64_t next_walk;
+    uint64_t walk_began_at;  /* 0 unless a walk from the root is under way. */
+    uint64_t no_walk_before; /* So that no user can keep the agent walking. */
+    uint64_t next_to_review; /* The id that a pass over `known` has reached, or NEVER. */
+    int limit_error;         /* -EMFILE or -ENFILE while that keeps new cgroups out. */
+    unsigned n_unfitting;    /* The last walk found them, and BPF had no room for them. */
+};
+
+static inline struct life *life_of(const struct group *group, const struct counter *counter)
+{
+    return (struct life *) group->engine->shares[counter->instance];
+}
+
+/* lives.c */
+
+/* The first in a list by id whose id is not lower, or NULL. */
+struct life *lives_search(const struct life_list *list, uint64_t id);
+
+/* While the path's latest life goes on, the new one is an earlier life, and must be ended next. */
+struct life *life_add(struct follower *follower, const struct cgroup_news *news);
+
+/* For a cgroup that has been removed. */
+void life_end(struct follower *follower, struct life *life, const struct cgroup_news *news);
+
+/* For a cgroup that no longer matches. */
+void life_drop(struct follower *follower, struct life *life);
+
+/* For a followed life whose counters suit an earlier plan. */
+void life_reopen(struct follower *follower, struct life *life);
+void life_seek_child(const struct follower *follower, struct life *life);
+
+/* Follows one more life, or one less, to suit max=. False if there was nothing to do. */
+bool lives_balance(struct follower *follower);
+void lives_clear(struct follower *follower);
+
+/* counting.c */
+
+/* Marks the life with a set of gaps, and adds CPU time for which it was not counted. */
+void life_mark(struct life *life, unsigned gaps);
+void life_add_missed(struct life *life, uint64_t time);
+
+/* The cgroup's directory, or -errno. -ESTALE means that it has gone. */
+int life_open_directory(const struct follower *follower, const struct life *life);
+
+/* Comes before reading any life. It reads whichever CPUs' groups have been wanted too. */
+void lives_flush(struct follower *follower);
+
+/* Opens or reopens its counters. Only an error that costs the whole cgroup is returned. */
+int life_open(struct follower *follower, struct life *life);
+
+/* Takes its last counts, and closes its counters. If it has gone, its totals keep their values. */
+void life_close(struct follower *follower, struct life *life);
+
+/* False for a formula's or an optional event, whose absence leaves a job complete. */
+bool jobs_require(const struct plan_event *event);
+
+/* Gives `missed` whatever cpu.stat has beyond the life's times. True if it may have run. */
+bool life_check_usage(const struct follower *follower, struct life *life);
+
+/* slots.c */
+
+/* Gives each of the plan's events for cgroups a slot. Returns a bit for each that was emptied. */
+uint32_t slots_assign(struct follower *follower);
+
+/* Whether the plan in force counts the slot's event, under any name. */
+bool slot_is_planned(const struct follower *follower, const struct slot *slot);
+
+/* Notes which slots count from now on. */
+void slots_start(struct follower *follower);
+
+/* with_bpf.c */
+
+/* Comes before a CPU's counter closes, in case it is a source. */
+void bpf_withdraw(struct follower *follower, struct group *group, int cpu);
+
+/* Starts to count a cgroup that a walk found, or fails to have it left out. */
+int bpf_add_found(struct follower *follower, const struct cgroup_news *news);
