@@ -18,15 +18,19 @@ free_port() {
     echo "$port"
 }
 
-# wait_until COMMAND...: tries for at least 20 seconds.
+# wait_until COMMAND...: tries for at least a minute. It slows down, to leave the CPUs to others.
 wait_until() {
     tries=0
     until "$@"; do
-        [ $((tries += 1)) -lt 1000 ] || {
+        tries=$((tries + 1))
+        if [ $tries -le 20 ]; then
+            sleep 0.02
+        elif [ $tries -le 620 ]; then
+            sleep 0.1
+        else
             echo "gave up waiting for: $*" >&2
             return 1
-        }
-        sleep 0.02
+        fi
     done
 }
 

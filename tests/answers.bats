@@ -37,14 +37,16 @@ start_with_a_job() {
 @test "stock's own file gives IPC with no edit" {
     [ -e "$STOCK_DIR/pmda_perfevent.so" ] || skip "PCP's own perfevent agent is not installed"
     cp "$(pcp_setting PCP_SYSCONF_DIR)/perfevent/perfevent.conf" "$dir/perfevent"
-    start_command env "LD_PRELOAD=$TOOLS/fake_pmu.so" FAKE_PMU_LOG=/dev/null "$AGENT"
+    pmu_for_workload
+    start_command env "LD_PRELOAD=$TOOLS/fake_pmu.so" FAKE_PMU_LOG=/dev/null \
+        FAKE_PMU_TRACEPOINT="$(cut -d = -f 2 "$pmus/calls/events/made")" "$AGENT"
     pminfo $H | grep -qiE 'hwcounters.(cycles|UNHALTED_CORE_CYCLES).value' || skip "stock's file counts no core cycles on this CPU"
     with_ratios
-    # Both then count page faults, and each CPU must have some.
-    while :; do taskset -c 0 true; done 3>&- &
-    ipc=$(last_value perfmetric.ipc) || true
+    # Both then count the workload's calls.
+    stdbuf -oL pmval -t 0.3 -i cpu0 -f 6 -w 12 perfmetric.ipc >"$dir/out" 3>&- &
+    shows_one() { workload 0 10 && grep -qx ' *1.000000 *' "$dir/out"; }
+    wait_until shows_one
     kill $!
-    near "$ipc" 1
 }
 
 @test "Intel's floating-point events are weighed, and only all together" {
@@ -58,18 +60,33 @@ start_with_a_job() {
     same "$(weights)" '[]'
 }
 
+# ratios_are_right PMREP-OPTION...: a busy machine holds up the timestamps of samples. So each rate
+# is taken over that of its clock, which is in the same samples.
+ratios_are_right() {
+    local name clock
+    pmrep -o csv -P 9 -s 2 -i cpu0,package0 "$@" "$H".{cpu_clock,package}.value perfmetric |
+        awk -F , 'NR == 1 { n = split($0, names) } END { for (i = 2; i <= n; i++) print names[i], $i }' >"$dir/figures"
+    figure() { sed -n "s/^\"$1-[a-z]*0\" //p" "$dir/figures"; }
+    for name in "${!KNOWN_RATIOS[@]}"; do
+        case $name in
+        ghz | flops) clock=$(figure $H.cpu_clock.value) ;;
+        memory_bandwidth | watts) clock=$(figure $H.package.value) ;;
+        *) clock=1e9 ;;
+        esac
+        near "$(figure "perfmetric.$name")" "$(awk "BEGIN { print ${KNOWN_RATIOS[$name]} * $clock / 1e9 }")" 0.01
+    done
+}
+
 @test "each ratio is right, live and from an archive, and for a job" {
     start_with_a_job
-    echo 'log mandatory on 100 msec { perfevent.derived perfevent.cgroup }' >"$dir/logger.conf"
+    echo 'log mandatory on 100 msec { perfevent.derived perfevent.cgroup perfevent.hwcounters }' >"$dir/logger.conf"
     pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -s 9 "$dir/archive"
-    for name in "${!KNOWN_RATIOS[@]}"; do
-        near "$(last_value "perfmetric.$name")" "${KNOWN_RATIOS[$name]}"
-        near "$(last_value "perfmetric.$name" -a "$dir/archive" -O 0.1)" "${KNOWN_RATIOS[$name]}"
-    done
+    ratios_are_right -t 0.3
+    ratios_are_right -a "$dir/archive" -O 0.1 -t 0.3
     same "$(last_value perfmetric.ipc) $(last_value perfmetric.cgroup.ipc)" "1.500000 1.500000"
     same "$(last_value perfmetric.cgroup.cache_miss_ratio -a "$dir/archive" -O 0.1)" 0.250000
     holds "$(pminfo -d perfmetric.memory_bandwidth)" "Units: byte / sec"
-    lacks "$(pminfo -t perfmetric 2>&1)" Error
+    omits Error pminfo -t perfmetric
 }
 
 @test "no client complains on a host without the operands, or without the agent" {
@@ -108,11 +125,12 @@ views() {
 }
 
 @test "pmrep's views show the ratios, or N/A where nothing fills them" {
-    view() { pmrep -c "$(views)" -t 0.3 -s 2 ":$1"; }
+    view() { pmrep -c "$(views)" -t 0.3 -s 2 ":$1" "${@:2}"; }
     start_with_a_job
     view perfevent | grep -E 'cpu0 +1.50 +[0-9.]+ +0.25 +0.125 +[0-9]{10}$'
     view perfevent-jobs | grep -E "$J/job +1.50 +[0-9.]+ +0.25 +[01]$"
-    near "$(view perfevent-energy | awk 'END { print $3 }')" 90
+    # Beside the view's columns is the rate of the clock that stands for its energy.
+    near "$(view perfevent-energy $H.package.value,,,,,12 | awk '$2 ~ /0$/ && $3 + 0 { watts = $3 } $NF > 1e8 { clock = $NF } END { print watts * 1e9 / clock }')" 90 0.1
     view perfevent-sockets | grep -E 'package0 +1.50 +0.25 +N/A +N/A$'
     view perfevent-topdown | grep -E 'cpu0( +0.25){4}$'
     fits "$(view perfevent && view perfevent-sockets && view perfevent-topdown)"

@@ -54,7 +54,7 @@ describe() { pminfo -md "$@" | grep .; }
     start
     same "$(describe $H.faults.value perfevent.times.faults.enabled)" "$described"
     same "$(pmprobe $H.faults.value)" "$H.faults.value 0"
-    lacks "$(pminfo perfevent)" faults
+    omits faults pminfo perfevent
 }
 
 @test "pmlogger outlives a restart of the agent without one of its events" {

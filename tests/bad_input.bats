@@ -10,7 +10,7 @@
     same "$(value perfevent.config.errors)" 2
     same "$(state cs) $(state faults) $(state cpu_clock)" "invalid counting unavailable"
     same "$(value perfevent.event.counting cs)" 0
-    same "$(reason faults)" ""
+    holds "$(pminfo -f perfevent.event.reason)" '"faults"] value ""'
     holds "$(reason cpu_clock)" "no CPU 8000"
     holds "$(cat "$log")" "$dir/perfevent/perfevent.conf:4: unknown option 'nodes'"
     same "$(value perfevent.active)" "$N_CPUS"

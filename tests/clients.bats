@@ -20,7 +20,7 @@ hwcounters.cpu_clock.dutycycle hwcounters.cpu_clock.value \
 package.derived.twice.value package.formula.ipc.value package.hwcounters.cpu_clock.value \
 perfalloc.cpus perfalloc.holders perfalloc.paused perfalloc.pauses perfalloc.time \
 times.cpu_clock.enabled times.cpu_clock.running version"
-    lacks "$(pminfo -tT perfevent 2>&1)" Error
+    omits Error pminfo -tT perfevent
     # libpfm4 excludes the hypervisor too, on a CPU that can tell it apart.
     pminfo -T $H.cpu_clock.value | grep -E "Excludes: (the hypervisor, )?guests\."
     holds "$(pminfo -T perfevent.derived.twice.value)" "cpu_clock x 2"
@@ -97,7 +97,7 @@ times.cpu_clock.enabled times.cpu_clock.running version"
     pmu absent 4000 events/x=event=0x1
     conf '[dynamic]' absent.x
     start
-    lacks "$(pminfo perfevent)" absent
+    omits absent pminfo perfevent
     holds "$(pminfo $H.absent.x.value 2>&1)" "Unknown metric name"
     same "$(state absent.x)" unavailable
 }

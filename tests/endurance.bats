@@ -10,6 +10,7 @@ ids_file() { echo "$dir/config/pmda/perfevent.ids"; }
 # events PREFIX N: counters that never fire, on CPU 0.
 events() { seq -f "software.alignment-faults 0 name=$1%g" "$2"; }
 
+# bats test_tags=slow
 @test "pmcd gets every reply in time while 10,000 counters open, pause and resume" {
     [ "$(ulimit -Hn)" -gt 10100 ] || skip "the hard limit on open files is too low"
     n=$((10000 / N_CPUS))
@@ -19,13 +20,12 @@ events() { seq -f "software.alignment-faults 0 name=$1%g" "$2"; }
     # pmcd drops an agent that takes longer than this over any reply. Its default is 5 s.
     pmcd_options="-t 3" start_command "$BUILD/pmdaperfevent"
     active_is() { [ "$(value perfevent.active)" = "$1" ]; }
-    patiently() { wait_until "$@" || wait_until "$@" || wait_until "$@"; }
-    patiently has_settled
+    wait_until has_settled
     active_is $((n * N_CPUS))
     "$BUILD/perfalloc" --strict --timeout 120 true &
-    patiently has_ended $!
+    wait_until has_ended $!
     wait $!
-    patiently active_is $((n * N_CPUS))
+    wait_until active_is $((n * N_CPUS))
     same "$(pminfo $H | grep -c '\.e[0-9]*\.value')" $n
     lacks "$(cat "$dir/pmcd.log")" 'Cleanup "perfevent"'
 }
@@ -38,6 +38,7 @@ events() { seq -f "software.alignment-faults 0 name=$1%g" "$2"; }
     conf '[dynamic]' "$(events kept 50)"
     start_command "$BUILD/pmdaperfevent"
     pmids >"$dir/seen"
+    RANDOM=${SEED:-1}
     for round in $(seq 25); do
         conf '[dynamic]' "$(events "r${round}_" 200)" "$(events kept 50)"
         kill -HUP "$(agent_pid)"
@@ -127,6 +128,7 @@ is_right_or_explained() {
     done
 }
 
+# bats test_tags=slow
 @test "each system call that reaches the machine can fail, and the agent says why" {
     pmu_for_workload
     echo 0.5 >"$pmus/calls/events/made.scale"

@@ -12,6 +12,8 @@ query() { sed -n "/^## $1/,/^## /s/^| \`$2\` | \`\\(.*\\)\` |\$/\\1/p" docs/flee
 # expected RATIO: for the whole host.
 expected() { if [ "$1" = flops ]; then echo "$((2 * N_CPUS))e9"; else echo "${KNOWN_RATIOS[$1]}"; fi; }
 
+is_a_share() { [[ $1 == ipc || $1 == *_ratio ]]; }
+
 # start_pmproxy [REDIS-PORT]: with a port, it loads the archives in $dir/archives as they grow.
 start_pmproxy() {
     local loads=false
@@ -30,6 +32,13 @@ start_pmproxy() {
 
 ask_all() { get --data-urlencode "query=${1//\[1m\]/[4s]}" "$server/api/v1/query"; }
 ask() { ask_all "$1" | jq -r '.data.result[0].value[1]'; }
+
+# answer_to QUERY: its first answer, which comes once a window has two scrapes.
+answer_to() {
+    local answer
+    has_answer() { answer=$(ask "$1") && [[ $answer == [0-9]* ]]; }
+    wait_until has_answer "$1" && echo "$answer"
+}
 
 start_prometheus() {
     server=127.0.0.1:$(free_port)
@@ -70,7 +79,9 @@ start_node() {
     grep -E '^perfevent_derived_cycles_value\{.*cpu="0".*\} [0-9]' "$dir/scrape"
     grep -E '^perfevent_event_counting\{.*"nonesuch".*\} 0$' "$dir/scrape"
     grep -F 'perfevent_cgroup_hwcounters_cpu_clock_value{' "$dir/scrape"
-    same "$(promtool check metrics <"$dir/scrape" 2>&1 | grep -v 'should have "_total" suffix')" ""
+    run promtool check metrics <"$dir/scrape"
+    holds "$output" 'should have "_total" suffix'
+    same "$(grep -v 'should have "_total" suffix' <<<"$output")" ""
 }
 
 @test "Prometheus answers each query" {
@@ -80,13 +91,14 @@ start_node() {
     start_pmproxy
     start_prometheus
 
-    # On a busy machine a scrape can time out, and a window that lacks it gives too low a rate.
-    is_near() { near "$(ask "$1")" "$2" 2>/dev/null; }
     for ratio in "${!KNOWN_RATIOS[@]}"; do
-        wait_until is_near "$(query Prometheus "$ratio")" "$(expected "$ratio")"
+        # Prometheus stretches a rate to its window, so it is taken over the clock's in the same window.
+        clock=1
+        is_a_share "$ratio" || clock="scalar(rate(perfevent_host_hwcounters_cpu_clock_value[1m])) / ${N_CPUS}e9"
+        near "$(answer_to "($(query Prometheus "$ratio")) / ($clock)")" "$(expected "$ratio")" 2
     done
-    wait_until is_near perfevent_host_formula_ipc_value 1.5
-    wait_until is_near 'perfevent_formula_ghz_value{cpu="0"}' 1
+    near "$(answer_to perfevent_host_formula_ipc_value)" 1.5 0.01
+    near "$(answer_to 'perfevent_formula_ghz_value{cpu="0"}')" 1 2
 }
 
 @test "the alert rules pass promtool's tests" {
@@ -139,10 +151,20 @@ start_node() {
         disown
     done
 
-    # The samples take a while to arrive.
-    answers() { near "$(pmseries -h 127.0.0.1 -p "$port" "$1" | sed -n 's/^    \[.*\] \([^ ]*\).*/\1/p')" "$2" 2>/dev/null; }
+    # series QUERY: "TIME|VALUE" for its latest sample.
+    series() { pmseries -h 127.0.0.1 -p "$port" "$1" | sed -n 's/^    \[\(.*\)\] \([0-9][^ ]*\).*/\1|\2/p' | grep .; }
+    # The samples take a while to arrive. A rate is taken over the clock's, between the same two.
+    has_both() {
+        answer=$(series "$1") && clock=$(series "rate(perfevent.host.hwcounters.cpu_clock.value{hostname==\"$2\"}[samples:2])") &&
+            [ "${answer%|*}" = "${clock%|*}" ]
+    }
     for ratio in "${!KNOWN_RATIOS[@]}"; do
-        wait_until answers "$(query pmseries "$ratio")" "$(expected "$ratio")$([ "$ratio" != ghz ] || echo e9)"
+        wait_until has_both "$(query pmseries "$ratio")" node1
+        due=$(expected "$ratio")
+        is_a_share "$ratio" || due=$(awk "BEGIN { print $due * ${clock#*|} / ${N_CPUS}e9 }")
+        [ "$ratio" != ghz ] || due+=e9
+        near "${answer#*|}" "$due" 0.01
     done
-    wait_until answers "$(query pmseries ipc | sed s/node1/node2/g)" 0.5
+    wait_until has_both "$(query pmseries ipc | sed s/node1/node2/g)" node2
+    near "${answer#*|}" 0.5 0.01
 }

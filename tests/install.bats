@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # make install, ./Install and ./Remove, on a copy-on-write view of the system that is thrown away.
+# Locks demo, since the cgroup in docs/jobs.md has a fixed name.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 # shellcheck source=tests/lib/scenarios.bash
@@ -14,6 +15,7 @@
     scenario install take_over_and_give_back
 }
 
+# bats test_tags=slow
 @test "the package is clean, takes over, outlasts an upgrade of pcp, and gives stock back" {
     has_bpf || skip "the agent was built without BPF"
     need dpkg-buildpackage lintian

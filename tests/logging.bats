@@ -63,7 +63,8 @@ log_default() {
     pminfo -a "$dir/archive" perfevent >"$dir/logged"
     same "$(pmprobe perfevent | awk '$2 > 0 { print $1 }' | grep -vxFf "$dir/logged" | xargs)" \
         "perfevent.control.reload $(echo perfevent.about.{encoding,members,fault}) perfevent.resctrl.reason"
-    lacks "$(cat "$dir/logged") $(pminfo perfevent)" log_
+    lacks "$(cat "$dir/logged")" log_
+    omits log_ pminfo perfevent
     same "$(dump_archive "$dir/archive" $H.cpu_clock.dutycycle | grep -c dutycycle)" 1
     (($(dump_archive "$dir/archive" $H.cpu_clock.value | grep -c clock.value) > 1))
 }

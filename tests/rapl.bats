@@ -35,7 +35,7 @@
     same "$(value perfevent.derived.joules.value cpu0)" 3
     holds "$(pminfo -l $H.RAPL_PACKAGE_ENERGY.value)" '"unit":"mJ"'
     rm "$zone/energy_uj"
-    same "$(value $H.RAPL_PACKAGE_ENERGY.value cpu0)" ""
+    has_no_value $H.RAPL_PACKAGE_ENERGY.value cpu0
     holds "$(reason RAPL_PACKAGE_ENERGY)" "cannot read the meter"
 }
 

@@ -94,9 +94,13 @@ calls_for() {
 }
 
 @test "a build without BPF says so, and counts" {
-    make -s -j2 BUILD="$BUILD/no-bpf" BPF=no all
+    # Only the loader differs, so the other objects are spared a second build.
+    mkdir "$dir/build"
+    cp -a "$BUILD/src" "$dir/build"
+    touch -d @0 "$dir/build/with-bpf-no"
+    make -s BUILD="$dir/build" BPF=no "$dir/build/pmdaperfevent"
     conf '[perf]' 'cs 0'
-    start_command "$BUILD/no-bpf/pmdaperfevent"
+    start_command "$dir/build/pmdaperfevent"
     holds "$(cat "$log")" "built without BPF"
     same "$(instances $H.cs.value)" 0=cpu0
 }

@@ -84,7 +84,7 @@
     wait_until has_logged "$dir/live" 'faults.value): No values'
     kill $logger
     wait $logger || true
-    lacks "$(dump_archive "$dir/live")" '<mark>'
+    omits '<mark>' dump_archive "$dir/live"
 }
 
 @test "a logger that comes back after pmcd's restart finds the new events, whoever fetched first" {

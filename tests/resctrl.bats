@@ -48,7 +48,7 @@ mount_tree() {
     holds "$(pminfo -d $R.l3.llc_occupancy)" "instant  Units: byte"
     holds "$(pminfo -dl $R.energy.core_energy)" '"unit":"Joules"'
     same "$(value $R.rmids)/$(value $R.reason)" 384/
-    lacks "$(pminfo -tT $R 2>&1)" Error
+    omits Error pminfo -tT $R
 
     record archive $R
     same "$(logged_values "$dir/archive" $R.energy.core_energy /mon_groups/job7::1)" 1.25
@@ -58,11 +58,12 @@ mount_tree() {
     start_without_resctrl
     mount_tree
     put mon_data/mon_PERF_PKG_00/c1_res 5
-    same "$(value $R.perf.c1_res /::0)" ""
+    has_no_value $R.perf.c1_res /::0
     for word in Unavailable Error Unassigned '' -1; do
         energy . 00 "$word"
         put mon_data/mon_L3_00/mbm_total_bytes "$word"
-        same "$(joules /::0)$(value $R.l3.mbm_total_bytes /::0)" ""
+        has_no_value $R.energy.core_energy /::0
+        has_no_value $R.l3.mbm_total_bytes /::0
     done
     energy . 00 0.000000
     same "$(joules /::0)" 0
@@ -79,7 +80,7 @@ mount_tree() {
     mount_tree
     same "$(joules /::0)" 54446119.644974
     put info/PERF_PKG_MON/mon_features uops_retired
-    same "$(joules /::0)" ""
+    has_no_value $R.energy.core_energy /::0
     holds "$(value $R.reason)" rdt=energy
     lacks "$(value $R.reason)" rdt=perf
 }
@@ -97,7 +98,7 @@ mount_tree() {
     energy class 00 90000.0
     same "$(joules /class::0)" 105
     rm -r "$tree/class"
-    same "$(joules /class::0)" ""
+    has_no_value $R.energy.core_energy /class::0
 }
 
 @test "nothing looks at resctrl until a client asks for it" {

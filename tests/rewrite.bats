@@ -172,11 +172,11 @@ CONVERT=$PWD/packaging/switch/convert-archive.pl
 # convert_and_merge MODEL ARCHIVE, whose times must not overlap.
 convert_and_merge() {
     "$CONVERT" "$dir/$1" "$dir/$2" "$dir/converted"
-    same "$(pmlogcheck "$dir/converted" 2>&1)" ""
+    is_silent pmlogcheck "$dir/converted"
     pmlogextract "$dir/converted" "$dir/$1" "$dir/merged"
     same "$(logged_values "$dir/merged" $H.calls.zero.value cpu0)" "10 20"
     same "$(logged_values "$dir/merged" $H.calls.one.value cpu1)" "11 21"
-    lacks "$(dump_archive "$dir/merged")" '???'
+    omits '???' dump_archive "$dir/merged"
 }
 
 @test "converting names the instances of events that share no CPU, in both directions" {

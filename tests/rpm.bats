@@ -21,10 +21,12 @@ scenario() {
     in_namespaces RPMS="$BATS_FILE_TMPDIR/rpm/RPMS" bash -eu tests/lib/rpm-scenarios.bash "$1"
 }
 
+# bats test_tags=slow
 @test "dnf swaps the RPM for stock's and back, under a running pmcd and pmlogger" {
     scenario swap_and_swap_back
 }
 
+# bats test_tags=slow
 @test "without stock, rpm installs it, follows PCP's version, and erases all but the site's file" {
     scenario install_alone_and_erase
 }

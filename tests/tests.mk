@@ -10,17 +10,17 @@ GUEST_TOOLS = $(addprefix $(BUILD)/tests/guest/,spin occupy churn instructions) 
 	$(addprefix $(BUILD)/tests/tools/,chaos hotspots fetch)
 
 # The tests run a second build, under the sanitizers.
-test:
+test test-slow test-all:
 	@scripts/packages.sh build bpf test clients deb
 	@$(MAKE) $(JOBS) -s all tools
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all unit-tests
-	@tests/run $(BUILD) $(TESTS)
+	@tests/run $(patsubst test-%,--%,$(filter test-%,$@)) $(BUILD) $(TESTS)
 
 GUESTS = pmu pair hotplug slurm selinux linux-5.10
 
 test-guest:
 	@scripts/packages.sh build bpf guest
-	@LANES=1 tests/run $(BUILD) $(GUESTS:%=guest/%)
+	@tests/run $(BUILD) $(GUESTS:%=guest/%)
 
 test-vendor:
 	@scripts/packages.sh build bpf test vendor
@@ -35,7 +35,7 @@ SUITES = bullseye trixie sid
 test-debian:
 	@scripts/packages.sh chroot
 	@failed=; for suite in $(SUITES); do echo "# Debian $$suite"; \
-		tests/debian.sh $(BUILD) $$suite make strict test TESTS='$(TESTS)' || failed="$$failed $$suite"; \
+		tests/debian.sh $(BUILD) $$suite make strict test-all TESTS='$(TESTS)' || failed="$$failed $$suite"; \
 	done; [ -z "$$failed" ] || { echo "Failed on:$$failed"; exit 1; }
 
 FUZZ_SECONDS = 600
@@ -46,7 +46,7 @@ fuzz:
 	@scripts/packages.sh build bpf fuzz
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/fuzz CC=clang SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
 		fuzzers
-	@tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
+	@tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) '$(FUZZ_RUNS)' $(FUZZ)
 
 # Tracing each comparison of the spelling search would take most of the time.
 $(BUILD)/src/base/spell.o: override SANITIZE := $(filter-out -fsanitize=fuzzer-no-link,$(SANITIZE))
@@ -81,4 +81,4 @@ $(BUILD)/tests/tools/%.so: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -shared -fPIC -o $@ $< -ldl
 
-.PHONY: test test-guest test-vendor test-debian fuzz fuzzers unit-tests tools guest-tools
+.PHONY: test test-slow test-all test-guest test-vendor test-debian fuzz fuzzers unit-tests tools guest-tools

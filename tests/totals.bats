@@ -41,7 +41,7 @@ make_two_packages() {
     start
     workload 1 7
     same "$(instances $PACKAGE.hwcounters.calls.made.value)" 1=package1
-    same "$(value $HOST.hwcounters.calls.made.value)" ""
+    has_no_value $HOST.hwcounters.calls.made.value
     holds "$(pminfo -T $HOST.hwcounters.calls.made.value)" "It has no values: calls.made does not cover CPU 0"
 }
 
@@ -81,9 +81,9 @@ make_two_packages() {
 
     # A clock stands in for a meter: it gives 1e9 a second on each CPU.
     pmu power 1 cpumask=0-1 events/energy-pkg=event=0x00
-    conf '[dynamic]' 'power.energy-pkg 0-1'
+    conf '[dynamic]' 'power.energy-pkg 0-1' 'cpu-clock 0'
     reload
-    near "$(perfevent status --json | jq '.events[] | select(.name == "power.energy_pkg").rate')" 1e9
+    near "$(perfevent status --json | jq '.events | map({(.name): .rate}) | add | .["power.energy_pkg"] / .cpu_clock')" 1 10
 }
 
 @test "energy from the power PMU goes on through a pause" {

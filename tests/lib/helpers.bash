@@ -265,6 +265,12 @@ value() {
         sed 's/^"\(.*\)"$/\1/'
 }
 
+# has_no_value METRIC [INSTANCE]: the agent has that metric, and answers for it with no such value.
+has_no_value() {
+    [ "$(pmprobe -v "$1" | cut -d ' ' -f 2)" -ge 0 ] || same "$(pmprobe -v "$1")" "no error" || return
+    same "$(value "$@")" ""
+}
+
 instances() { pminfo -f "$1" | sed -n 's/^    inst \[\([0-9]*\) or "\(.*\)"\] value .*/\1=\2/p' | xargs; }
 is_counting() { [ "$(value perfevent.active)" -gt 0 ]; }
 has_settled() { [ "$(value perfevent.control.reload)" = 0 ]; }
@@ -293,8 +299,11 @@ conf_known_ratios() {
 declare -gA KNOWN_RATIOS=([ipc]=1.5 [ghz]=1 [cache_miss_ratio]=0.25 [branch_miss_ratio]=0.125 [flops]=2e9
     [memory_bandwidth]=3e9 [watts]=90)
 
-# near NUMBER EXPECTED. A rate's clock is the client's, which a busy machine holds up.
-near() { awk -v got="$1" -v due="$2" 'BEGIN { exit !(got > 0.75 * due && got < 1.3 * due) }' || same "$1" "about $2"; }
+# near NUMBER EXPECTED [PERCENT]
+near() {
+    awk -v got="$1" -v due="$2" -v share="${3:-25}e-2" 'BEGIN { exit !((got - due) ^ 2 < (share * due) ^ 2) }' ||
+        same "$1" "$2, within ${3:-25}%"
+}
 
 # record ARCHIVE METRIC...: three samples.
 record() {

@@ -40,7 +40,7 @@ install_and_remove() {
     clients_are_served
     is_ours
     same "$(state cs)" counting
-    lacks "$(pminfo -tT perfevent 2>&1)" Error
+    omits Error pminfo -tT perfevent
     described=$(pminfo -md $H)
     setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups perfalloc --strict true
     "$home/perfevent-makerewrite.pl" -o /run/rules
@@ -78,7 +78,7 @@ take_over_and_give_back() {
 
     make -s uninstall
     wait_until is_stock
-    lacks "$(pminfo perfevent)" perfevent.event
+    omits perfevent.event pminfo perfevent
     same "$(fingerprint)" "$before"
 }
 
@@ -124,7 +124,7 @@ install_the_package() {
 
     dpkg --remove pmdaperfevent
     wait_until is_stock
-    lacks "$(pminfo 2>&1)" perfmetric
+    omits perfmetric pminfo
     dpkg --purge pmdaperfevent
     same "$(fingerprint | grep -i 'perf\|diver')" "$(grep -i 'perf\|diver' <<<"$before")"
 }

@@ -84,7 +84,7 @@ swap_and_swap_back() {
     serves stock
     rpm -V --noconfig pcp-pmda-perfevent
     cmp /run/edited $conf.pmdaperfevent
-    lacks "$(pminfo 2>&1)" perfmetric
+    omits perfmetric pminfo
     same "$(tail -n 1 /run/semodule)" "-s targeted -X 200 -r pmdaperfevent"
 
     dnf upgrade --setopt=excludepkgs=pmdaperfevent
@@ -125,7 +125,7 @@ install_alone_and_erase() {
 
     transact rpm -e pmdaperfevent
     lacks "$(cat "$pmcd_conf")" perfevent
-    lacks "$(pminfo)" perfevent
+    omits perfevent pminfo
     same "$(cat $conf)" $'[perf]\ncs'
     same "$(find /etc/pcp /usr/lib/pcp /usr/share/{doc,man,selinux} -iname '*perfevent*' ! -name 'atop-*' | sort | xargs)" \
         "${conf%/*} $conf /usr/share/man/man1/pmdaperfevent.1.gz /usr/share/man/man5/perfevent.conf.5.gz"

@@ -61,7 +61,7 @@ samples_under() {
 
 remember_samples() { samples_under "$primary" >>/run/seen; }
 
-nothing_is_lost() { same "$(sort -u /run/seen | comm -23 - <(samples_under "$primary"))" ""; }
+nothing_is_lost() { [ -s /run/seen ] && same "$(sort -u /run/seen | comm -23 - <(samples_under "$primary"))" ""; }
 
 # records DIRECTORY ours|stock: its running pmlogger has values from that agent.
 records() {

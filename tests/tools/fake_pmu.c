@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Preloaded into either agent, this stands in for the PMUs that the machine lacks. It appends each
- * perf_event_attr to $FAKE_PMU_LOG, and then opens a page fault counter in its place. A CPU that
- * the machine lacks gets one that it has.
+ * perf_event_attr to $FAKE_PMU_LOG, and then opens a page fault counter in its place. With
+ * $FAKE_PMU_TRACEPOINT, it opens the tracepoint of that number instead. A CPU that the machine lacks
+ * gets one that it has.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -25,10 +26,11 @@ static void record(const struct perf_event_attr *attr, int pid, int cpu, int gro
 
 static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int leader, long flags)
 {
+    const char *tracepoint = getenv("FAKE_PMU_TRACEPOINT");
     struct perf_event_attr stand_in = {
-        .type = PERF_TYPE_SOFTWARE,
+        .type = tracepoint ? PERF_TYPE_TRACEPOINT : PERF_TYPE_SOFTWARE,
         .size = sizeof(stand_in),
-        .config = PERF_COUNT_SW_PAGE_FAULTS,
+        .config = tracepoint ? strtoull(tracepoint, NULL, 0) : PERF_COUNT_SW_PAGE_FAULTS,
         .read_format = attr->read_format,
         .disabled = attr->disabled,
         .inherit = attr->inherit,
