@@ -30,8 +30,10 @@ tar -c --exclude=./build --exclude=./.git . | tar -x -C "$root/project"
 cp /etc/hosts /etc/resolv.conf "$root/etc"
 
 # The mounts end with the namespace. The root is one too, or the tests could make none private.
+# The locks are the host's, so that the tests take lanes that are free there.
 # shellcheck disable=SC2016 # For the inner shell.
 exec unshare --mount bash -ec '
     mount --bind "$0" "$0"
-    for top in proc sys dev; do mount --rbind /$top "$0/$top"; done
+    mkdir -p "$0/run/lock"
+    for top in proc sys dev run/lock; do mount --rbind /$top "$0/$top"; done
     exec chroot "$0" env -i -C /project PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root "$@"' "$root" "$@"

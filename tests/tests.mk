@@ -42,14 +42,16 @@ FUZZ_SECONDS = 600
 FUZZ = $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZERS = $(FUZZ:%=$(BUILD)/tests/fuzz/fuzz_%)
 
+# The depth of the stack varies with its address, so as coverage it would make seeded runs differ.
+FUZZ_COVERAGE = -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth
+
 fuzz:
 	@scripts/packages.sh build bpf fuzz
-	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/fuzz CC=clang SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
-		fuzzers
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/fuzz CC=clang SANITIZE='$(SANITIZERS) $(FUZZ_COVERAGE)' fuzzers
 	@tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) '$(FUZZ_RUNS)' $(FUZZ)
 
 # Tracing each comparison of the spelling search would take most of the time.
-$(BUILD)/src/base/spell.o: override SANITIZE := $(filter-out -fsanitize=fuzzer-no-link,$(SANITIZE))
+$(BUILD)/src/base/spell.o: override SANITIZE := $(filter-out $(FUZZ_COVERAGE),$(SANITIZE))
 
 fuzzers: $(FUZZERS)
 $(FUZZERS): %: %.o $(CORE)
