@@ -33,12 +33,10 @@ start_pmproxy() {
 ask_all() { get --data-urlencode "query=${1//\[1m\]/[4s]}" "$server/api/v1/query"; }
 ask() { ask_all "$1" | jq -r '.data.result[0].value[1]'; }
 
+has_answer() { ask "$1" | grep '^[0-9]'; }
+
 # answer_to QUERY: its first answer, which comes once a window has two scrapes.
-answer_to() {
-    local answer
-    has_answer() { answer=$(ask "$1") && [[ $answer == [0-9]* ]]; }
-    wait_until has_answer "$1" && echo "$answer"
-}
+answer_to() { wait_until has_answer "$1"; }
 
 start_prometheus() {
     server=127.0.0.1:$(free_port)

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Today's programs on the files that each release made, beside the answers that it gave. They may
 # add names and keys, and reword messages.
+# shellcheck disable=SC2086 # A metric's name is one word.
 # shellcheck disable=SC2317 # for_each_release calls the functions that it is given.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash

@@ -232,12 +232,12 @@ damage() {
 
 # is_refused COMMANDS MESSAGE: it leaves no output, and the damaged archive as it was.
 is_refused() {
-    local before
+    local before said code=0
     damage "$1"
     before=$(md5sum "$dir"/in/*)
-    run "$CONVERT" "$dir/whole" "$dir/in/x" "$dir/out/x"
-    same "$1: $status" "$1: 1"
-    holds "$output" "$2"
+    said=$("$CONVERT" "$dir/whole" "$dir/in/x" "$dir/out/x" 2>&1) || code=$?
+    same "$1: $code" "$1: 1"
+    holds "$said" "$2"
     same "$(ls -A "$dir/out")$(md5sum "$dir"/in/*)" "$before"
 }
 

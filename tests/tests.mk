@@ -10,11 +10,11 @@ GUEST_TOOLS = $(addprefix $(BUILD)/tests/guest/,spin occupy churn instructions) 
 	$(addprefix $(BUILD)/tests/tools/,chaos hotspots fetch)
 
 # The tests run a second build, under the sanitizers.
-test test-slow test-all:
+test test-slow:
 	@scripts/packages.sh build bpf test clients deb
 	@$(MAKE) $(JOBS) -s all tools
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all unit-tests
-	@tests/run $(patsubst test-%,--%,$(filter test-%,$@)) $(BUILD) $(TESTS)
+	@tests/run $(if $(filter test-slow,$@),--slow) $(BUILD) $(TESTS)
 
 GUESTS = pmu pair hotplug slurm selinux linux-5.10
 
@@ -35,7 +35,7 @@ SUITES = bullseye trixie sid
 test-debian:
 	@scripts/packages.sh chroot
 	@failed=; for suite in $(SUITES); do echo "# Debian $$suite"; \
-		tests/debian.sh $(BUILD) $$suite make strict test-all TESTS='$(TESTS)' || failed="$$failed $$suite"; \
+		tests/debian.sh $(BUILD) $$suite make strict test test-slow TESTS='$(TESTS)' || failed="$$failed $$suite"; \
 	done; [ -z "$$failed" ] || { echo "Failed on:$$failed"; exit 1; }
 
 FUZZ_SECONDS = 600
@@ -83,4 +83,4 @@ $(BUILD)/tests/tools/%.so: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -shared -fPIC -o $@ $< -ldl
 
-.PHONY: test test-slow test-all test-guest test-vendor test-debian fuzz fuzzers unit-tests tools guest-tools
+.PHONY: test test-slow test-guest test-vendor test-debian fuzz fuzzers unit-tests tools guest-tools

@@ -4,7 +4,6 @@
 # function reads the release's folder, $release, and writes its answers in the folder $answers.
 # shellcheck disable=SC2154 # The callers set those two, and helpers.bash the rest.
 
-SLURM=system.slice/node1_slurmstepd.scope
 CALLS=perfevent.cgroup.hwcounters.calls.made.value
 
 put() { mkdir -p "$(dirname "$dir/root/$1")" && printf '%s\n' "${@:2}" >"$dir/root/$1"; }

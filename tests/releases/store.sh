@@ -34,6 +34,8 @@ answers=$release/answers
 rm -rf "${release:?}"/*
 mkdir "$answers" "$release/machines"
 
+SLURM=system.slice/node1_slurmstepd.scope
+
 has_subcommand() { "$CLI" "$1" --help &>/dev/null; }
 
 # A line of each kind, and of each kind that cannot count.

@@ -2,8 +2,8 @@
 /*
  * Preloaded into either agent, this stands in for the PMUs that the machine lacks. It appends each
  * perf_event_attr to $FAKE_PMU_LOG, and then opens a page fault counter in its place. With
- * $FAKE_PMU_TRACEPOINT, it opens the tracepoint of that number instead. A CPU that the machine lacks
- * gets one that it has.
+ * $FAKE_PMU_TRACEPOINT, it opens the tracepoint of that number instead. A CPU that the machine
+ * lacks gets one that it has.
  */
 #include <stdint.h>
 #include <stdio.h>
