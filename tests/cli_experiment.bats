@@ -140,6 +140,19 @@ sum_of() { awk -F , -v field="$1" '{ total += $field } END { print total }' "$2"
     holds "$output" "no value  none"
 }
 
+@test "-e and -M share one plan, in which each event of -e has its own counter and placement" {
+    need_two_cpus
+    pmu_for_workload
+    conf '[dynamic]' 'calls.made name=work' '[formulas]' 'half = work / 2'
+    on_pmus "$CLI" stat --json -a -e 'calls.made 1,calls.made 0' -e 'calls.made,{calls.made,cs}' -M half "$TOOLS/workload" 0 10 >"$dir/record"
+    same "$(jq -c '[.events[] | select(.name != "cs") | [.name, .median]], [.events[:2][].cpus, .formulas[].median]' "$dir/record")" \
+        '[["calls.made",0],["calls.made",10],["calls.made",10],["calls.made",10],["work",10]]'$'\n''["1","0",5]'
+
+    pmu cpu 4
+    on_pmus env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/attrs" "$CLI" stat -e cycles,cycles -e cycles true
+    same "$(wc -l <"$dir/attrs")" 3
+}
+
 @test "-M topdown counts its events as a group, for a command" {
     [ "$(uname -m)" = x86_64 ] || skip "these are Intel's events"
     pmu cpu 4 events/slots=event=0x400 events/topdown-{retiring=event=0x8000,bad-spec=event=0x8100,fe-bound=event=0x8200,be-bound=event=0x8300}

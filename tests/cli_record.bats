@@ -247,7 +247,7 @@ END
     sample "$dir/x (old)/$name" 100
     same "$(query '.functions[0].name')" "$symbol"
     same "$(query '.functions[0].file, .lost')" "$dir"'/x (old)/a;b\x0a\x1b[1m (c)\xff'$'\n0'
-    lacks "$(perfevent report --callers "$dir/out")" $'\e'
+    omits $'\e' perfevent report --callers "$dir/out"
     output=$(perfevent report --folded "$dir/out" 2>/dev/null)
     holds "$output" ';often;f<void (int)>\x3b"\x1b[2J\x0a\x0ag '
     same "$(grep -cv '^a\\x3bb\\x0a\\x1b\[1m (c)\\xff;.* [0-9]*$' <<<"$output")" 0

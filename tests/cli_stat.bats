@@ -54,7 +54,7 @@ fake_the_pmu() { FAKE=(env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/at
     same "$(jq -c '[.runs[].counts[0].raw], (.events[0] | [.median, .min, .max, (.spread * 110 | round)])' "$dir/out")" \
         $'[100,400,110,90,120]\n[110,90,400,310]'
     output=$(with_tracefs "$CLI" stat -r 5 -e $CALL "${command[@]}" <"$dir/sizes" 2>&1)
-    holds "$(xargs <<<"$output")" "110 $CALL spread 281.82%"
+    holds "$(xargs <<<"$output")" "110 $CALL spread 281.8%"
     fits "$output"
 }
 

@@ -6,22 +6,23 @@
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 
-# The priority keeps this machine's other work from making a check skip. $wrapper runs the program.
+# verify skips a check that other work disturbs. So all that this file starts runs ahead of the
+# machine's other work, and that includes pmcd and the agent, whose fetches are part of each trial.
+setup_file() { chrt --rr --pid 1 $BASHPID || renice -n -20 -p $BASHPID || true; }
+
+# $wrapper runs the program.
 verify() {
     status=0
-    output=$(timeout 60 nice -n -20 "${wrapper[@]}" "$CLI" verify --json "$@") || status=$?
+    output=$(timeout 60 "${wrapper[@]}" "$CLI" verify --json "$@") || status=$?
 }
 
 # of CHECK FILTER: from the record in $output.
 of() { jq -rc --arg name "$1" ".checks[] | select(.name == \$name) | $2" <<<"$output"; }
 
-# gives STATUS RESULT CHECK...: on a busy machine it tries again, as the program advises.
+# gives STATUS RESULT CHECK...
 gives() {
     local check
-    for _ in 1 2 3; do
-        verify "${@:3}"
-        [[ $2 != skipped && $(jq -r '.checks[].reason' <<<"$output") == *quieter* ]] || break
-    done
+    verify "${@:3}"
     for check in "${@:3}"; do
         same "$check $status $(of "$check" .result)" "$check $1 $2" || { echo "$output" && return 1; }
     done
@@ -29,11 +30,14 @@ gives() {
 
 passes() { gives 0 passed "$@"; }
 
-# fails_at RATIO CHECK...: each failed, having got about that much of what it expected.
+# has_ratio CHECK FILTER RATIO: within 5%, which allows for a made-up meter's steps and for other load.
+has_ratio() { [ "$(of "$1" "($2) / $3 | . > 0.95 and . < 1.05")" = true ] || same "$(of "$1" "$2")" "about $3"; }
+
+# fails_at RATIO CHECK...: each failed, having got that much of what it expected.
 fails_at() {
     local check
     gives 1 failed "${@:2}"
-    for check in "${@:2}"; do near "$(of "$check" '.got / .expected')" "$1"; done
+    for check in "${@:2}"; do has_ratio "$check" '.got / .expected' "$1"; done
 }
 
 # skips CHECK REASON
@@ -145,7 +149,7 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
     run perfevent verify instructions
     same "$status" 1
     fits "$output"
-    grep -E '^instructions +failed +1056000000 +528000000 +-2.0% to \+2.0% +100.0%$' <<<"$output"
+    grep -E '^instructions +failed +1,056,000,000 +528,000,000 +-2.0% to \+2.0% +100.0%$' <<<"$output"
     holds "$output" "the agent counted 50% of what was expected"
 }
 
@@ -247,7 +251,7 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
     fake_energy AuthenticAMD 1e-3 intel-rapl:0=package-0-die-0 intel-rapl:1=package-0-die-1 \
         intel-rapl:0:0=core intel-rapl:2=psys intel-rapl-mmio:0=package-0
     passes energy
-    near "$(of energy .expected)" 100
+    has_ratio energy '.expected / .seconds' 100
     wrapper=("$BUILD/perfalloc" "${wrapper[@]}")
     passes energy
 }
@@ -319,15 +323,15 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
 
 @test "a neighbour's faults make a right counter skip, and cannot make a wrong one pass" {
     conf '[dynamic]' 'page-faults 0'
+    wrapper=(chrt --other 0) # Both then share the CPU evenly.
     # shellcheck disable=SC2016 # For Perl.
-    taskset -c 0 perl -e 'while (1) { $text = "x" x 4e7; undef $text }' "$dir/" 3>&- &
-    wrapper=(nice -n 20) # Back to the neighbour's priority.
+    "${wrapper[@]}" taskset -c 0 perl -e 'while (1) { $text = "x" x 4e7; undef $text }' "$dir/" 3>&- &
     start
     skips page-faults "other load may have added"
     stop
     start_miscounting 0.5
     verify page-faults
-    lacks "$(of page-faults .result)" passed
+    [[ $(of page-faults .result) == @(failed|skipped) ]] || same "$output" "no pass"
 }
 
 @test "a pause is a skip that names its holder, and pauses that come and go are no failure" {

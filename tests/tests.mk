@@ -58,8 +58,7 @@ $(FUZZERS): %: %.o $(CORE)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CORE_LIBS)
 
 $(BUILD)/tests/fuzz/fuzz_profile: CORE_LIBS := $(COMMAND_LIBS)
-$(BUILD)/tests/fuzz/fuzz_profile: $(COMMANDS) $(patsubst %,$(BUILD)/src/cli/%.o,profile format \
-	record/script record/perf_data report/analyse report/output report/warnings)
+$(BUILD)/tests/fuzz/fuzz_profile: $(COMMANDS)
 
 unit-tests: $(UNIT_TESTS)
 tools: $(TOOLS)

@@ -2,15 +2,32 @@
 #include "base/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 
-static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+enum {
+    MAX_OUTPUT = 64 << 20
+};
+
+static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+
+static struct {
+    bool are_held;
+    sigset_t held;
+    sigset_t mask_before;
+    int caught;
+    bool ignored_children; /* The caller had SIGCHLD ignored, which would leave us no status. */
+} signals;
 
 bool signal_stays_ignored(int number)
 {
@@ -20,68 +37,234 @@ bool signal_stays_ignored(int number)
            action.sa_handler == SIG_IGN;
 }
 
-void child_prepare(struct child *child)
+void signals_hold(void)
 {
-    *child = (struct child){.handler_before = signal(SIGCHLD, SIG_DFL)};
-    sigemptyset(&child->awaited);
-    sigaddset(&child->awaited, SIGCHLD);
-    ARRAY_FOREACH (number, passed_on, ARRAY_SIZE(passed_on))
+    ARRAY_FOREACH (number, ending_signals, ARRAY_SIZE(ending_signals))
         if (!signal_stays_ignored(*number))
-            sigaddset(&child->awaited, *number);
-    sigprocmask(SIG_BLOCK, &child->awaited, &child->mask_before);
+            sigaddset(&signals.held, *number);
+    sigprocmask(SIG_BLOCK, &signals.held, &signals.mask_before);
+    signals.are_held = true;
 }
 
-int child_fork(struct child *child)
+int signals_caught(void)
 {
-    child->pid = fork();
-    if (child->pid == 0) {
-        signal(SIGCHLD, child->handler_before);
-        sigprocmask(SIG_SETMASK, &child->mask_before, NULL);
+    sigset_t pending;
+
+    sigpending(&pending);
+    ARRAY_FOREACH (number, ending_signals, ARRAY_SIZE(ending_signals))
+        if (sigismember(&signals.held, *number) && sigismember(&pending, *number))
+            signals.caught = *number;
+    return signals.caught;
+}
+
+static struct timespec time_until(uint64_t deadline)
+{
+    uint64_t now = clock_now();
+
+    return clock_span(deadline > now ? deadline - now : 0);
+}
+
+/* Its number is 0 if none came in time. */
+static siginfo_t take_signal(const sigset_t *awaited, uint64_t deadline)
+{
+    struct timespec timeout = time_until(deadline);
+    siginfo_t info = {0};
+
+    if (sigtimedwait(awaited, &info, deadline == NEVER ? NULL : &timeout) < 0)
+        info.si_signo = 0;
+    else if (info.si_signo != SIGCHLD)
+        signals.caught = info.si_signo;
+    return info;
+}
+
+int signals_await(uint64_t deadline)
+{
+    while (signals.caught == 0 && clock_now() < deadline)
+        take_signal(&signals.held, deadline);
+    return signals.caught;
+}
+
+void signals_release(void)
+{
+    while (take_signal(&signals.held, 0).si_signo != 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
+    sigemptyset(&signals.held);
+    signals.are_held = false;
+    signals.caught = 0;
+}
+
+static int become_helper(const char *log, int channel)
+{
+    int errors = log ? open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : channel;
+
+    if (errors < 0 || setpgid(0, 0) < 0 || dup2(errors, STDERR_FILENO) < 0 ||
+        dup2(channel, STDIN_FILENO) < 0 || dup2(channel, STDOUT_FILENO) < 0)
+        return -errno;
+    return 0;
+}
+
+static int execute(const struct child_options *options, int channel)
+{
+    int r = options->is_helper ? become_helper(options->log, channel) : 0;
+
+    if (r == 0 && options->prepare)
+        r = options->prepare(options->context);
+    if (r < 0 || !options->argv)
+        return r;
+    execvpe(options->path ? options->path : options->argv[0], (char *const *) options->argv,
+            options->environment ? options->environment : environ);
+    return -errno;
+}
+
+static _Noreturn void become_child(const struct child_options *options, pid_t parent, int control,
+                                   int channel)
+{
+    char go;
+    int r;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (signals.ignored_children)
+        signal(SIGCHLD, SIG_IGN);
+    if (signals.are_held)
+        sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
+    if (read(control, &go, 1) != 1 || getppid() != parent)
+        _exit(EXIT_FAILURE);
+    r = execute(options, channel);
+    send(control, &r, sizeof(r), MSG_NOSIGNAL);
+    _exit(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static int open_pair(int *ret_ours, int *ret_theirs)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -errno;
+    *ret_ours = ends[0];
+    *ret_theirs = ends[1];
+    return 0;
+}
+
+int child_fork(const struct child_options *options, struct child *ret)
+{
+    AUTO_CLOSE int control = -1, their_control = -1, channel = -1, their_channel = -1;
+    pid_t parent = getpid(), pid;
+    int r = open_pair(&control, &their_control);
+
+    if (r == 0 && options->is_helper)
+        r = open_pair(&channel, &their_channel);
+    if (r < 0)
+        return r;
+    if (signal(SIGCHLD, SIG_DFL) == SIG_IGN)
+        signals.ignored_children = true;
+    pid = fork();
+    if (pid < 0)
+        return -errno;
+    if (pid == 0) {
+        close_fd(&control);
+        become_child(options, parent, their_control, their_channel);
     }
-    return child->pid < 0 ? -errno : 0;
+    *ret = (struct child){pid, .channel = take_fd(&channel), .control = take_fd(&control)};
+    return 0;
 }
 
-/* False if none came in time. */
-static bool take_signal(struct child *child, uint64_t span, bool passes_on)
+int child_start(struct child *child)
 {
-    struct timespec timeout = clock_span(span);
-    siginfo_t info;
-    int number = sigtimedwait(&child->awaited, &info, span == NEVER ? NULL : &timeout);
+    int r = 0;
 
-    if (number < 0 || number == SIGCHLD)
-        return number > 0;
-    child->signal = number;
+    /* An exec closes the child's end, and so does its death. Nothing comes back from either. */
+    send(child->control, "", 1, MSG_NOSIGNAL);
+    recv(child->control, &r, sizeof(r), MSG_WAITALL);
+    close_fd(&child->control);
+    if (r < 0)
+        child_finish(child);
+    return r;
+}
 
-    /* The terminal sends its interrupt and quit to the child as well. */
-    if (passes_on && !(info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)))
-        kill(child->pid, number);
-    return true;
+int child_spawn(const struct child_options *options, struct child *ret)
+{
+    int r = child_fork(options, ret);
+
+    return r < 0 ? r : child_start(ret);
+}
+
+/* The terminal sends its interrupt and its quit to the child as well. */
+static void pass_on(const struct child *child, siginfo_t info)
+{
+    bool is_from_terminal =
+        info.si_code == SI_KERNEL && (info.si_signo == SIGINT || info.si_signo == SIGQUIT);
+
+    if (info.si_signo != 0 && info.si_signo != SIGCHLD && !is_from_terminal)
+        kill(child->pid, info.si_signo);
 }
 
 bool child_wait(struct child *child, uint64_t deadline)
 {
-    while (waitpid(child->pid, &child->status, WNOHANG) != child->pid) {
-        uint64_t now = clock_now();
+    sigset_t awaited = signals.held, before;
+    pid_t ended;
 
-        if (now >= deadline)
-            return false;
-        take_signal(child, deadline == NEVER ? NEVER : deadline - now, true);
+    sigaddset(&awaited, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &awaited, &before);
+    while ((ended = waitpid(child->pid, &child->status, WNOHANG)) == 0 && clock_now() < deadline)
+        pass_on(child, take_signal(&awaited, deadline));
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return ended != 0;
+}
+
+int child_finish(struct child *child)
+{
+    close_fd(&child->channel);
+    waitpid(child->pid, &child->status, 0);
+    return child->status;
+}
+
+static int copy_output(int channel, uint64_t deadline, FILE *out)
+{
+    for (ssize_t total = 0, length; total <= MAX_OUTPUT; total += length) {
+        struct timespec timeout = time_until(deadline);
+        char bytes[BUFSIZ];
+        int r =
+            ppoll(&(struct pollfd){channel, POLLIN}, 1, deadline == NEVER ? NULL : &timeout, NULL);
+
+        if (r == 0 || clock_now() >= deadline)
+            return -ETIMEDOUT;
+        length = r < 0 ? r : read(channel, bytes, sizeof(bytes));
+        if (length <= 0)
+            return length < 0 ? -errno : 0;
+        fwrite(bytes, 1, (size_t) length, out);
     }
-    return true;
+    return -EFBIG;
 }
 
-bool child_is_interrupted(struct child *child)
+int child_capture(struct child_options options, uint64_t deadline, char **ret_output,
+                  int *ret_status)
 {
-    while (take_signal(child, 0, false))
-        continue;
-    return child->signal != 0;
-}
+    AUTO_FREE char *output = NULL;
+    struct child child = {0};
+    size_t length;
+    FILE *out;
+    int r;
 
-bool child_await_signal(struct child *child, uint64_t deadline)
-{
-    for (uint64_t now; child->signal == 0 && (now = clock_now()) < deadline;)
-        take_signal(child, deadline == NEVER ? NEVER : deadline - now, false);
-    return child->signal != 0;
+    options.is_helper = true;
+    r = child_spawn(&options, &child);
+    if (r < 0)
+        return r;
+    shutdown(child.channel, SHUT_WR);
+    out = xopen_memstream(&output, &length);
+    r = copy_output(child.channel, deadline, out);
+    xclose_memstream(out);
+    if (r == 0 && !child_wait(&child, deadline))
+        r = -ETIMEDOUT;
+    if (r < 0) {
+        kill(-child.pid, SIGKILL);
+        child_finish(&child);
+        return r;
+    }
+    close_fd(&child.channel);
+    *ret_output = take_pointer(&output);
+    *ret_status = child.status;
+    return 0;
 }
 
 void end_like(int status)

@@ -33,3 +33,6 @@ extern const struct subcommand list_subcommand, check_subcommand, reload_subcomm
 
 /* As getopt_long(), but it deals with --help and with a wrong option. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+/* The whole number that follows -LETTER. It exits unless that is in range, and asks for `what`. */
+uint64_t option_number(int letter, const char *text, const char *what, unsigned min, unsigned max);

@@ -56,7 +56,8 @@ struct config_line {
 
     struct config_line *members; /* Of a group. */
     size_t n_members;
-    bool is_pinned; /* The leader of a group with :D. */
+    bool is_pinned;    /* The leader of a group with :D. */
+    bool stands_alone; /* It gets counters of its own, even if another line has the same events. */
 
     enum scaling scaling;
     double scale;

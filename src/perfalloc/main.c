@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* perfalloc: asks the agent to leave the hardware counters free. */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
@@ -8,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -228,30 +228,33 @@ static void fill_standard_fds(void)
  * If perfalloc is killed, the kernel releases its lock first and kills the command afterwards. So
  * the command holds a lock of its own, which the command's children do not inherit.
  */
-static _Noreturn void exec_command(char **argv, const struct perfalloc_client *client, pid_t parent)
+static int share_lock(const void *context)
 {
-    close(client->wake_fd);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || fcntl(client->lock_fd, F_SETFD, 0) < 0 ||
-        lock_take(client->lock_fd, client->cpus) < 0)
-        err(EXIT_FAILURE, "cannot pass the lock to %s", argv[0]);
+    const struct perfalloc_client *client = context;
+    pid_t holder;
+    int r;
 
-    /* A dying parent loses its lock before getppid() changes, so test the lock too. */
-    if (getppid() != parent || !lock_is_held(client->lock_fd, &parent))
-        _exit(EXIT_FAILURE);
-    execvp(argv[0], argv);
-    err(EXIT_FAILURE, "cannot run %s", argv[0]);
+    close(client->wake_fd);
+    if (fcntl(client->lock_fd, F_SETFD, 0) < 0)
+        return -errno;
+    r = lock_take(client->lock_fd, client->cpus);
+    if (r < 0)
+        return r;
+
+    /* A dying parent loses its lock before its child is killed. */
+    return lock_is_held(client->lock_fd, &holder) ? 0 : -ESRCH;
 }
 
 static _Noreturn void run_command(char **argv, const struct perfalloc_client *client)
 {
-    pid_t parent = getpid();
+    struct child_options options = {(const char *const *) argv, .prepare = share_lock, client};
     struct child child;
+    int r;
 
-    child_prepare(&child);
-    if (child_fork(&child) < 0)
-        err(EXIT_FAILURE, "cannot start %s", argv[0]);
-    if (child.pid == 0)
-        exec_command(argv, client, parent);
+    signals_hold();
+    r = child_spawn(&options, &child);
+    if (r < 0)
+        errx(EXIT_FAILURE, "cannot run %s: %s", argv[0], strerror(-r));
     child_wait(&child, NEVER);
     end_like(child.status);
 }

@@ -225,7 +225,9 @@ struct plan_group *plan_group_from_line(struct planner *planner, const struct co
     }
 
     /* A lone event of [cgroup] shares the counter that the file has already. */
-    if (section != SECTION_CGROUP || group->n_members > 1)
+    if (line->stands_alone)
+        repeats_keep_apart(planner, group);
+    else if (section != SECTION_CGROUP || group->n_members > 1)
         repeats_rename(planner, group);
     if (check_names(group, planner->diags) < 0) {
         plan_group_free(group);

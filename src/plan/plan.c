@@ -33,8 +33,8 @@ static bool is_repeat(struct planner *planner, struct map *seen,
     AUTO_FREE char *events = NULL;
     AUTO_FREE char *cpus = NULL;
 
-    if (line_pmus(planner, line)->count == 0 || line->placement == PLACE_CPU_RR ||
-        line->placement == PLACE_NODE_RR)
+    if (line->stands_alone || line_pmus(planner, line)->count == 0 ||
+        line->placement == PLACE_CPU_RR || line->placement == PLACE_NODE_RR)
         return false;
     events = line_key(line);
     cpus = cpuset_format(&line->cpus);
@@ -285,7 +285,8 @@ static void add_extras(struct planner *planner, const struct config *config)
     if (plan->has_dynamic)
         ARRAY_FOREACH (pmu, plan->host->pmus.items, plan->host->pmus.count)
             add_unconfigured(plan, pmu, planner->options->naming);
-    advise_on_events(plan, planner->diags);
+    if (!planner->options->omits_advice)
+        advise_on_events(plan, planner->diags);
     if (!plan->is_refused && plan->events.count + plan->cgroup_events.count == 0 &&
         !plan->formulas[0]->is_requested) {
         plan->why_empty = explain_emptiness(plan);

@@ -195,6 +195,7 @@ struct plan_options {
     enum scope scope;      /* Of the events outside [cgroup]: CPUs, or a task. */
     bool is_events_only;   /* No derived or unconfigured events, formulas or advice. */
     bool avoids_repeats;   /* An event with no placement takes one CPU for each unit. */
+    bool omits_advice;     /* The advice on the events is for the agent's administrator. */
     probe_fn *probe;       /* NULL if the kernel is not to be asked. */
 };
 

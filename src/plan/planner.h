@@ -82,6 +82,9 @@ void event_report(const struct plan_event *event, struct diags *diags);
 /* Renames each member that the file already counts in another group: cycles becomes cycles_2. */
 void repeats_rename(struct planner *planner, struct plan_group *group);
 
+/* Renames each member whose name is taken, so that the group is joined to no other. */
+void repeats_keep_apart(struct planner *planner, struct plan_group *group);
+
 /* place.c */
 
 /*

@@ -95,3 +95,19 @@ void repeats_rename(struct planner *planner, struct plan_group *group)
         text_append(&group->key, " ", "%s", member->name);
     }
 }
+
+void repeats_keep_apart(struct planner *planner, struct plan_group *group)
+{
+    free_pointer(&group->key);
+    ARRAY_FOREACH (member, group->members, group->n_members) {
+        struct plan_event *first = map_get(&planner->plan->events.by_name, (*member)->name);
+
+        if (first) {
+            char *name = unused_name(planner, first, group);
+
+            free((*member)->name);
+            (*member)->name = name;
+        }
+        text_append(&group->key, " ", "%s", (*member)->name);
+    }
+}

@@ -59,7 +59,7 @@ json_t *strings_json(const struct strings *list)
     return array;
 }
 
-static const json_t *value_at(const json_t *object, const char *key)
+const json_t *value_at(const json_t *object, const char *key)
 {
     for (const char *slash; (slash = strchr(key, '/')); key = slash + 1) {
         AUTO_FREE char *outer = xstrndup(key, (size_t) (slash - key));

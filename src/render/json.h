@@ -32,6 +32,7 @@ json_t *time_json(time_t time);
 
 /* A key may lead into inner objects, as "formulas/ipc" does. These give NULL, NAN or false for a
  * value that is absent, or of another type. */
+const json_t *value_at(const json_t *object, const char *key);
 const char *text_at(const json_t *object, const char *key);
 long double number_at(const json_t *object, const char *key);
 bool flag_at(const json_t *object, const char *key);

@@ -83,6 +83,8 @@ static char *format_number(long double exact, enum style style, const char *unit
         return xasprintf("%.0f%%", 100 * number);
     case STYLE_PERCENT:
         return xasprintf("%.1f%%", 100 * number);
+    case STYLE_CHANGE:
+        return xasprintf("%+.1f%%", 100 * number);
     case STYLE_DUTY:
         return xasprintf("%.1f%%", floor(1000 * number) / 10);
     case STYLE_SECONDS:

@@ -10,6 +10,7 @@ enum style {
     STYLE_COUNT,   /* 1,234,567 */
     STYLE_SHARE,   /* 25% */
     STYLE_PERCENT, /* 25.0% */
+    STYLE_CHANGE,  /* +2.5% */
     STYLE_DUTY,    /* 99.9%. It is rounded down, so that only a whole is 100.0%. */
     STYLE_SECONDS, /* 12.3 ms, 45.6 s or 1:02:03 */
     STYLE_DATE,    /* 2026-01-31 09:00:00 +0100, from seconds since the epoch */

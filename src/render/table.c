@@ -29,6 +29,8 @@ static struct cell cell_at(const struct column *column, const json_t *row)
         return column->cell(row);
     if (column->is_text)
         return (struct cell){text_copy(text_at(row, column->key))};
+    if (column->may_be_blank && !json_is_number(value_at(row, column->key)))
+        return (struct cell){0};
     return (struct cell){xstrdup(NUMBER(number_at(row, column->key), column->style))};
 }
 

@@ -28,6 +28,7 @@ struct column {
     enum fit fit;
     int min_width;                          /* For tables that must line up with each other. */
     struct cell (*cell)(const json_t *row); /* For a cell that is more than the key's value. */
+    bool may_be_blank; /* A row without the number has an empty cell, and no dash. */
 };
 
 struct table {

@@ -67,14 +67,49 @@ void use_agents_tables(void)
     config_free(config);
 }
 
+static void refuse_other_lines(const char *text)
+{
+    if (strpbrk(text, "#;|\r\n") || text[strspn(text, " \t")] == '[')
+        quit(EXIT_USAGE, "'%s' is not an event; 'pcp perfevent list' shows them", text);
+}
+
+/* Up to the first comma that is not within braces, between slashes, or in a list of CPUs. */
+static size_t item_length(const char *list)
+{
+    bool is_in_slashes = false, is_in_braces = false;
+    size_t length = 0;
+
+    for (; list[length] != '\0'; length++) {
+        char c = list[length];
+
+        if (c == '/')
+            is_in_slashes = !is_in_slashes;
+        else if (c == '{' || c == '}')
+            is_in_braces = c == '{';
+        else if (c == ',' && !is_in_slashes && !is_in_braces && !strspn(&list[length + 1], DIGITS))
+            break;
+    }
+    return length;
+}
+
+void split_events(const char *list, struct strings *items)
+{
+    do {
+        char *item = xstrndup(list, item_length(list));
+
+        strings_take(items, item);
+        refuse_other_lines(item);
+        list += strlen(item);
+    } while (*list++ == ',');
+}
+
 const struct plan *plan_one(const struct host *host, const char *text, struct plan_options options,
                             struct diags *diags)
 {
     struct config *config;
     const struct plan *plan;
 
-    if (strpbrk(text, "#;|\r\n") || text[strspn(text, " \t")] == '[')
-        quit(EXIT_USAGE, "'%s' is not an event; 'pcp perfevent list' shows them", text);
+    refuse_other_lines(text);
     config = config_of_event(text, diags);
     options.is_events_only = true;
     plan = plan_build(config, host, &options, diags);

@@ -16,6 +16,9 @@ void use_agents_tables(void);
 /* The path of the agent's own perfevent.conf. */
 char *agents_config_path(void);
 
+/* Adds each event or group of a list such as "a,{b,c}". It exits if one is more than that. */
+void split_events(const char *list, struct strings *items);
+
 /* Plans one event or group, as a line under [dynamic]. It exits if the text is more than that. */
 const struct plan *plan_one(const struct host *host, const char *text, struct plan_options options,
                             struct diags *diags);

@@ -5,27 +5,28 @@
  */
 #include "fuzz.h"
 
-#include "cli/record/record.h"
-#include "cli/report/report.h"
+#include "tools/record/record.h"
+#include "tools/report/report.h"
 
-static void report(const struct profile *profile)
+static void check_report(const struct profile *profile)
 {
     static FILE *out;
-    AUTO(analysis_clear) struct analysis analysis = analyse(profile);
     AUTO(strings_clear) struct strings lines = fold_stacks(profile);
-    uint64_t samples = 0;
+    json_t *report = report_json(profile), *function;
+    long double samples = 0;
+    size_t i;
 
-    ARRAY_FOREACH (ranked, analysis.functions, analysis.n_functions) {
-        REQUIRE(ranked->self.samples <= ranked->total.samples);
-        REQUIRE(ranked->total.samples <= profile->samples);
-        samples += ranked->self.samples;
+    json_array_foreach (json_object_get(report, "functions"), i, function) {
+        REQUIRE(number_at(function, "self") <= number_at(function, "total"));
+        REQUIRE(number_at(function, "total") <= profile->samples);
+        samples += number_at(function, "self");
     }
     REQUIRE(samples == profile->samples);
     ARRAY_FOREACH (line, lines.items, lines.count)
         REQUIRE(!strpbrk(*line, "\n\033"));
     out = out ? out : fopen("/dev/null", "we");
-    analysis_write_text(&analysis, true, out);
-    analysis_write_json(&analysis, true, out);
+    report_write_text(report, true, out);
+    write_json(out, report);
 }
 
 static void read_as_script(char *bytes, size_t size)
@@ -45,7 +46,7 @@ static void read_as_script(char *bytes, size_t size)
     profile_format(&written, &record, &stacks);
     REQUIRE(profile_parse(record, stacks, &read, &why) == 0);
     REQUIRE(read.samples == written.samples && read.n_stacks == written.n_stacks);
-    report(&read);
+    check_report(&read);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -58,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_as_script(bytes, size + 1);
     strsep(&stacks, "\f");
     if (profile_parse(bytes, stacks ? stacks : "", &profile, &why) == 0)
-        report(&profile);
+        check_report(&profile);
     else
         REQUIRE(why);
     return 0;

@@ -2,26 +2,20 @@
 /* The tables that are compiled into a perf program, as `perf list -j` prints them. */
 #include "tools/tables/import.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "base/file.h"
+#include "base/child.h"
+#include "base/clock.h"
 #include "render/message.h"
 
 #define REMEDY "use a perf of Linux 6.12 or later, or import " KERNEL_REMEDY
 
-enum {
-    MAX_OUTPUT = 64 << 20,
-    EXIT_NOT_RUN = 127,
-};
-
-static _Noreturn void become_perf(const struct import *import, const char *const *argv, int out)
+static int prepare_perf(const void *context)
 {
+    const struct import *import = context;
     const char *prefix = import->host->root->prefix;
     AUTO_FREE char *sysfs = xasprintf("%s/sys", prefix);
 
@@ -35,32 +29,21 @@ static _Noreturn void become_perf(const struct import *import, const char *const
     /* As root, perf list mounts tracefs and leaves it there. */
     if (unshare(CLONE_NEWNS) == 0)
         mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL);
-    dup2(out, STDOUT_FILENO);
-    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-    execvp(argv[0], (char *const *) argv);
-    _exit(EXIT_NOT_RUN);
+    return 0;
 }
 
 /* What it prints, or NULL if it fails. */
 static char *run(const struct import *import, const char *const *argv)
 {
+    struct child_options options = {argv, .prepare = prepare_perf, import, .log = "/dev/null"};
     AUTO_FREE char *output = NULL;
-    int ends[2], status;
-    pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+    int status;
+    int r = child_capture(options, NEVER, &output, &status);
 
-    if (pid < 0)
-        quit(EXIT_FAILURE, "cannot run %s: %m", argv[0]);
-    if (pid == 0)
-        become_perf(import, argv, ends[1]);
-    close(ends[1]);
-    file_read_fd(ends[0], MAX_OUTPUT, &output, NULL);
-    close(ends[0]);
-    if (waitpid(pid, &status, 0) < 0)
-        return NULL;
-    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_RUN)
+    if (r < 0)
         quit(EXIT_FAILURE,
-             "cannot run %s; install perf, name another with --from, or import " KERNEL_REMEDY,
-             argv[0]);
+             "cannot run %s: %s; install perf, name another with --from, or import " KERNEL_REMEDY,
+             argv[0], strerror(-r));
     return status == 0 ? take_pointer(&output) : NULL;
 }
 

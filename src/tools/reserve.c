@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "tools/reserve.h"
+
+#include "base/clock.h"
+#include "perfalloc/client.h"
+#include "render/message.h"
+
+#define AGENT_TIMEOUT (10 * SECOND)
+
+bool agent_uses_pools(uint64_t pools)
+{
+    AUTO_FREE char *lock_path = client_default_lock_path();
+
+    return lock_path && client_agent_uses(lock_path, pools);
+}
+
+bool reserve_counters(const struct cpuset *cpus)
+{
+    AUTO_FREE char *lock_path = client_default_lock_path();
+    AUTO_FREE char *list = NULL;
+    AUTO_FREE char *why = NULL;
+    struct perfalloc_client client;
+
+    if (client_lock(lock_path, cpus, &client, &why) < 0) {
+        say("sharing the counters with the perfevent agent: %s", why);
+        return false;
+    }
+    if (client_wait(&client, AGENT_TIMEOUT) != CLIENT_CONFIRMED) {
+        say("asked the perfevent agent for its counters, but it has not confirmed; see its log");
+        return false;
+    }
+    if (cpuset_is_whole_machine(client.cpus)) {
+        say("took the perfalloc reservation; the agent is paused until this ends");
+        return true;
+    }
+    list = cpuset_format(cpus);
+    say("took the perfalloc reservation; the agent is paused on CPU %s until this ends", list);
+    return true;
+}
+
+/* Any close of the file drops our lock. */
+void release_counters(void)
+{
+    AUTO_FREE char *lock_path = client_default_lock_path();
+    int fd = client_open_lock_file(lock_path, NULL);
+
+    close_fd(&fd);
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* An experiment: all that is needed to judge it, or to repeat it. */
+#pragma once
+
+#include "engine/engine.h"
+#include "formula/figure.h"
+#include "render/message.h"
+#include "render/table.h"
+#include "tools/command.h"
+#include "tools/stat/stat.h"
+
+/* The files that the plan's lines say they are from. */
+#define FROM_EVENTS "-e"
+#define FROM_STANDARD_NAMES "-e NAME"
+#define FROM_FORMULAS "-M"
+
+/* An event, a group or a standard name that -e lists. */
+struct stat_item {
+    char *text;
+    bool is_standard;
+    unsigned line; /* In FROM_EVENTS. */
+};
+
+/* The sum of events, each times its own scale. The sum's scale turns it into its unit. */
+struct stat_sum {
+    struct plan_member *members;
+    size_t n_members;
+    double scale; /* 0 for none. */
+};
+
+/* What the report gives figures for: an event, which is one sum, or a formula over some sums. */
+struct measure {
+    const char *name;
+    const char *unit; /* Or NULL. */
+    struct stat_sum *sums;
+    size_t n_sums;
+    struct formula formula; /* Empty for an event. */
+    bool is_standard;       /* -e asked for it by a standard name. */
+    bool is_user_only;      /* Kernel mode was not allowed. */
+    bool lacks_kernel;      /* It is user-only, and is no clock. */
+    bool is_partial;        /* Only one kind of core counts the event, so it is not scaled. */
+};
+
+/* What a figure covers. The first place is always the whole. */
+struct place {
+    char *name; /* Such as cpu3 or package0. */
+    int number;
+    struct cpuset cpus;
+};
+
+/* One measure, at one place, over one span of time. */
+struct count {
+    struct figure figure; /* Corrected for multiplexing. */
+    struct perf_reading raw;
+};
+
+/* The counts of a run, or of one interval: for each place, those of each measure. */
+struct sheet {
+    uint64_t time; /* At its end, since the run began. */
+    struct count *counts;
+};
+
+struct stat_run {
+    struct command_run command;
+    struct sheet sheet;
+};
+
+struct experiment {
+    const struct stat_options *options;
+    const struct host *host;
+    struct command command;
+    FILE *out;
+    time_t time;
+    bool has_reserved;
+    bool may_lack_threads; /* The process started them faster than we could attach. */
+
+    struct stat_item *items;
+    size_t n_items;
+    struct config *config;
+    const struct plan *plan;
+    struct plan events_only; /* What the engine gets. */
+    struct engine *engine;   /* During a run. */
+
+    struct measure *measures; /* The events, and then the formulas. */
+    size_t n_measures;
+    struct place *places;
+    size_t n_places;
+    struct map marks;       /* By each event's name, its readings when the interval began. */
+    struct strings reasons; /* The figures borrow these. */
+
+    struct stat_run *runs;
+    size_t n_runs;
+    size_t n_summarized; /* The first so many runs. One that was cut short is unlike the others. */
+    json_t *intervals;   /* For --json with -I. */
+};
+
+static inline struct count *count_at(const struct experiment *experiment, const struct sheet *sheet,
+                                     const struct place *place, const struct measure *measure)
+{
+    return &sheet->counts[(size_t) (place - experiment->places) * experiment->n_measures +
+                          (size_t) (measure - experiment->measures)];
+}
+
+/* Whether a measure does not apply at a place, as an uncore event does not to most CPUs. */
+static inline bool is_absent(struct figure figure)
+{
+    return isnan(figure.value) && !figure.reason;
+}
+
+static inline bool is_event(const struct measure *measure)
+{
+    return measure->formula.n_nodes == 0;
+}
+
+/* An event's first member, or its only one. */
+static inline const struct plan_event *event_of(const struct measure *measure)
+{
+    return measure->sums->members->event;
+}
+
+/* plan.c and measures.c. These exit if the user has asked for something wrong. */
+
+void experiment_plan(struct experiment *experiment);
+
+/* A bit for the pool of each event that this user can open, and whether that is all of them. */
+uint64_t probe_plan(const struct plan *plan, bool *ret_all);
+
+/* The first alternative of a derived event that can be used, or NULL. */
+const struct plan_alternative *find_alternative(const struct plan *plan, const char *name);
+
+void experiment_add_measures(struct experiment *experiment);
+void measure_clear(struct measure *measure);
+bool is_clock(const struct plan_event *event);
+
+/* process.c */
+
+struct threads {
+    pid_t *items; /* In ascending order. */
+    size_t count;
+};
+
+/* Those of the processes of -p. It exits if one of these does not exist. */
+struct threads threads_list(const struct stat_options *options);
+bool threads_has_new(const struct threads *known, const struct stat_options *options);
+struct cpuset threads_affinity(const struct threads *threads);
+void threads_clear(struct threads *threads);
+size_t count_ended_processes(const struct stat_options *options);
+
+/* counts.c */
+
+struct series *series_of(const struct experiment *experiment, const struct plan_event *event);
+
+/* The counts since the last call, as of the engine's latest read. The times are the clock's. */
+struct sheet sheet_of_interval(struct experiment *experiment, uint64_t run_began, uint64_t began,
+                               uint64_t ended);
+
+/* Once the engine has finished. */
+struct sheet sheet_of_run(struct experiment *experiment, uint64_t elapsed);
+
+/* run.c */
+
+/* Adds one run. The first warns of what cannot be counted. */
+const struct command_run *experiment_run(struct experiment *experiment);
+
+/* summary.c */
+
+/* Over the runs. If one of them has no value, these have none: the other runs may be biased. */
+struct summary {
+    struct figure median; /* With the lowest duty of any run. */
+    long double min, max;
+    double spread; /* The range over the median, which may be infinite. */
+    double error;  /* The standard error of the mean, over the mean. */
+    uint64_t running;
+};
+
+struct summary summarize(const long double *values, size_t count);
+struct summary summarize_elapsed(const struct experiment *experiment);
+
+/* Of one interval or, for NULL, of the runs. */
+struct summary summarize_measure(const struct experiment *experiment, const struct sheet *interval,
+                                 const struct place *place, const struct measure *measure);
+
+/* The chance that two samples of one distribution differ as much, by the Mann-Whitney test. */
+double chance_of_difference(const long double *a, size_t n_a, const long double *b, size_t n_b);
+
+/* text.c, csv.c and json.c */
+
+/* Both write one interval or, for NULL, the summary. */
+void text_write(const struct experiment *experiment, const struct sheet *interval);
+void csv_write(const struct experiment *experiment, const struct sheet *interval);
+
+/* The number at the key, as the row's "kind" (time, event or formula) and "scale" have it shown. */
+struct cell value_cell(const json_t *row, const char *key);
+
+/* The median and the range. They are null if there is no value. */
+json_t *range_json(const struct summary *summary, bool is_count);
+
+json_t *interval_json(const struct experiment *experiment, const struct sheet *sheet);
+json_t *experiment_json(const struct experiment *experiment);
+
+/* against.c */
+
+/* It exits if the file is no record of stat's. */
+json_t *baseline_read(const char *path);
+
+/* Fills in the events, the formulas and the number of runs, where the user gave none. */
+void baseline_complete_options(const json_t *baseline, struct stat_options *options);
+
+/* Takes two records. */
+json_t *comparison_json(const char *path, const json_t *before, const json_t *after);
+void comparison_write_text(const json_t *comparison, FILE *out);
