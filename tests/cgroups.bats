@@ -54,7 +54,9 @@ watches() { cat /proc/"$(agent_pid)"/fdinfo/* | grep -c '^inotify'; }
     start
     holds "$(reason cgroup.calls.made)" "no cgroup matches"
     mkdir -p "$cgroups"/slurm/uid_1/{job_7,other}
-    sleep 0.3
+    # Looking at /proc sends the agent no request.
+    is_asleep() { grep -q '^State:.S' "/proc/$(agent_pid)/status"; }
+    wait_until is_asleep
     calls_in slurm/uid_1/job_7 11
     calls_in slurm/uid_1/other 100
     same "$(shown)" "slurm/uid_1 slurm/uid_1/job_7"

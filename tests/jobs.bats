@@ -29,13 +29,13 @@ tally() {
         }'
 }
 
-# expect_jobs COUNT: with BPF all are exact. Without it, any that says so is.
+# expect_jobs COUNT AWAITED: with BPF all are complete. Without it, at least those that waited for the agent are.
 expect_jobs() {
     wait_until has_settled
     read -r listed complete wrong < <(tally)
     echo "# $listed jobs listed, $complete complete, $wrong of them wrong" >&3
     same "$listed $wrong" "$1 0"
-    [ -n "${NO_BPF:-}" ] || same "$complete" "$1"
+    if [ -n "${NO_BPF:-}" ]; then ((complete >= $2)); else same "$complete" "$1"; fi
 }
 
 make_many() { seq -f "$1" "$2" | "${@:3}" xargs mkdir; }
@@ -47,30 +47,56 @@ delegate() {
     chown nobody "$cgroups/$1"
 }
 
-@test "10,000 jobs with no wait, among 20,000 idle cgroups, half of them while the agent is stopped" {
+# run_jobs COUNT IDLE: jobs with no wait, half of them while the agent is stopped, and then five that wait for it.
+run_jobs() {
     pmu_for_workload
     need_cgroups
     conf '[cgroup]' "$J/*/job*" max=16384 calls.made
-    make_many "$cgroups/idle%g" 20000
+    make_many "$cgroups/idle%g" "$2"
     start
-    "$TOOLS/jobs" "$cgroups/idle7/job" 1 5000
+    "$TOOLS/jobs" "$cgroups/idle7/job" 1 $(($1 / 2))
     kill -STOP "$(agent_pid)"
-    "$TOOLS/jobs" "$cgroups/idle9/job" 5001 10000
+    "$TOOLS/jobs" "$cgroups/idle9/job" $(($1 / 2 + 1)) "$1"
     kill -CONT "$(agent_pid)"
-    expect_jobs 10000
+    for n in $(seq $(($1 + 1)) $(($1 + 5))); do
+        make_cgroups "idle8/job$n"
+        calls_in "idle8/job$n" $((n % 1000 + 1))
+        rmdir "$cgroups/idle8/job$n"
+    done
+    expect_jobs $(($1 + 5)) 5
 }
 
-@test "through reloads, pauses, max, full maps and restarts, a complete job is exact" {
+# run_chaos ROUNDS [floods]
+run_chaos() {
     need_two_cpus
     follow
     start
     way=bpf
     [ -z "${NO_BPF:-}" ] || way=no-bpf
-    score=$("$TOOLS/chaos" "${SEED:-1}" "${ROUNDS:-150}" "$dir/perfevent" "$pmcd_pid" "${cgroups%/*}" "$J" \
-        calls.made $way floods 3>&-)
+    score=$("$TOOLS/chaos" "${SEED:-1}" "${ROUNDS:-$1}" "$dir/perfevent" "$pmcd_pid" "${cgroups%/*}" "$J" \
+        calls.made $way "${@:2}" 3>&-)
     echo "# $score" >&3
 }
 
+@test "400 jobs with no wait, half of them while the agent is stopped" {
+    run_jobs 400 10
+}
+
+# bats test_tags=slow
+@test "10,000 jobs with no wait, among 20,000 idle cgroups, half of them while the agent is stopped" {
+    run_jobs 10000 20000
+}
+
+@test "through reloads, pauses, max and restarts, a complete job is exact" {
+    run_chaos 30
+}
+
+# bats test_tags=slow
+@test "through reloads, pauses, max, full maps and restarts, a complete job is exact" {
+    run_chaos 150 floods
+}
+
+# bats test_tags=slow
 @test "20,000 cgroups of a user's, under broad paths, cost another job nothing" {
     follow
     conf '[cgroup]' "$J/*" "$J/*/*" "$J/*/*/*" "$J/*/*/*/*" max=64 calls.made

@@ -302,6 +302,7 @@ is_not_watching() { in_order "$EPOCHREALTIME" "$(since)" "$(date +%s.%N)"; }
     in_order "$(since)" "$(of_lives a ended | cut -d , -f 1)"
 }
 
+# bats test_tags=slow
 @test "after lost news, watched_since is the end of the walk that follows" {
     follow max=16384
     start

@@ -68,7 +68,8 @@ static struct host *scan_host(struct agent *agent)
     bool is_faulty = host->fault || libpfm_load(&host->fault) < 0;
 
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
-        is_faulty |= pmu->fault != NULL;
+        if (pmu->fault)
+            is_faulty = true;
     if (!is_faulty) {
         agent->n_faulty_scans = 0;
     } else if (agent->n_faulty_scans < MAX_FAULTY_SCANS) {

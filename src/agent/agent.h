@@ -9,7 +9,7 @@
 /* Obeys perfalloc, and tells clients of the pauses that they missed. */
 struct pause {
     struct perfalloc_server *server;
-    struct cpuset cpus;   /* Those paused, or whole_machine. */
+    struct cpuset cpus;   /* The paused CPUs, or whole_machine. */
     uint64_t began_at;    /* Of the latest pause. */
     uint64_t time_before; /* Of the pauses that have ended. */
     uint64_t n_changes;   /* Pauses and resumptions, so it is odd during a pause. */
@@ -62,8 +62,8 @@ struct agent {
     uint64_t slice; /* The longest that it works on counters before it looks for a request. */
     pmdaExt *pmda;
 
-    struct config *config; /* The one in force, */
-    struct diags errors;   /* and what is wrong with it. */
+    struct config *config; /* The configuration in force. */
+    struct diags errors;   /* What is wrong with that configuration. */
     struct reading reading;
     struct host *host;
     const struct plan *plan;
@@ -147,7 +147,7 @@ bool pause_was_missed(struct pause *pause, uint64_t *mark);
 
 /* log.c */
 
-/* Those in `logged`, if any, are left out. */
+/* Logs the diagnostics that `logged` lacks. It may be NULL. */
 void log_diags(const struct diags *diags, const struct diags *logged);
 
 /* What is new about a plan that has been applied, and with -D appl0 each event's encoding. */

@@ -154,7 +154,7 @@ static void list_cpus(struct catalog *catalog, const struct engine *engine, enum
             cpuset_add_all(&cpus, &open);
         }
     }
-    indoms_list_cpus(&catalog->indoms, indom, &cpus);
+    indoms_list_numbers(&catalog->indoms, indom, "cpu", &cpus);
 }
 
 static void clear_entries(struct catalog *catalog)
@@ -167,6 +167,8 @@ static void clear_entries(struct catalog *catalog)
 void catalog_build(struct catalog *catalog, struct ids *ids, const struct plan *plan,
                    const struct engine *engine)
 {
+    AUTO(cpuset_clear) struct cpuset packages = engine_instances(engine, SCOPE_PACKAGE);
+
     clear_entries(catalog);
     gather(catalog, plan, engine);
     ARRAY_FOREACH (entry, catalog->entries, catalog->n_entries)
@@ -175,7 +177,7 @@ void catalog_build(struct catalog *catalog, struct ids *ids, const struct plan *
     index_entries(catalog, ids->count);
     list_cpus(catalog, engine, INDOM_EVERY_CPU);
     list_cpus(catalog, engine, INDOM_SOME_CPUS);
-    indoms_list_packages(&catalog->indoms, &plan->host->topology.units[UNIT_PACKAGE]);
+    indoms_list_numbers(&catalog->indoms, INDOM_PACKAGES, "package", &packages);
     indoms_list_events(&catalog->indoms, plan, engine);
     indoms_list_derived(&catalog->indoms, plan, engine);
 }

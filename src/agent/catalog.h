@@ -7,8 +7,8 @@
 struct catalog_entry {
     const struct id *id;
     const char *name;      /* Without its family's prefix. An alias has an entry of its own. */
-    struct series *series; /* NULL for an event that is not configured, */
-    const struct plan_unconfigured *unconfigured; /* which has this instead. */
+    struct series *series; /* NULL for an event that is not configured. */
+    const struct plan_unconfigured *unconfigured; /* NULL for any other. */
 
     /* NULL at a scope where it has no values. A cgroup's event has an entry of its own. */
     struct series *at[N_SCOPES];

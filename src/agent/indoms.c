@@ -33,7 +33,7 @@ static void keep(void *item)
     (void) item;
 }
 
-/* Checked at each listing, and a listing comes as often, so a number is saved in time. */
+/* Whether a job's number is due to be saved again. The jobs are listed anew as often. */
 static bool is_due(time_t last, time_t now)
 {
     return now - last >= INSTANCE_RENEWAL_SECONDS / 2 || now < last;
@@ -133,24 +133,15 @@ char *instance_name(const char *text)
     return name;
 }
 
-void indoms_list_cpus(struct indoms *indoms, enum indom indom, const struct cpuset *cpus)
+void indoms_list_numbers(struct indoms *indoms, enum indom indom, const char *noun,
+                         const struct cpuset *numbers)
 {
     struct instances fresh = {0};
 
-    CPUSET_FOREACH (cpu, cpus)
+    CPUSET_FOREACH (each, numbers)
         *ARRAY_APPEND(fresh.items, fresh.count) =
-            (struct instance){xasprintf("cpu%d", cpu), NULL, cpu};
+            (struct instance){xasprintf("%s%d", noun, each), NULL, each};
     replace(indoms, indom, &fresh, NULL);
-}
-
-void indoms_list_packages(struct indoms *indoms, const struct cpu_domains *packages)
-{
-    struct instances fresh = {0};
-
-    ARRAY_FOREACH (package, packages->items, packages->count)
-        *ARRAY_APPEND(fresh.items, fresh.count) =
-            (struct instance){xasprintf("package%d", package->id), NULL, package->id};
-    replace(indoms, INDOM_PACKAGES, &fresh, NULL);
 }
 
 void indoms_list_events(struct indoms *indoms, const struct plan *plan, const struct engine *engine)

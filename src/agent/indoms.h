@@ -35,7 +35,7 @@ enum {
 struct instance {
     char *name;
     void *item;
-    int number;      /* It comes from the name, so that no edit or restart moves it. */
+    int number;      /* Made from the name, so that no edit or restart moves it. */
     time_t saved_at; /* For a cgroup, when the number was last saved. */
 };
 
@@ -55,8 +55,9 @@ struct indoms {
 /* Any text as a distinct name: a space, a double quote or a byte outside ASCII becomes \xNN. */
 char *instance_name(const char *text);
 
-void indoms_list_cpus(struct indoms *indoms, enum indom indom, const struct cpuset *cpus);
-void indoms_list_packages(struct indoms *indoms, const struct cpu_domains *packages);
+/* Lists CPUs or packages, as the noun followed by the number. */
+void indoms_list_numbers(struct indoms *indoms, enum indom indom, const char *noun,
+                         const struct cpuset *numbers);
 
 /* Each item is a series, or NULL for the instance that stands for a file with no events. */
 void indoms_list_events(struct indoms *indoms, const struct plan *plan,

@@ -89,7 +89,7 @@ static const char *parse_options(int argc, char **argv, pmdaInterface *dispatch)
 
 static void make_room_for_large_results(const pmdaExt *pmda)
 {
-    /* One that does not fit the pipe goes to pmcd in pieces, and each wakes a CPU. */
+    /* A result that does not fit the pipe goes to pmcd in pieces, and each wakes a CPU. */
     fcntl(pmda->e_outfd, F_SETPIPE_SZ, PIPE_SIZE);
 
     /* Otherwise malloc() gives its memory back after each fetch, and faults it in for the next. */

@@ -6,13 +6,17 @@
 #include "base/gap.h"
 #include "base/version.h"
 
-/* A getter for a metric that always has a value. */
-#define GETTER(name, field, value)                                                                 \
+/* A getter for a metric that has a value whenever the condition holds. */
+#define GETTER_IF(name, condition, field, value)                                                   \
     static bool name(const struct query *query __attribute__((unused)), pmAtomValue *ret)          \
     {                                                                                              \
+        if (!(condition))                                                                          \
+            return false;                                                                          \
         ret->field = (value);                                                                      \
         return true;                                                                               \
     }
+
+#define GETTER(name, field, value) GETTER_IF(name, true, field, value)
 
 /* With no series, the instance stands for a file that has no events. */
 static enum state state_of(const struct series *series)
@@ -31,6 +35,11 @@ static struct perf_reading times_of(const struct series *series)
     bool has_counters = series && series->scope == SCOPE_CPU && series->kind == SERIES_EVENT;
 
     return has_counters ? series_raw(series) : (struct perf_reading){0};
+}
+
+static const struct tally *tally_of(const struct query *query)
+{
+    return series_tally(query->series, query->instance);
 }
 
 static unsigned count_active(struct agent *agent)
@@ -77,6 +86,13 @@ GETTER(get_dropped, ull, follow_report(query->agent->follower).n_dropped)
 
 GETTER(get_expression, cp, formula_format(&query->series->formula->formula))
 
+GETTER_IF(get_rmids, query->agent->resctrl.n_rmids > 0, ul,
+          (unsigned) query->agent->resctrl.n_rmids)
+GETTER_IF(get_encoding, query->series && query->series->group, cp,
+          encoding_text(&query->series->event->encoding))
+GETTER_IF(get_enabled, tally_of(query), ull, tally_of(query)->raw.enabled)
+GETTER_IF(get_running, tally_of(query), ull, tally_of(query)->raw.running)
+
 static bool get_watched_since(const struct query *query, pmAtomValue *ret)
 {
     return follow_watched_since(query->agent->follower, &ret->d);
@@ -98,14 +114,6 @@ static struct fact merged(const struct metric_def *def, const struct facts *earl
     if (def->merge == MERGE_OR)
         return (struct fact){are_known, .number = first.number | latest.number};
     return def->merge == MERGE_FIRST ? first : latest;
-}
-
-static bool get_encoding(const struct query *query, pmAtomValue *ret)
-{
-    if (!query->series || !query->series->group)
-        return false;
-    ret->cp = encoding_text(&query->series->event->encoding);
-    return true;
 }
 
 static bool get_members(const struct query *query, pmAtomValue *ret)
@@ -160,12 +168,6 @@ static bool get_fact(const struct query *query, pmAtomValue *ret)
 
 GETTER(get_complete, ul, fact_of(query).number == 0)
 GETTER(get_gaps, cp, gaps_format((unsigned) fact_of(query).number))
-
-static bool get_rmids(const struct query *query, pmAtomValue *ret)
-{
-    ret->ul = (unsigned) query->agent->resctrl.n_rmids;
-    return ret->ul > 0;
-}
 
 /* The last part of the metric's name is the file's. */
 static bool get_resctrl_file(const struct query *query, pmAtomValue *ret)
@@ -229,24 +231,6 @@ static bool get_duty(const struct query *query, pmAtomValue *ret)
         return false;
     ret->d = (double) times.running / (double) times.enabled;
     return true;
-}
-
-static bool get_enabled(const struct query *query, pmAtomValue *ret)
-{
-    struct perf_reading times;
-    bool is_known = series_times(query->series, query->instance, &times);
-
-    ret->ull = times.enabled;
-    return is_known;
-}
-
-static bool get_running(const struct query *query, pmAtomValue *ret)
-{
-    struct perf_reading times;
-    bool is_known = series_times(query->series, query->instance, &times);
-
-    ret->ull = times.running;
-    return is_known;
 }
 
 /* A new metric avoids items 0 and 1, which may be an event's in stock's archives. */

@@ -13,15 +13,20 @@ static inline struct metric metric_of(const struct metric_def *def, const struct
 
 static const struct metric_def *find_def(enum family family, unsigned number)
 {
-    static const struct metric_def *by_leaf[N_FAMILIES][1 << ID_LEAF_BITS];
-    const struct metric_def *unkept = NULL,
-                            **found = family < N_FAMILIES ? &by_leaf[family][number] : &unkept;
+    ARRAY_FOREACH (def, metric_defs, n_metric_defs)
+        if (def->number == number && def->family == family)
+            return def;
+    return NULL;
+}
 
-    /* The metrics with a * are most of what is fetched, so each is searched for only once. */
-    for (size_t i = 0; !*found && i < n_metric_defs; i++)
-        if (metric_defs[i].number == number && metric_defs[i].family == family)
-            *found = &metric_defs[i];
-    return *found;
+/* The metrics with a * are most of what is fetched, so each is searched for only once. */
+static const struct metric_def *find_leaf(enum family family, unsigned leaf)
+{
+    static const struct metric_def *found[N_FAMILIES][1 << ID_LEAF_BITS];
+
+    if (!found[family][leaf])
+        found[family][leaf] = find_def(family, leaf);
+    return found[family][leaf];
 }
 
 int metric_from_pmid(pmID pmid, struct metric *ret)
@@ -29,7 +34,7 @@ int metric_from_pmid(pmID pmid, struct metric *ret)
     unsigned number = PMDA_PMID(pmID_cluster(pmid), pmID_item(pmid));
     const struct id *id = ids_by_slot(the_agent.ids, number >> ID_LEAF_BITS);
     const struct metric_def *def =
-        id ? find_def(id->family, number % (1U << ID_LEAF_BITS)) : find_def(N_FAMILIES, number);
+        id ? find_leaf(id->family, number % (1U << ID_LEAF_BITS)) : find_def(N_FAMILIES, number);
 
     if (!def)
         return PM_ERR_PMID;
@@ -103,7 +108,7 @@ static int on_pmid(const char *name, pmID *ret, pmdaExt *pmda)
     if (r == 0)
         *ret = metric_pmid(&metric);
 
-    /* It may be among those that are still being opened. */
+    /* The name may be that of an event that is still being opened. */
     return r < 0 && agent_is_changing(&the_agent) ? PM_ERR_AGAIN : r;
 }
 

@@ -37,7 +37,7 @@ static void report(struct agent *agent, const char *text)
         pmNotifyErr(LOG_ERR, "%s", printable);
 }
 
-/* Those in `known`, if any, are left out. */
+/* Reports the errors that `known` lacks. It may be NULL. */
 static void report_errors(struct agent *agent, const struct diags *diags, const struct diags *known)
 {
     AUTO(map_clear) struct map old = {0};

@@ -34,8 +34,8 @@ const char *selection_named(const char *name)
 {
     const char *rest = text_after(name, SELECTIONS);
 
-    ARRAY_FOREACH (rule, rules, rest ? ARRAY_SIZE(rules) : 0)
-        if (strcmp(rule->selection, rest) == 0)
+    ARRAY_FOREACH (rule, rules, ARRAY_SIZE(rules))
+        if (text_equal(rule->selection, rest))
             return rule->selection;
     return NULL;
 }

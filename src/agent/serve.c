@@ -30,7 +30,8 @@ static int on_store(pmdaResult *request, pmdaExt *pmda)
             (*set)->vlist[0].value.lval != 1)
             return PM_ERR_BADSTORE;
     }
-    the_agent.wants_reload |= request->numpmid > 0;
+    if (request->numpmid > 0)
+        the_agent.wants_reload = true;
     return 0;
 }
 

@@ -99,7 +99,8 @@ void cgroup_bpf_set_filter(struct cgroup_bpf *bpf, uint64_t root, const struct s
         unsigned depth = 0;
 
         for (const char *at = wide; *at != '\0'; at++)
-            depth += at[0] == '/' && at[1] != '\0';
+            if (at[0] == '/' && at[1] != '\0')
+                depth++;
         filter->depths |= 1U << depth;
         if (length + size <= sizeof(filter->globs))
             memcpy(&filter->globs[length], wide, size);
@@ -160,18 +161,21 @@ int cgroup_bpf_add(struct cgroup_bpf *bpf, uint64_t id, bool is_users)
         return -E2BIG;
 
     /* The map takes memory from a small pool, which the kernel refills in the background. */
-    for (int tries = 0; r == -ENOMEM && tries < MAX_TRIES; tries++) {
-        if (tries > 0)
-            usleep(100);
+    for (int tries = 0; tries < MAX_TRIES; tries++) {
         r = bpf_map_update_elem(MAP_FD(bpf, entries), &id, &entry, BPF_NOEXIST);
+        if (r != -ENOMEM)
+            break;
+        usleep(100);
     }
-    shared->n_added_by_agent += r == 0;
+    if (r == 0)
+        shared->n_added_by_agent++;
     return r;
 }
 
 void cgroup_bpf_remove(struct cgroup_bpf *bpf, uint64_t id)
 {
-    bpf->skeleton->bss->n_added_by_agent -= bpf_map_delete_elem(MAP_FD(bpf, entries), &id) == 0;
+    if (bpf_map_delete_elem(MAP_FD(bpf, entries), &id) == 0)
+        bpf->skeleton->bss->n_added_by_agent--;
 }
 
 int cgroup_bpf_read(const struct cgroup_bpf *bpf, uint64_t id, struct cgroup_entry *ret)

@@ -6,22 +6,24 @@
 #include "bpf/maps.h"
 #include "os/perf.h"
 
-/* read.bpf.c, which reads a CPU's counters. All zeroes is one that is not loaded. */
-struct bpf_reader {
-    struct read_skeleton *skeleton;
-    struct read_slot *slots; /* One for each descriptor below n_slots. */
-    size_t n_slots;
-};
+/*
+ * read.bpf.c reads many perf counters with one interrupt for each CPU, where a plain read() takes
+ * one for each counter. A NULL batch reads nothing.
+ */
+struct batch;
 
-int bpf_reader_load(size_t n_slots, struct bpf_reader *ret);
-void bpf_reader_unload(struct bpf_reader *reader);
+/* The batch can hold the descriptors below n_slots. */
+int batch_load(size_t n_slots, struct batch **ret);
+void batch_free(struct batch *batch);
+void batch_add(struct batch *batch, int fd);
 
-/* The kernel keeps a counter alive from here until a little after it has been removed. */
-int bpf_reader_add(const struct bpf_reader *reader, int fd);
-void bpf_reader_remove(const struct bpf_reader *reader, int fd);
+/* True if the batch had the counter, which the kernel then keeps alive a little longer. */
+bool batch_remove(struct batch *batch, int fd);
 
-/* Reads the chain of slots that starts at `first`, on that CPU. */
-int bpf_reader_run(const struct bpf_reader *reader, int cpu, uint32_t first);
+/* Queue each counter once, run, and then take each. One that gives no result needs a read(). */
+void batch_queue(struct batch *batch, int fd, int cpu);
+void batch_run(struct batch *batch);
+bool batch_take(struct batch *batch, int fd, struct perf_reading *ret);
 
 /* cgroup_watch.bpf.c, which gives new cgroups entries, and cgroup_count.bpf.c, which fills them. */
 struct cgroup_bpf;
@@ -61,7 +63,7 @@ int cgroup_bpf_read(const struct cgroup_bpf *bpf, uint64_t id, struct cgroup_ent
 uint32_t cgroup_bpf_read_batch(struct cgroup_bpf *bpf, const uint64_t *ids, size_t count,
                                struct cgroup_entry *const *ret);
 
-/* It is readable while cgroup_bpf_next_notice() has one. */
+/* A descriptor that is readable while a notice waits. */
 int cgroup_bpf_notice_fd(const struct cgroup_bpf *bpf);
 
 /* NULL if there is none. It holds until the next call, and its path is empty if it has none. */

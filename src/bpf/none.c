@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Takes the loaders' place in a build without BPF. Nothing loads, so nothing reaches the rest. */
+/* Takes the loaders' place in a build without BPF. Nothing loads, so the other calls do nothing. */
 #include "bpf/loader.h"
 
 #include <errno.h>
@@ -7,11 +7,13 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)
 // clang-format off
-int bpf_reader_load(size_t n_slots, struct bpf_reader *ret) { return -ENOPKG; }
-void bpf_reader_unload(struct bpf_reader *reader) {}
-int bpf_reader_add(const struct bpf_reader *reader, int fd) { return -ENOPKG; }
-void bpf_reader_remove(const struct bpf_reader *reader, int fd) {}
-int bpf_reader_run(const struct bpf_reader *reader, int cpu, uint32_t first) { return -ENOPKG; }
+int batch_load(size_t n_slots, struct batch **ret) { return -ENOPKG; }
+void batch_free(struct batch *batch) {}
+void batch_add(struct batch *batch, int fd) {}
+bool batch_remove(struct batch *batch, int fd) { return false; }
+void batch_queue(struct batch *batch, int fd, int cpu) {}
+void batch_run(struct batch *batch) {}
+bool batch_take(struct batch *batch, int fd, struct perf_reading *ret) { return false; }
 
 int cgroup_bpf_load(struct cgroup_bpf **ret) { return -ENOPKG; }
 void cgroup_bpf_free(struct cgroup_bpf *bpf) {}

@@ -4,14 +4,25 @@
 
 #include <errno.h>
 
+struct cpuset engine_instances(const struct engine *engine, enum scope scope)
+{
+    const struct cpu_domains *packages = &engine->plan->host->topology.units[UNIT_PACKAGE];
+    struct cpuset instances = {0};
+
+    if (scope == SCOPE_CPU)
+        return cpuset_copy(&engine->plan->usable);
+    ARRAY_FOREACH (package, packages->items, packages->count)
+        cpuset_add(&instances, scope == SCOPE_PACKAGE ? package->id : 0);
+    return instances;
+}
+
 void aggregates_adopt(struct engine *engine)
 {
     const struct plan *plan = engine->plan;
-    const struct cpu_domains *packages = &plan->host->topology.units[UNIT_PACKAGE];
     const struct scope_state *of_cpus = &engine->scopes[SCOPE_CPU];
+    AUTO(cpuset_clear) struct cpuset packages = engine_instances(engine, SCOPE_PACKAGE);
 
-    ARRAY_FOREACH (package, packages->items, packages->count)
-        cpuset_add(&engine->packages, package->id);
+    cpuset_add_all(&engine->packages, &packages);
     for (enum scope scope = SCOPE_PACKAGE; scope <= SCOPE_HOST; scope++) {
         ARRAY_FOREACH (sum, engine->scopes[scope].series, engine->scopes[scope].n_series)
             (*sum)->per_cpu = NULL;
@@ -31,13 +42,9 @@ void aggregates_adopt(struct engine *engine)
 
 int engine_offline_package(const struct engine *engine)
 {
-    const struct cpu_domains *packages = &engine->plan->host->topology.units[UNIT_PACKAGE];
-    AUTO(cpuset_clear) struct cpuset online = {0};
-    AUTO(cpuset_clear) struct cpuset offline = {0};
+    AUTO(cpuset_clear) struct cpuset online = engine_instances(engine, SCOPE_PACKAGE);
+    AUTO(cpuset_clear) struct cpuset offline = cpuset_without(&engine->packages, &online);
 
-    ARRAY_FOREACH (package, packages->items, packages->count)
-        cpuset_add(&online, package->id);
-    offline = cpuset_without(&engine->packages, &online);
     return cpuset_next(&offline, -1);
 }
 

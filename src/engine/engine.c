@@ -10,7 +10,6 @@ struct engine *engine_new(struct engine_options options)
     struct engine *engine = xcalloc(1, sizeof(*engine));
 
     engine->options = options;
-    engine->batch.may_use_bpf = options.may_use_bpf;
     engine->next_poll = NEVER;
     if (options.starts_paused)
         engine->paused = cpuset_copy(&whole_machine);
@@ -23,8 +22,8 @@ void engine_free(struct engine *engine)
     if (!engine)
         return;
 
-    /* With no batch, closing a counter is only that. */
-    batch_clear(&engine->batch);
+    /* The batch goes first, so that no counter has to be taken out of it. */
+    batch_free(take_pointer(&engine->batch));
     ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES) {
         ARRAY_FOREACH (group, state->groups, state->n_groups)
             group_free(*group);
@@ -81,7 +80,7 @@ void engine_read_scope(struct engine *engine, enum scope scope)
             if (counter->is_on)
                 group->method->queue(group, counter);
     }
-    batch_run(&engine->batch);
+    batch_run(engine->batch);
     ARRAY_FOREACH (group, state->wanted, state->n_wanted) {
         group_read(*group);
         (*group)->is_wanted = false;
@@ -290,28 +289,22 @@ static void finish_closing(struct engine *engine)
 {
     ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
         free_closed_groups(state);
-    if (batch_reserve(&engine->batch, plan_count_counters(engine->plan)))
-        ARRAY_FOREACH (group, engine->scopes[SCOPE_CPU].groups, engine->scopes[SCOPE_CPU].n_groups)
-            group_add_to_batch(*group);
+    engine_reserve_batch(engine);
     start_phase(engine, PHASE_OPENING);
 }
 
-/* A sum that changes members must take only what the new ones gain from now on. */
+/* The read comes in the new phase, so it takes every counter that a sum may start from. */
 static void finish_opening(struct engine *engine, struct diags *diags)
 {
     struct scope_state *for_cgroups = &engine->scopes[SCOPE_CGROUP];
 
-    if (engine->n_plans > 1) {
-        engine_want_all(engine, SCOPE_CPU);
-        engine_want_all(engine, SCOPE_CGROUP);
-    }
+    start_phase(engine, PHASE_BINDING);
     poll_counters(engine);
     gaps_note_outages(engine);
     if (engine->follower)
         engine->follower_calls->after_opening_cpus(engine->follower, diags);
     ARRAY_FOREACH (group, for_cgroups->groups, for_cgroups->n_groups)
         (*group)->was_opened = true;
-    start_phase(engine, PHASE_BINDING);
 }
 
 /* Dropped series are kept so that their totals resume; fewer for cgroups, which have many. */
@@ -355,13 +348,13 @@ static void step(struct engine *engine, uint64_t deadline, struct diags *diags)
     const struct scope_state *state = &engine->scopes[engine->scope];
     enum phase phase = engine->phase;
 
-    if (engine->n_done < (phase == PHASE_BINDING ? state->n_series : state->n_groups)) {
-        if (phase == PHASE_CLOSING)
-            engine->n_done += group_trim(state->groups[engine->n_done], deadline);
-        else if (phase == PHASE_OPENING)
-            open_group(engine, state->groups[engine->n_done++], diags);
-        else
-            bind_series(engine, state->series[engine->n_done++], diags);
+    if (phase == PHASE_CLOSING && engine->n_done < state->n_groups) {
+        if (group_trim(state->groups[engine->n_done], deadline))
+            engine->n_done++;
+    } else if (phase == PHASE_OPENING && engine->n_done < state->n_groups) {
+        open_group(engine, state->groups[engine->n_done++], diags);
+    } else if (phase == PHASE_BINDING && engine->n_done < state->n_series) {
+        bind_series(engine, state->series[engine->n_done++], diags);
     } else if (engine->scope + 1 < N_SCOPES) {
         engine->scope++;
         engine->n_done = 0;
@@ -419,15 +412,13 @@ void engine_cpus_changed(struct engine *engine, const struct cpuset *cpus)
 {
     const struct scope_state *state = &engine->scopes[SCOPE_CPU];
 
-    if (cpus->n_ranges == 0)
-        return;
     ARRAY_FOREACH (item, state->groups, state->n_groups) {
         struct group *group = *item;
 
         /* The kernel moves an uncore event off a CPU that we never named, and switches it on. */
         ARRAY_FOREACH (counter, group->counters, group->n_counters)
-            counter->needs_reopen |=
-                counter->is_open && (group->is_uncore || cpuset_has(cpus, counter->instance));
+            if (counter->is_open && (group->is_uncore || cpuset_has(cpus, counter->instance)))
+                counter->needs_reopen = true;
     }
 }
 
@@ -443,9 +434,9 @@ void engine_reset(struct engine *engine)
     /* A meter cannot be switched off, and has run since it was opened. */
     poll_counters(engine);
     ARRAY_FOREACH (series, state->series, state->n_series)
-        ARRAY_FOREACH (total, (*series)->totals,
-                       (*series)->kind == SERIES_EVENT ? (*series)->n_totals : 0)
-            total->tally = (struct tally){.last = total->tally.last};
+        if ((*series)->kind == SERIES_EVENT)
+            ARRAY_FOREACH (total, (*series)->totals, (*series)->n_totals)
+                total->tally = (struct tally){.last = total->tally.last};
 }
 
 void engine_finish(struct engine *engine)

@@ -28,12 +28,11 @@ struct total {
         struct tally tally;
         struct { /* A sum's. A formula has only its latest value, in `sum`. */
             double sum;
-            uint64_t count; /* The same without the scales, and exact. */
+            uint64_t count; /* The sum without the scales, which is exact. */
             struct addend *addends;
             size_t n_addends;
-            bool had_addends; /* So new ones start from their present counts. */
-            bool
-                is_interrupted; /* It had none for a while, and has a gap when it has some again. */
+            bool had_addends;    /* New addends then start from their present counts. */
+            bool is_interrupted; /* It has lost its addends, and has a gap when they return. */
         };
     };
 };
@@ -51,8 +50,7 @@ struct series {
     /* A fetch of an event needs only these, which share a cache line. */
     struct total *totals; /* In the order of their instances. */
     size_t n_totals;
-    struct group
-        *group; /* NULL for a sum, and for an event that the plan in force does not count. */
+    struct group *group; /* NULL unless it is an event that the plan in force counts. */
     enum scope scope;
     enum series_kind kind;
     bool is_gauge;
@@ -60,18 +58,18 @@ struct series {
     char *name;
     uint64_t last_planned; /* The number of the last plan that had it. */
     struct {
-        enum gap_cause cause; /* Of the latest. */
-        uint64_t found_at;    /* 0 if there has been none. */
-        uint64_t broken_at;   /* The same, for those that are not for want of a counter. */
+        enum gap_cause cause; /* Of the latest gap. */
+        uint64_t found_at;    /* When the latest gap was found, or 0. */
+        uint64_t broken_at;   /* When the latest gap other than starvation was found, or 0. */
         uint64_t logged_at;
         uint64_t stopped_at; /* Since when it has lacked a counter, or 0. */
-        uint64_t length;     /* Of them all, over all instances. */
+        uint64_t length;     /* Of all gaps, over all instances. */
     } gaps;
 
     /* For an event that has counters. */
     const struct plan_event *event; /* NULL if the plan in force lacks it. */
     struct series *source;          /* The CPUs' event whose counts are split among the cgroups. */
-    int slot;                       /* For cgroups, its place in the engine's slots, or -1. */
+    int slot;                       /* For cgroups, its place in the follower's slots, or -1. */
     bool is_user_only;              /* For a task, kernel mode was not allowed. */
     bool is_partial;                /* For a task, only one kind of core counts it. */
 
@@ -94,8 +92,8 @@ struct series {
 struct engine_options {
     bool may_use_bpf;
     bool starts_paused;
-    bool is_probe;   /* It opens the counters, and switches none on. */
-    bool is_dry_run; /* It opens nothing, and takes it that whatever has a PMU would open. */
+    bool is_probe;   /* Open the counters, and switch none on. */
+    bool is_dry_run; /* Open nothing, and assume that every event with a PMU would open. */
     pid_t task;      /* For a plan of SCOPE_TASK. Its counters start at its next exec. */
 
     /* Or the task runs already, and has these threads. Their counters start when unpaused. */
@@ -132,6 +130,9 @@ void engine_cpus_changed(struct engine *engine, const struct cpuset *cpus);
 
 /* Whether a read has found a counter that the kernel stopped. Applying a plan reopens it. */
 bool engine_has_stopped(const struct engine *engine);
+
+/* The usable CPUs, the packages that have a CPU online, or for any other scope just 0. */
+struct cpuset engine_instances(const struct engine *engine, enum scope scope);
 
 /* NULL for a name that no plan has had. */
 struct series *engine_find(const struct engine *engine, enum scope scope, enum series_kind kind,
@@ -190,13 +191,13 @@ struct perf_reading series_raw(const struct series *event);
 /* When a gap was last found in the series or in one of its members; 0 if never. */
 uint64_t series_last_gap(const struct series *series);
 
-/* The same, over all series. */
+/* When a gap was last found in any series; 0 if never. */
 uint64_t engine_last_gap(const struct engine *engine);
 
-/* The cause of its own latest gap, and the remedy; NULL if it has had none for a day. */
+/* The cause of the series' own latest gap, and the remedy; NULL if it has had none for a day. */
 char *series_describe_gap(const struct series *series);
 
-/* The CPUs that it is open on. */
+/* The CPUs that the series, or any of its members, is open on. */
 struct cpuset series_cpus(const struct series *series);
 
 enum state {

@@ -6,9 +6,10 @@
 #include "engine/internal.h"
 #include "engine/snapshots.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
+
+#include "formula/figure.h"
 
 /* One counter's part in an operand. At the scope of cgroups, it holds for each of them. */
 struct input {
@@ -27,27 +28,12 @@ struct evaluation {
     bool is_bound;      /* To the plan in force. */
 };
 
-/* A snapshot's counts are a row for each cgroup's instance, or else just one row. */
-struct row {
+/* Where one input stood in a snapshot. For cgroups, each share in turn has a mark for each input.
+ */
+struct mark {
+    struct perf_reading raw;
     uint64_t share_id, n_breaks;
-    struct perf_reading readings[]; /* One for each input. */
 };
-
-struct counts {
-    size_t n_rows;
-    uint64_t rows[];
-};
-
-static size_t row_words(const struct evaluation *evaluation)
-{
-    return (sizeof(struct row) + evaluation->n_inputs * sizeof(struct perf_reading)) /
-           sizeof(uint64_t);
-}
-
-static struct row *row_at(const struct evaluation *evaluation, struct counts *counts, size_t index)
-{
-    return (struct row *) &counts->rows[index * row_words(evaluation)];
-}
 
 static void add_input(struct evaluation *evaluation, struct input input)
 {
@@ -86,6 +72,12 @@ static void add_member(struct series *formula, struct series *event)
     *ARRAY_APPEND(formula->members, formula->n_members) = (struct series_member){event, 1};
 }
 
+/* An operand is one derived event, or the sum of an event on each PMU. */
+static size_t count_parts(const struct plan_operand *operand)
+{
+    return MAX(operand->n_events, 1);
+}
+
 /* The series of an operand's part, at the formula's scope; or NULL. */
 static struct series *find_part(const struct engine *engine, enum scope scope,
                                 const struct plan_operand *operand, size_t index)
@@ -99,10 +91,10 @@ static struct series *find_part(const struct engine *engine, enum scope scope,
 
 static void take_members(struct series *formula, struct series *part)
 {
-    if (part && !series_is_sum(part))
-        add_member(formula, part);
     if (!part)
         return;
+    if (!series_is_sum(part))
+        add_member(formula, part);
     ARRAY_FOREACH (member, part->members, part->n_members)
         add_member(formula, member->event);
     if (part->why_unusable && !formula->why_unusable)
@@ -111,42 +103,32 @@ static void take_members(struct series *formula, struct series *part)
                       part->why_unusable);
 }
 
-static struct cpuset list_instances(const struct plan *plan, enum scope scope)
-{
-    const struct cpu_domains *packages = &plan->host->topology.units[UNIT_PACKAGE];
-    struct cpuset instances = {0};
-
-    if (scope == SCOPE_CPU)
-        return cpuset_copy(&plan->usable);
-    ARRAY_FOREACH (package, packages->items, packages->count)
-        cpuset_add(&instances, scope == SCOPE_PACKAGE ? package->id : 0);
-    return instances;
-}
-
 /* Without a member there can be no value, and the built-in formulas then cost nothing. */
 static void find_inputs(const struct engine *engine, struct series *series, struct evaluation *ret)
 {
     const struct plan_formula *formula = series->formula;
-    AUTO(cpuset_clear) struct cpuset instances = list_instances(engine->plan, series->scope);
+    AUTO(cpuset_clear) struct cpuset instances = engine_instances(engine, series->scope);
 
     ARRAY_FOREACH (operand, formula->operands, formula->n_operands)
-        for (size_t i = 0; i == 0 || i < operand->n_events; i++)
+        for (size_t i = 0; i < count_parts(operand); i++)
             take_members(series, find_part(engine, series->scope, operand, i));
     if (series->n_members == 0)
         return;
     CPUSET_FOREACH (instance, &instances)
         ARRAY_FOREACH (operand, formula->operands, formula->n_operands)
-            for (size_t i = 0; i == 0 || i < operand->n_events; i++)
+            for (size_t i = 0; i < count_parts(operand); i++)
                 add_inputs(ret, find_part(engine, series->scope, operand, i),
                            (struct input){instance, (unsigned) (operand - formula->operands)});
 }
 
 static bool have_same_counters(const struct evaluation *a, const struct evaluation *b)
 {
-    for (size_t i = 0; i < a->n_inputs && a->n_inputs == b->n_inputs; i++)
+    if (a->n_inputs != b->n_inputs)
+        return false;
+    for (size_t i = 0; i < a->n_inputs; i++)
         if (a->inputs[i].event != b->inputs[i].event || a->inputs[i].cpu != b->inputs[i].cpu)
             return false;
-    return a->n_inputs == b->n_inputs;
+    return true;
 }
 
 void evaluation_free(struct evaluation *evaluation)
@@ -210,31 +192,26 @@ void formulas_bind(struct engine *engine)
     engine->n_formulas = n_kept;
 }
 
-static struct counts *take_counts(const struct engine *engine, const struct series *series)
+static struct snapshot take_snapshot(const struct engine *engine, const struct series *series)
 {
     const struct evaluation *evaluation = series->evaluation;
-    bool is_per_cgroup = series->scope == SCOPE_CGROUP;
-    size_t n_rows = is_per_cgroup ? engine->n_shares : 1;
-    struct counts *counts = xcalloc(1 + n_rows * row_words(evaluation), sizeof(uint64_t));
+    bool is_of_shares = series->scope == SCOPE_CGROUP;
+    size_t n_rows = is_of_shares ? engine->n_shares : 1;
+    struct snapshot snapshot = {engine->read_at, .n_counts = n_rows * evaluation->n_inputs};
+    struct mark *mark = snapshot.counts = xcalloc(snapshot.n_counts, sizeof(*mark));
 
-    counts->n_rows = n_rows;
-    for (size_t index = 0; index < n_rows; index++) {
-        const struct share *share = is_per_cgroup ? engine->shares[index] : NULL;
-        struct row *row = row_at(evaluation, counts, index);
+    for (size_t row = 0; row < n_rows; row++) {
+        const struct share *share = is_of_shares ? engine->shares[row] : NULL;
 
-        if (share)
-            *row = (struct row){share->id, share->n_breaks};
-        for (size_t i = 0; i < evaluation->n_inputs; i++) {
-            const struct input *input = &evaluation->inputs[i];
-            const struct total *total =
-                input->event ? series_total(input->event, is_per_cgroup ? (int) index : input->cpu)
-                             : NULL;
-
-            if (total)
-                row->readings[i] = total->tally.raw;
+        ARRAY_FOREACH (input, evaluation->inputs, evaluation->n_inputs) {
+            if (share)
+                *mark = (struct mark){.share_id = share->id, .n_breaks = share->n_breaks};
+            if (input->event)
+                series_times(input->event, is_of_shares ? (int) row : input->cpu, &mark->raw);
+            mark++;
         }
     }
-    return counts;
+    return snapshot;
 }
 
 /* A starved counter's gap is judged by the interval's own times, and only where it happened. */
@@ -251,93 +228,91 @@ static bool was_counting(const struct series *event, int instance, uint64_t sinc
     return counter && counter->is_on && counter->on_since <= since;
 }
 
-/* One instance's interval. */
+/* One client's interval of one formula. */
 struct interval {
-    const struct series *series;
-    int instance;
-    const struct row *start; /* NULL if it starts from 0. */
-    uint64_t started_at;
-    size_t first_input, n_inputs;
+    struct series *series;
+    const struct snapshot *start;
+    double seconds;
+    struct figure *operands; /* Room for one instance's. */
 };
 
-static double growth_of(const struct node *node, void *operands)
+/* Gives the instance its value, if it has one. Without marks, the inputs start from 0. */
+static void evaluate(const struct interval *interval, int instance, const struct input *inputs,
+                     size_t n_inputs, const struct mark *marks)
 {
-    return ((const double *) operands)[node->index];
-}
+    const struct plan_formula *formula = interval->series->formula;
+    struct figure result;
+    struct total *total;
 
-static double evaluate(const struct interval *interval, uint64_t now)
-{
-    const struct series *series = interval->series;
-    const struct plan_formula *formula = series->formula;
-    AUTO_FREE double *operands = xcalloc(formula->n_operands, sizeof(*operands));
-    size_t n_found = 0;
+    ARRAY_FOREACH (operand, interval->operands, formula->n_operands)
+        *operand = figure_missing("it is not counted here");
+    for (size_t i = 0; i < n_inputs; i++) {
+        struct figure *operand = &interval->operands[inputs[i].operand];
+        int counted = interval->series->scope == SCOPE_CGROUP ? instance : inputs[i].cpu;
+        struct perf_reading start = marks ? marks[i].raw : (struct perf_reading){0};
 
-    for (size_t i = interval->first_input; i < interval->first_input + interval->n_inputs; i++) {
-        const struct input *input = &series->evaluation->inputs[i];
-        int instance = series->scope == SCOPE_CGROUP ? interval->instance : input->cpu;
-
-        if (!was_counting(input->event, instance, interval->started_at))
-            return NAN;
-        n_found += i == interval->first_input || input->operand != input[-1].operand;
-        operands[input->operand] +=
-            input->scale * tally_growth(series_tally(input->event, instance),
-                                        interval->start ? &interval->start->readings[i]
-                                                        : &(struct perf_reading){0});
+        if (!was_counting(inputs[i].event, counted, interval->start->taken_at))
+            return;
+        if (operand->reason)
+            *operand = figure_of(0);
+        operand->value +=
+            inputs[i].scale * tally_growth(series_tally(inputs[i].event, counted), &start);
     }
-    if (n_found < formula->n_operands)
-        return NAN;
-    return formula_evaluate(&formula->formula,
-                            (double) (now - interval->started_at) / (double) SECOND, growth_of,
-                            operands);
+    result = figure_evaluate(&formula->formula, interval->operands, interval->seconds);
+    total = series_add_total(interval->series, instance);
+    total->is_live = !result.reason;
+    total->sum = (double) result.value;
 }
 
-static void set_value(struct series *series, int instance, double value)
+static void evaluate_cpus(const struct interval *interval)
 {
-    struct total *total = series_add_total(series, instance);
+    const struct evaluation *evaluation = interval->series->evaluation;
+    const struct input *inputs = evaluation->inputs;
+    const struct mark *marks = interval->start->counts;
+    size_t first = 0;
 
-    total->is_live = !isnan(value);
-    total->sum = value;
-}
-
-static void evaluate_cpus(struct series *series, const struct snapshot *start, uint64_t now)
-{
-    const struct evaluation *evaluation = series->evaluation;
-    struct interval interval = {series, 0, row_at(evaluation, start->counts, 0), start->taken_at};
-
-    if (series->formula->n_operands == 0)
-        set_value(series, 0, evaluate(&interval, now));
-    for (size_t next = 0; next < evaluation->n_inputs;) {
-        interval.instance = evaluation->inputs[next].instance;
-        interval.first_input = next;
-        while (next < evaluation->n_inputs &&
-               evaluation->inputs[next].instance == interval.instance)
-            next++;
-        interval.n_inputs = next - interval.first_input;
-        set_value(series, interval.instance, evaluate(&interval, now));
+    if (interval->series->formula->n_operands == 0)
+        evaluate(interval, 0, NULL, 0, NULL);
+    for (size_t end = 1; end <= evaluation->n_inputs; end++) {
+        if (end < evaluation->n_inputs && inputs[end].instance == inputs[first].instance)
+            continue;
+        evaluate(interval, inputs[first].instance, &inputs[first], end - first, &marks[first]);
+        first = end;
     }
 }
 
 /* A job has a value if it existed in the interval, and nothing of it was missed then. */
-static void evaluate_cgroups(const struct engine *engine, struct series *series,
-                             const struct snapshot *start, uint64_t now)
+static void evaluate_share(const struct interval *interval, const struct share *share)
 {
-    struct counts *counts = start->counts;
+    const struct evaluation *evaluation = interval->series->evaluation;
+    const struct snapshot *start = interval->start;
+    const struct mark *marks = start->counts;
+    size_t first = (size_t) share->instance * evaluation->n_inputs;
+    bool has_marks = first < start->n_counts && marks[first].share_id == share->id;
 
-    for (size_t index = 0; index < engine->n_shares; index++) {
-        const struct share *share = engine->shares[index];
-        const struct row *row =
-            index < counts->n_rows ? row_at(series->evaluation, counts, index) : NULL;
-        struct interval interval = {series, (int) index, row, start->taken_at,
-                                    .n_inputs = series->evaluation->n_inputs};
+    if (share->gone_by > 0 && share->gone_by < start->taken_at)
+        return;
+    if (has_marks && marks[first].n_breaks == share->n_breaks)
+        evaluate(interval, share->instance, evaluation->inputs, evaluation->n_inputs,
+                 &marks[first]);
+    else if (share->n_breaks == 0 && share->first_ran_at >= start->taken_at)
+        evaluate(interval, share->instance, evaluation->inputs, evaluation->n_inputs, NULL);
+}
 
-        if (!share || (share->gone_by > 0 && share->gone_by < start->taken_at))
-            continue;
-        if (!row || row->share_id != share->id)
-            interval.start = NULL;
-        if (interval.start ? row->n_breaks == share->n_breaks
-                           : share->n_breaks == 0 && share->first_ran_at >= start->taken_at)
-            set_value(series, (int) index, evaluate(&interval, now));
+static void evaluate_all(const struct engine *engine, struct series *series,
+                         const struct snapshot *start)
+{
+    AUTO_FREE struct figure *operands = xcalloc(series->formula->n_operands, sizeof(*operands));
+    struct interval interval = {
+        series, start, (double) (engine->read_at - start->taken_at) / (double) SECOND, operands};
+
+    if (series->scope != SCOPE_CGROUP) {
+        evaluate_cpus(&interval);
+        return;
     }
+    ARRAY_FOREACH (share, engine->shares, engine->n_shares)
+        if (*share)
+            evaluate_share(&interval, *share);
 }
 
 static bool can_have_values(const struct series *series)
@@ -349,8 +324,8 @@ static bool can_have_values(const struct series *series)
 void engine_evaluate(struct engine *engine, struct series *series, int client)
 {
     struct evaluation *evaluation = series->evaluation;
-    uint64_t now = engine->read_at;
     const struct snapshot *start;
+    struct snapshot end;
 
     if (evaluation && evaluation->last_read == engine->n_reads)
         return;
@@ -359,13 +334,14 @@ void engine_evaluate(struct engine *engine, struct series *series, int client)
     if (!evaluation || !can_have_values(series))
         return;
     evaluation->last_read = engine->n_reads;
-    start = snapshots_start(&evaluation->snapshots, client, now);
-    if (start && series->scope == SCOPE_CGROUP)
-        evaluate_cgroups(engine, series, start, now);
-    else if (start)
-        evaluate_cpus(series, start, now);
-    snapshots_add(&evaluation->snapshots, (struct snapshot){now, start ? now - start->taken_at : 0,
-                                                            client, take_counts(engine, series)});
+    start = snapshots_start(&evaluation->snapshots, client, engine->read_at);
+    end = take_snapshot(engine, series);
+    end.client = client;
+    if (start) {
+        evaluate_all(engine, series, start);
+        end.interval = end.taken_at - start->taken_at;
+    }
+    snapshots_add(&evaluation->snapshots, end);
 }
 
 static bool awaits_start(const struct series *series, unsigned scopes)

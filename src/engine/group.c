@@ -101,7 +101,9 @@ static void take_readings(struct group *group, struct counter *counter)
     uint64_t stopped = 0;
 
     counter->error = group->method->read(group, counter, readings);
-    for (size_t i = 0; i < group->n_members && counter->error == 0; i++) {
+    if (counter->error != 0)
+        return;
+    for (size_t i = 0; i < group->n_members; i++) {
         struct series *member = group->members[i];
         struct tally *tally = &series_total(member, counter->instance)->tally;
 
@@ -157,8 +159,8 @@ void group_read(struct group *group)
         counter_read(group, counter, is_whole);
 
         /* A pinned event that loses its counter is stopped for good too. */
-        group->engine->has_stopped |=
-            counter->is_open && (counter->error == -ESTALE || counter->error == -ENODATA);
+        if (counter->is_open && (counter->error == -ESTALE || counter->error == -ENODATA))
+            group->engine->has_stopped = true;
     }
 }
 
@@ -207,8 +209,8 @@ static void note_silence(struct group *group, struct counter *counter)
         group->is_uncore || (group->plan && cpuset_has(&group->plan->cpus, counter->instance));
     uint64_t length = counter->is_on && is_needed ? time_stopped(group, counter) : 0;
 
-    for (size_t i = 0; i < group->n_members && length > 0; i++)
-        if (!(group->gauges >> i & 1))
+    for (size_t i = 0; i < group->n_members; i++)
+        if (length > 0 && !(group->gauges >> i & 1))
             series_add_gap(group->engine, group->members[i], (struct gap){GAP_STOPPED, length});
 }
 
@@ -229,7 +231,7 @@ static void counter_switch(struct group *group, struct counter *counter, bool on
 {
     int r = group->method->enable(counter, on);
 
-    /* One that will not stop is closed, since perfalloc's client expects a free PMU. */
+    /* A counter that will not stop is closed, since perfalloc's client expects a free PMU. */
     if (r < 0) {
         counter_close(group, counter, r);
         return;
@@ -258,7 +260,9 @@ static bool should_be_on(const struct group *group, const struct counter *counte
 
 bool group_switch(struct group *group, uint64_t deadline)
 {
-    ARRAY_FOREACH (counter, group->counters, group->method->enable ? group->n_counters : 0) {
+    if (!group->method->enable)
+        return true;
+    ARRAY_FOREACH (counter, group->counters, group->n_counters) {
         bool on = should_be_on(group, counter);
 
         if (!counter->is_open || counter->is_on == on)
@@ -331,7 +335,7 @@ void group_open(struct group *group)
 
 static bool is_nearly_full(const struct group *group, const struct counter *counter)
 {
-    ARRAY_FOREACH (member, group->members, counter->is_on ? group->n_members : 0)
+    ARRAY_FOREACH (member, group->members, group->n_members)
         if (series_total(*member, counter->instance)->tally.last.value >= group->driver->reopen_at)
             return true;
     return false;
@@ -342,12 +346,13 @@ void group_renew(struct group *group)
     if (!group->plan || !group->driver || group->driver->reopen_at == 0)
         return;
     ARRAY_FOREACH (counter, group->counters, group->n_counters) {
-        if (!is_nearly_full(group, counter))
+        if (!counter->is_on || !is_nearly_full(group, counter))
             continue;
         counter_close(group, counter, 0);
         if (counter_open(group, counter->instance) == 0)
             counter_switch(group, counter, true);
-        group->engine->has_stopped |= !counter->is_open;
+        if (!counter->is_open)
+            group->engine->has_stopped = true;
     }
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/keyed.h"
-#include "engine/batch.h"
+#include "bpf/loader.h"
 #include "engine/engine.h"
 #include "host/drivers.h"
 
@@ -17,15 +17,15 @@ struct counter {
     int leader_fd;             /* For a CPU's, a copy that saves each fetch a look at the handle. */
     uint64_t open_serial;      /* engine->n_changes when it last opened. */
     uint64_t on_since;         /* When it was last opened or switched on. */
-    uint64_t compared_at;      /* When its time enabled was last compared with the clock, */
-    uint64_t compared_enabled; /* and what that was. */
+    uint64_t compared_at;      /* When its time enabled was last compared with the clock. */
+    uint64_t compared_enabled; /* Its time enabled at compared_at. */
     void *handle;              /* The method's own. */
 };
 
 /* A planned group, with its counters. */
 struct group {
     const struct driver *driver; /* NULL if nothing is known of it. */
-    size_t failed_member;        /* The one at which opening last failed. */
+    size_t failed_member;        /* The member at which opening last failed. */
     uint64_t change_serial;      /* engine->n_changes when a counter last opened or closed. */
     int mirror_error;            /* Why BPF would not take the source's counters. */
     uint64_t max_gap;            /* The longest that it may go unread. */
@@ -89,7 +89,7 @@ struct follower_calls {
 
 /* The groups and series of one scope. */
 struct scope_state {
-    struct group **groups; /* Those that wait to be closed, and then the plan's in its order. */
+    struct group **groups; /* The groups that wait to be closed, and then the plan's. */
     size_t n_groups;
     struct series **series;
     size_t n_series;
@@ -124,7 +124,9 @@ struct engine {
     uint64_t next_poll; /* When the groups with a max_gap are to be read. */
     uint64_t last_gap;
     struct strings gap_reports;
-    struct batch batch;
+    struct batch *batch; /* NULL without BPF. */
+    size_t batch_size;
+    int batch_error; /* Why BPF could not be loaded, or 0. */
     struct series **wanted_sums;
     size_t n_wanted_sums;
     uint64_t n_reads;
@@ -216,8 +218,8 @@ struct series *series_of_event(const struct engine *engine, enum scope scope,
 /* Chooses the members and the addends anew, or sets why_unusable. */
 void sum_bind(struct engine *engine, struct series *sum);
 
-/* A total that had addends before takes only what this one gains from now on, or for a new CPU from
- * its opening. */
+/* A total that has had addends takes only the new one's future gains, or a new CPU's since it
+ * opened. */
 void sum_add_addend(struct series *sum, int instance, struct addend addend, bool is_new_cpu);
 
 /* Adds what the members have gained, as of their latest reads. */
@@ -278,8 +280,8 @@ int perf_group_open(const union perf_attr *attrs, size_t count, struct perf_targ
 int perf_group_read(const struct perf_group *perf, struct perf_reading *ret);
 void perf_group_close(struct perf_group *perf);
 
-/* For a batch that has just been loaded. It does nothing for a group of another method. */
-void group_add_to_batch(const struct group *group);
+/* Makes the batch large enough for the plan's counters, if BPF may be used. */
+void engine_reserve_batch(struct engine *engine);
 
 /* Copies the members' attributes into an array of PERF_MAX_GROUP. */
 void group_attrs(const struct group *group, union perf_attr *ret);

@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The batch is indexed by descriptor, and the program has other descriptors too. */
+enum {
+    OTHER_FDS = 64
+};
+
 int perf_group_open(const union perf_attr *attrs, size_t count, struct perf_target target,
                     struct perf_group **ret, size_t *ret_failed)
 {
@@ -86,6 +91,12 @@ static bool needs_local_read(const struct group *group)
            units[UNIT_DIE].count > units[UNIT_PACKAGE].count;
 }
 
+static void add_to_batch(struct batch *batch, const struct perf_group *perf)
+{
+    ARRAY_FOREACH (fd, perf->fds + 0, perf->count)
+        batch_add(batch, *fd);
+}
+
 static int cpu_open(struct group *group, struct counter *counter)
 {
     union perf_attr attrs[PERF_MAX_GROUP];
@@ -98,8 +109,7 @@ static int cpu_open(struct group *group, struct counter *counter)
                         &group->failed_member);
     if (r < 0)
         return r;
-    ARRAY_FOREACH (fd, perf->fds + 0, perf->count)
-        batch_add(&group->engine->batch, *fd);
+    add_to_batch(group->engine->batch, perf);
     if (needs_local_read(group))
         perf->read_on = counter->instance;
     counter->handle = perf;
@@ -107,15 +117,24 @@ static int cpu_open(struct group *group, struct counter *counter)
     return 0;
 }
 
-void group_add_to_batch(const struct group *group)
+void engine_reserve_batch(struct engine *engine)
 {
-    ARRAY_FOREACH (counter, group->counters, group->method == &cpu_method ? group->n_counters : 0) {
-        const struct perf_group *perf = counter->handle;
+    const struct scope_state *state = &engine->scopes[SCOPE_CPU];
+    size_t n_counters = plan_count_counters(engine->plan);
+    size_t size = engine->batch_size + n_counters + OTHER_FDS;
 
-        if (counter->is_open)
-            ARRAY_FOREACH (fd, perf->fds + 0, perf->count)
-                batch_add(&group->engine->batch, *fd);
-    }
+    if (!engine->options.may_use_bpf || n_counters == 0 ||
+        n_counters + OTHER_FDS <= engine->batch_size)
+        return;
+
+    /* A map cannot grow. The old goes first, since its descriptors may be the last ones. */
+    batch_free(take_pointer(&engine->batch));
+    engine->batch_error = batch_load(size, &engine->batch);
+    engine->batch_size = engine->batch ? size : 0;
+    ARRAY_FOREACH (group, state->groups, state->n_groups)
+        ARRAY_FOREACH (counter, (*group)->counters, (*group)->n_counters)
+            if (counter->is_open && (*group)->method == &cpu_method)
+                add_to_batch(engine->batch, counter->handle);
 }
 
 static int fd_of(const struct counter *counter, size_t member)
@@ -127,7 +146,7 @@ static int fd_of(const struct counter *counter, size_t member)
 static void cpu_queue(struct group *group, struct counter *counter)
 {
     for (size_t i = 0; i < group->n_members; i++)
-        batch_queue(&group->engine->batch, fd_of(counter, i), counter->instance);
+        batch_queue(group->engine->batch, fd_of(counter, i), counter->instance);
 }
 
 static const struct tally *leader_tally(const struct group *group, const struct counter *counter)
@@ -141,7 +160,8 @@ static int cpu_read(struct group *group, struct counter *counter, struct perf_re
     int r;
 
     for (size_t i = 0; i < group->n_members; i++)
-        is_batched &= batch_take(&group->engine->batch, fd_of(counter, i), &ret[i]);
+        if (!batch_take(group->engine->batch, fd_of(counter, i), &ret[i]))
+            is_batched = false;
     r = is_batched ? 0 : perf_group_read(counter->handle, ret);
 
     /* A CPU that goes offline stops its counters for good, and reads go on succeeding. */
@@ -152,8 +172,10 @@ static void cpu_close(struct group *group, struct counter *counter)
 {
     struct perf_group *perf = counter->handle;
 
+    /* A counter that the batch held would keep its hardware until the kernel let go of it. */
     ARRAY_FOREACH (fd, perf->fds + 0, perf->count)
-        batch_remove(&group->engine->batch, *fd);
+        if (batch_remove(group->engine->batch, *fd))
+            perf_enable(*fd, false);
     perf_group_close(perf);
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct total *series_total(const struct series *series, int instance)
 {
@@ -15,20 +16,19 @@ struct total *series_add_total(struct series *series, int instance)
     return keyed_add(&series->totals, &series->n_totals, sizeof(struct total), instance);
 }
 
-/* The processor follows a longer array by itself. */
+/* Two totals are enough, since the processor then follows the array by itself. */
 void series_prefetch(const struct series *series)
 {
     enum {
-        CACHE_LINE = 64,
-        FIRST_TOTALS = 2 * sizeof(struct total)
+        CACHE_LINE = 64
     };
+    size_t size = MIN(series->n_totals, 2) * sizeof(struct total);
 
     if (series->group) {
         __builtin_prefetch(&series->group->engine);
         __builtin_prefetch(series->group->members);
     }
-    for (size_t at = 0; at < FIRST_TOTALS && at < series->n_totals * sizeof(struct total);
-         at += CACHE_LINE)
+    for (size_t at = 0; at < size; at += CACHE_LINE)
         __builtin_prefetch((const char *) series->totals + at);
 }
 
@@ -96,7 +96,8 @@ void series_prune(struct scope_state *state, uint64_t plan_number, size_t max)
     size_t n_kept = max;
 
     ARRAY_FOREACH (series, state->series, state->n_series)
-        n_kept += (*series)->last_planned == plan_number;
+        if ((*series)->last_planned == plan_number)
+            n_kept++;
     if (state->n_series > n_kept)
         array_sort(state->series, state->n_series, sizeof(void *), compare_latest_first);
     while (state->n_series > n_kept) {

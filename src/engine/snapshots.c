@@ -2,14 +2,15 @@
 #include "engine/snapshots.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 
 const struct snapshot *snapshots_find(const struct snapshots *snapshots, int client)
 {
-    ARRAY_FOREACH (snapshot, snapshots->items, client == NO_CLIENT ? 0 : snapshots->count)
-        if (snapshot->client == client)
+    ARRAY_FOREACH (snapshot, snapshots->items, snapshots->count)
+        if (snapshot->client == client && client != NO_CLIENT)
             return snapshot;
     return NULL;
 }
@@ -33,28 +34,27 @@ void snapshots_release(struct snapshots *snapshots, int client)
             snapshot->client = NO_CLIENT;
 }
 
-/* Of those that are nobody's, it keeps the one that a new client would get now, and the next. */
+/* A snapshot with no client is kept only if a new client would start from it, now or next. */
 void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot)
 {
     const struct snapshot *start;
-    size_t n_left = 0, n_kept = 0;
+    bool is_start_old;
+    size_t n_kept = 0;
 
     snapshots_release(snapshots, snapshot.client);
     *ARRAY_APPEND(snapshots->items, snapshots->count) = snapshot;
     start = snapshots_start(snapshots, NO_CLIENT, snapshot.taken_at);
+    is_start_old = start->taken_at + SECOND <= snapshot.taken_at;
     ARRAY_FOREACH (other, snapshots->items, snapshots->count) {
-        bool is_for_newcomers =
-            other == start || (other == start + 1 && start->taken_at + SECOND <= snapshot.taken_at);
-
-        if (other->client == NO_CLIENT && !is_for_newcomers)
-            free_pointer(&other->counts);
-        n_left += other->counts != NULL;
-    }
-    ARRAY_FOREACH (other, snapshots->items, snapshots->count)
-        if (other->counts && n_left-- > MAX_SNAPSHOTS)
-            free(other->counts);
-        else if (other->counts)
+        if (other->client != NO_CLIENT || other == start || (other == start + 1 && is_start_old))
             snapshots->items[n_kept++] = *other;
+        else
+            free(other->counts);
+    }
+    if (n_kept > MAX_SNAPSHOTS) {
+        free(snapshots->items[0].counts);
+        memmove(snapshots->items, snapshots->items + 1, --n_kept * sizeof(*snapshots->items));
+    }
     snapshots->count = n_kept;
 }
 

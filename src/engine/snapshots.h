@@ -12,9 +12,10 @@ enum {
 
 struct snapshot {
     uint64_t taken_at;
-    uint64_t interval; /* The one that ended with it. */
+    uint64_t interval; /* The length of the interval that ended with it. */
     int client;        /* Whose latest fetch it is. */
-    void *counts;      /* One block, which is freed with it. */
+    void *counts;      /* One block, which is freed with the snapshot. */
+    size_t n_counts;
 };
 
 struct snapshots {
@@ -22,13 +23,13 @@ struct snapshots {
     size_t count;
 };
 
-/* The client's own, or NULL. */
+/* The client's own snapshot, or NULL. */
 const struct snapshot *snapshots_find(const struct snapshots *snapshots, int client);
 
-/* The client's own, or else the latest that is a second old, or else the oldest; NULL if none. */
+/* The client's own snapshot, or else the latest that is a second old, or the oldest, or NULL. */
 const struct snapshot *snapshots_start(const struct snapshots *snapshots, int client, uint64_t now);
 
-/* Takes it over, in the place of its client's last. Past the limit, the oldest goes. */
+/* Takes over the snapshot, in the place of its client's last. Past the limit, the oldest goes. */
 void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot);
 
 /* The client's snapshot stays for as long as a new client could use it. */

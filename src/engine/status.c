@@ -225,20 +225,27 @@ static void add_cpu_troubles(const struct series *event, char **text)
     }
 }
 
-/* What has gone wrong with its counters, or NULL. */
+/* No line lists a formula's events, so its own reason tells of the first that is in trouble. */
+static char *describe_member_trouble(const struct series *formula)
+{
+    ARRAY_FOREACH (member, formula->members, formula->n_members) {
+        AUTO_FREE char *trouble = NULL;
+
+        if (member->event->group && !member->event->source)
+            add_cpu_troubles(member->event, &trouble);
+        if (trouble)
+            return xasprintf("%s: %s", member->event->name, trouble);
+    }
+    return NULL;
+}
+
+/* What has gone wrong with the series' counters, or NULL. */
 static char *describe_trouble(const struct series *series)
 {
     char *text = series->why_unusable ? xstrdup(series->why_unusable) : NULL;
 
-    /* No line lists a formula's events, so its own reason tells of the first that is in trouble. */
-    ARRAY_FOREACH (member, series->members, series->formula ? series->n_members : 0) {
-        AUTO_FREE char *trouble = NULL;
-
-        if (!text && member->event->group && !member->event->source)
-            add_cpu_troubles(member->event, &trouble);
-        if (trouble)
-            text = xasprintf("%s: %s", member->event->name, trouble);
-    }
+    if (series->formula && !text)
+        return describe_member_trouble(series);
     if (!series->group)
         return text;
     add_cpu_troubles(series->source ? series->source : series, &text);
@@ -323,12 +330,13 @@ struct engine_summary engine_summarize(const struct engine *engine)
         const struct series *series = *item;
         bool is_open = false;
 
-        summary.n_derived +=
-            series->derived && !series->derived->is_builtin && series->n_members > 0;
+        if (series->derived && !series->derived->is_builtin && series->n_members > 0)
+            summary.n_derived++;
         if (!series->group || series->group->method != &cpu_method)
             continue;
         ARRAY_FOREACH (counter, series->group->counters, series->group->n_counters) {
-            summary.n_counters += counter->is_on && counter->error == 0;
+            if (counter->is_on && counter->error == 0)
+                summary.n_counters++;
             is_open |= counter->is_open;
         }
         if (is_open)
@@ -362,9 +370,9 @@ const char *engine_explain_no_bpf(const struct engine *engine, int error)
 
 char *engine_describe_reading(const struct engine *engine)
 {
-    const char *cause = engine_explain_no_bpf(engine, engine->batch.error);
+    const char *cause = engine_explain_no_bpf(engine, engine->batch_error);
 
-    if (engine->batch.reader.n_slots > 0)
+    if (engine->batch)
         return xstrdup("reading counters with BPF, one interrupt for each CPU");
     return cause ? xasprintf("reading counters with read(), one interrupt for each: %s", cause)
                  : NULL;

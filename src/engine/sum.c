@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Sums, and the choice of a derived event's members. Each total is the growth of some events'
- * totals, times their scales. */
+/* Sums of the scaled growth of events' totals, and the choice of a derived event's members. */
 #include "engine/internal.h"
 
 #include <math.h>
@@ -101,10 +100,12 @@ static void add_cpu_addends(struct series *sum)
 
 static bool has_members(const struct series *sum, const struct series_member *members, size_t count)
 {
-    for (size_t i = 0; i < count && count == sum->n_members; i++)
+    if (count != sum->n_members)
+        return false;
+    for (size_t i = 0; i < count; i++)
         if (members[i].event != sum->members[i].event || members[i].scale != sum->members[i].scale)
             return false;
-    return count == sum->n_members;
+    return true;
 }
 
 /* Each cgroup keeps what the old members counted, and takes only what the new ones gain. */
@@ -184,12 +185,6 @@ static int try_alternative(const struct engine *engine, struct series *sum,
     return 0;
 }
 
-static void drop_members(struct series *sum)
-{
-    free_pointer(&sum->members);
-    sum->n_members = 0;
-}
-
 static void bind_derived(const struct engine *engine, struct series *sum)
 {
     const struct plan_derived *derived = sum->derived;
@@ -202,7 +197,7 @@ static void bind_derived(const struct engine *engine, struct series *sum)
             sum->is_on_some_cpus = alternative->is_partial;
             return;
         }
-        drop_members(sum);
+        sum->n_members = 0;
         if (alternative - derived->alternatives < MAX_REASONS)
             text_append(&sum->why_unusable, " || ", "%s", flaw);
     }
@@ -217,11 +212,12 @@ void sum_bind(struct engine *engine, struct series *sum)
 
     sum_update(sum);
     ARRAY_FOREACH (total, sum->totals, sum->n_totals) {
-        total->had_addends |= total->n_addends > 0;
+        if (total->n_addends > 0)
+            total->had_addends = true;
         free_pointer(&total->addends);
         total->n_addends = 0;
     }
-    drop_members(sum);
+    sum->n_members = 0;
     free_pointer(&sum->why_unusable);
     if (sum->per_cpu)
         aggregate_bind(engine, sum);

@@ -15,16 +15,16 @@ struct tally {
     uint64_t waited;             /* Time enabled since it was last seen to run. */
     uint64_t starved_until;      /* raw.enabled when the latest gap for want of a counter ended. */
     bool is_doubtful;            /* The latest reading stepped backwards. */
-    bool has_fallen;             /* Its count did, and not just its times. */
+    bool has_fallen;             /* That reading's count fell, and not just its times. */
     bool is_sparse;              /* The last interval ran for too little of its time. */
 };
 
 /* Why a count may lack a part. */
 enum gap_cause {
     GAP_NONE,
-    GAP_STARVED, /* It had too little time on a counter for an estimate. */
+    GAP_STARVED, /* The event had too little time on a counter for an estimate. */
     GAP_RESET,   /* The count fell, by an amount that is not known. */
-    GAP_UNREAD,  /* It was not read in time, and may have wrapped or saturated. */
+    GAP_UNREAD,  /* The counter was not read in time, and may have wrapped or saturated. */
     GAP_STOPPED, /* The counter stood still while what it measures went on. */
 };
 

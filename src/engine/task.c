@@ -118,16 +118,20 @@ static int open_threads(struct group *group, struct counter *counter, bool is_us
         if (serves_only_some(group->engine->plan->host, (*member)->encoding.pmu))
             own_core = (*member)->encoding.pmu;
 
+    if (options->n_threads == 0)
+        r = open_thread(group, task, options->task, own_core, is_user_only);
+
     /* A thread that has ended has nothing more to count. */
-    for (size_t i = 0; (i == 0 || i < options->n_threads) && (r == 0 || r == -ESRCH); i++)
-        r = open_thread(group, task, options->n_threads > 0 ? options->threads[i] : options->task,
-                        own_core, is_user_only);
+    ARRAY_FOREACH (thread, options->threads, options->n_threads)
+        if (r == 0 || r == -ESRCH)
+            r = open_thread(group, task, *thread, own_core, is_user_only);
     if (r == -ESRCH && task->count > 0)
         r = 0;
 
     ARRAY_FOREACH (member, group->members, group->n_members) {
         (*member)->is_partial = r == 0 && own_core;
-        (*member)->is_user_only &= r == 0;
+        if (r < 0)
+            (*member)->is_user_only = false;
     }
     if (r < 0)
         task_close(group, counter);
@@ -179,8 +183,9 @@ static int threads_enable(struct counter *counter, bool on)
     const struct task_counter *task = counter->handle;
     int r = 0;
 
-    for (size_t index = 0; index < task->count && r == 0; index++)
-        r = perf_enable(task->groups[index]->fds[0], on);
+    ARRAY_FOREACH (perf, task->groups, task->count)
+        if (r == 0)
+            r = perf_enable((*perf)->fds[0], on);
     return r;
 }
 

@@ -17,7 +17,7 @@ static void flush_followed(struct follower *follower)
 static void choose_method(struct follower *follower)
 {
     if (!follower->bpf && follower->events->n_groups > 0 && follower->known.count == 0 &&
-        follower->engine->batch.reader.n_slots > 0)
+        follower->engine->batch)
         follower->bpf_error = cgroup_bpf_load(&follower->bpf);
     follower->method = follower->bpf ? &with_bpf : &without_bpf;
     engine_set_share_method(follower->engine, &follower->method->counter);

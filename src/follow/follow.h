@@ -12,7 +12,7 @@ struct fact {
     union {
         uint64_t number;
         double real;
-        const char *text; /* It belongs to one life, so a path can show only its latest life's. */
+        const char *text; /* A life owns its text, so a path can show only its latest life's. */
     };
 };
 
@@ -71,7 +71,7 @@ bool follow_pause(struct follower *follower, const struct cpuset *cpus, uint64_t
 /* As engine_read(), and brings every life's facts up to date. */
 void follow_read(struct follower *follower);
 
-/* It first stops showing the lives whose `keep` has passed. */
+/* Making the report first stops showing the lives whose `keep` has passed. */
 struct follow_report follow_report(struct follower *follower);
 
 /* Appends the paths that are shown, and the lives of the paths that have had several. */

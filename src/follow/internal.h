@@ -7,7 +7,7 @@
 #include "host/cgroups.h"
 
 struct life {
-    struct share share; /* It comes first, so that the engine's pointer is also the life's. */
+    struct share share; /* The first field, so that the engine's pointer is also the life's. */
     char *path;
     uint64_t serial;
     enum life_state {
@@ -25,7 +25,7 @@ struct life {
     bool seeks_child; /* No look at its directory has found a child. */
 
     uint64_t last_plan;  /* The number of the plan that its counters suit, or 0 if it has none. */
-    uint64_t idle_until; /* It is known not to have run before then. */
+    uint64_t idle_until; /* The life is known not to have run before then. */
     uint64_t joined_at;  /* When counting began without knowing what had run before, or 0. */
     int directory;       /* A descriptor or -errno, while its counters are being opened. */
     void *handle;        /* The method's own. */
@@ -89,7 +89,7 @@ struct follower {
     bool has_new_plan;      /* The jobs' formulas have yet to start their first interval. */
 
     struct map by_path;          /* Each path's latest life. */
-    struct life_list known;      /* Those that wait or are followed, by id. */
+    struct life_list known;      /* The lives that wait or are followed, by id. */
     struct life_list followed;   /* By id. */
     struct life_list waiting[2]; /* Root's and then users', by id. */
     struct life_list ended;      /* In the order that they ended. */

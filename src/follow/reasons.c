@@ -10,13 +10,13 @@ char *follow_describe_method(const struct follower *follower)
 {
     const struct engine *engine = follower->engine;
     const char *cause = engine_explain_no_bpf(
-        engine, engine->batch.error < 0 ? engine->batch.error : follower->bpf_error);
+        engine, engine->batch_error < 0 ? engine->batch_error : follower->bpf_error);
 
     if (follower->events->n_groups == 0)
         return NULL;
     if (follower->bpf)
         return xstrdup("counting cgroups with BPF, on the whole machine's counters");
-    if (engine->batch.error == 0 && follower->bpf_error == -ESRCH)
+    if (engine->batch_error == 0 && follower->bpf_error == -ESRCH)
         cause = "the kernel has no BTF; use one built with CONFIG_DEBUG_INFO_BTF";
     return xasprintf(
         "counting cgroups with the kernel's cgroup events, which take a descriptor for "
