@@ -267,7 +267,7 @@ TEST(a_cpu_that_will_not_open_costs_the_totals_that_it_is_in)
 
 TEST(a_standard_name_that_one_kind_of_core_lacks_has_no_total)
 {
-    SCENE(scene, "alderlake", "[dynamic]\ninstructions 0-3\n"); /* Its P-cores. */
+    SCENE(scene, "alderlake", "[dynamic]\ninstructions 0-3 name=i\n"); /* Its P-cores. */
     ENGINE(engine);
 
     apply(engine, scene);
