@@ -203,6 +203,7 @@ noisy() {
         with_tracefs "$BUILD/pcp-perfevent" stat "${@:3}" -- sh -c 'read -r n; exec "$0" 0 "$n"' "$TOOLS/workload"
 }
 
+# bats test_tags=slow
 @test "--against finds a change of 5%, and none in a program against itself" {
     pmu_for_workload
     verdict() { noisy "$@" --json --against "$dir/base" | jq -r '.against.changes[1].verdict'; }
@@ -214,7 +215,11 @@ noisy() {
     echo "# against itself: $(sort "$dir/itself" | uniq -c | xargs)" >&3
     (($(grep -c same "$dir/itself") >= 19))
     same "$(sort -u "$dir/changed")" higher
+}
 
+@test "--against shows a table of the changes, with a verdict for each" {
+    pmu_for_workload
+    noisy 20 2000 --json -r 10 -o "$dir/base" -e "$CALL"
     output=$(noisy 7 1900 --against "$dir/base" 2>&1)
     fits "$output"
     same "$(sed -n '5s/  .*//p' <<<"$output")" "seconds elapsed"
@@ -232,6 +237,7 @@ noisy() {
     done
 }
 
+# bats test_tags=slow
 @test "the study in docs/profiling.md runs as written, for an ordinary user" {
     need cc perf
     need_paranoid_2

@@ -281,6 +281,7 @@ agrees() {
     awk '{ print $2 ":" $3 "@" substr($1, 5) }' "$dir/opened" | xargs
 }
 
+# bats test_tags=slow
 @test "perf opens our encoding of each kind of spelling" {
     need_perf
     pmu cpu 4 format/event=config:0-7 format/umask=config:8-15 format/ldlat=config1:0-15 format/x=config2:0-7 \
