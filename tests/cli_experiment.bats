@@ -9,7 +9,7 @@ ours() { with_tracefs "$CLI" stat "$@"; }
 
 # both OPTION... COMMAND...: perf stat and ours count the same run, into $dir/perf and $dir/ours.
 both() {
-    with_tracefs perf stat -x , -o "$dir/perf" -e $CALL "$@" "$CLI" stat -x , -o "$dir/ours" -e $CALL "$@" "${command[@]}"
+    with_tracefs perf stat -x , -o "$dir/perf" -e "$CALL" "$@" "$CLI" stat -x , -o "$dir/ours" -e "$CALL" "$@" "${command[@]}"
     sed -i '/^#\|^$/d; s/^ *//' "$dir/perf"
 }
 
@@ -43,7 +43,7 @@ sum_of() { awk -F , -v field="$1" '{ total += $field } END { print total }' "$2"
     echo >&7
     same "$(sum_of 2 "$dir/ours") $(sum_of 2 "$dir/perf")" "5000 5000"
     (($(wc -l <"$dir/ours") >= 2))
-    ours --json -I 10 -e $CALL -- sh -c '"$0" 0 70; sleep 0.3; "$0" 0 7' "$TOOLS/workload" >"$dir/record"
+    ours --json -I 10 -e "$CALL" -- sh -c '"$0" 0 70; sleep 0.3; "$0" 0 7' "$TOOLS/workload" >"$dir/record"
     same "$(jq -c '[([.intervals[].counts[0].value] | add, length > 1), .events[0].median, .intervals[-1].time == .runs[0].elapsed]' "$dir/record")" \
         '[77,true,77,true]'
 }
@@ -73,7 +73,7 @@ sum_of() { awk -F , -v field="$1" '{ total += $field } END { print total }' "$2"
 @test "without a command, -p ends with the process, and -a with a signal" {
     pmu_for_workload
     start_threads
-    ours -I 10 -x , -o "$dir/ours" -e $CALL -p "$pid,$pid" 3>&- &
+    ours -I 10 -x , -o "$dir/ours" -e "$CALL" -p "$pid,$pid" 3>&- &
     wait_until test -s "$dir/ours"
     printf '\n\n' >&7
     wait $!
@@ -208,7 +208,7 @@ noisy() {
     pmu_for_workload
     verdict() { noisy "$@" --json --against "$dir/base" | jq -r '.against.changes[1].verdict'; }
     for seed in {1..20}; do
-        noisy "$seed" 2000 --json -r 10 -o "$dir/base" -e $CALL
+        noisy "$seed" 2000 --json -r 10 -o "$dir/base" -e "$CALL"
         verdict $((100 + seed)) 2000 >>"$dir/itself"
         ((seed > 5)) || verdict $((200 + seed)) 2100 >>"$dir/changed"
     done

@@ -77,14 +77,14 @@ END
 
 @test "every hit of a tracepoint is a sample, and perf's own report agrees" {
     need_tracepoints
-    sample -e $CALL -- sh -c '"$0" 1 & "$0" 1; wait' "$TOOLS/hotspots"
+    sample -e "$CALL" -- sh -c '"$0" 1 & "$0" 1; wait' "$TOOLS/hotspots"
     # The shell asks for its parent too.
     same "$(perfevent report --folded "$dir/out" | awk '/^hotspots;/ { n += $NF } END { print n }')" 60
     same "$(query '[.period, .frequency, .lost]')" '[1,null,0]'
     same "$(query .samples)" "$(perf script -i "$dir/out/perf.data" -F comm | grep -c -e '^ *sh' -e hotspots)"
     same "$(warning few_samples)" ""
 
-    sample -e $CALL -- perl -Mthreads -e '$_->join for map threads->create(sub { getppid for 1..100 }), 1..3'
+    sample -e "$CALL" -- perl -Mthreads -e '$_->join for map threads->create(sub { getppid for 1..100 }), 1..3'
     same "$(query .samples)" 300
 
     # Nothing from before the exec is the command's.
@@ -92,7 +92,7 @@ END
     same "$(query .samples)" 0
     holds "$(warning few_samples)" "there are no samples"
 
-    taskset -c 0 "${WITH_TRACEFS[@]}" "$CLI" record -o "$dir/tenth" -e $CALL -c 10 "$TOOLS/hotspots" 1
+    taskset -c 0 "${WITH_TRACEFS[@]}" "$CLI" record -o "$dir/tenth" -e "$CALL" -c 10 "$TOOLS/hotspots" 1
     same "$(jq -c '[.samples, .weight]' "$dir/tenth/record.json")" '[3,30]'
 }
 
@@ -106,7 +106,7 @@ END
         sample -a -e "$1" -- sh -c ": >$dir/go; cat $dir/done"
         perfevent report --folded "$dir/out" | awk '/^other;/ { n += $NF } END { print n }'
     }
-    same "$(hits $CALL) $(hits "$CALL 1") $(query .mode)" "60 30 system"
+    same "$(hits "$CALL") $(hits "$CALL 1") $(query .mode)" "60 30 system"
 }
 
 @test "the folder has stat's record, and reads the same without the program, perf or perf.data" {
@@ -164,7 +164,7 @@ END
 @test "lost samples are counted" {
     need_tracepoints
     # perf's buffer fills while it is stopped. The last call lets an older kernel report that.
-    sample -e $CALL taskset -c 0 sh -c 'perf=$(pgrep -P $PPID | grep -vx $$); kill -STOP $perf
+    sample -e "$CALL" taskset -c 0 sh -c 'perf=$(pgrep -P $PPID | grep -vx $$); kill -STOP $perf
         perl -e "getppid for 1..50000"; kill -CONT $perf; sleep 0.3; perl -e getppid' 2>"$dir/said"
     query '.samples, .lost'
 

@@ -15,8 +15,8 @@ fake_the_pmu() { FAKE=(env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/at
     events=$CALL,syscalls:sys_enter_openat,sched:sched_process_fork,syscalls:sys_enter_execve
     for command in "exec $TOOLS/workload 0 12345" \
         "$TOOLS/workload 0 12000 & ($TOOLS/workload 0 300; $TOOLS/workload 0 45) & wait"; do
-        with_tracefs perf stat -x , -o "$dir/perf" -e $events -- sh -c "$command"
-        same "$(medians -e $events -- sh -c "$command")" "$(grep '^[0-9]' "$dir/perf" | cut -d , -f 1 | xargs)"
+        with_tracefs perf stat -x , -o "$dir/perf" -e "$events" -- sh -c "$command"
+        same "$(medians -e "$events" -- sh -c "$command")" "$(grep '^[0-9]' "$dir/perf" | cut -d , -f 1 | xargs)"
         same "$(medians -e "{$CALL,cs},$CALL" -- sh -c "$command" | cut -d ' ' -f 1,3)" "12345 12345"
     done
 }
@@ -25,7 +25,7 @@ fake_the_pmu() { FAKE=(env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/at
     pmu_for_workload
     mkfifo "$dir/go" "$dir/done"
     (cat "$dir/go" && workload 0 700 && : >"$dir/done") 3>&- &
-    same "$(medians -a -e $CALL -- sh -c ": >$dir/go; cat $dir/done; $TOOLS/workload $((N_CPUS - 1)) 77")" 777
+    same "$(medians -a -e "$CALL" -- sh -c ": >$dir/go; cat $dir/done; $TOOLS/workload $((N_CPUS - 1)) 77")" 777
 
     pmu uncore_x_0 2 cpumask=0 "events/made=$(cat "$pmus/calls/events/made")"
     on_pmus "$CLI" stat --json -a -e 'uncore_x_*.made' -- "$TOOLS/workload" 0 5 >"$dir/out"
@@ -50,10 +50,10 @@ fake_the_pmu() { FAKE=(env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/at
     printf '%s\n' 100 400 110 90 120 >"$dir/sizes"
     # shellcheck disable=SC2016 # For the inner shell.
     command=(sh -c 'read -r n; exec "$0" 0 "$n"' "$TOOLS/workload")
-    with_tracefs "$CLI" stat --json -o "$dir/out" -r 5 -e $CALL "${command[@]}" <"$dir/sizes"
+    with_tracefs "$CLI" stat --json -o "$dir/out" -r 5 -e "$CALL" "${command[@]}" <"$dir/sizes"
     same "$(jq -c '[.runs[].counts[0].raw], (.events[0] | [.median, .min, .max, (.spread * 110 | round)])' "$dir/out")" \
         $'[100,400,110,90,120]\n[110,90,400,310]'
-    output=$(with_tracefs "$CLI" stat -r 5 -e $CALL "${command[@]}" <"$dir/sizes" 2>&1)
+    output=$(with_tracefs "$CLI" stat -r 5 -e "$CALL" "${command[@]}" <"$dir/sizes" 2>&1)
     holds "$(xargs <<<"$output")" "110 $CALL spread 281.8%"
     fits "$output"
 }

@@ -153,6 +153,7 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
     holds "$output" "the agent counted 50% of what was expected"
 }
 
+# bats test_tags=slow
 @test "instructions and cycles fail on counters that read double" {
     fake_counters 2
     fails_at 2 instructions cycles
@@ -290,6 +291,7 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
     fails_at 0.5 energy
 }
 
+# bats test_tags=slow
 @test "energy is skipped if powercap is absent, stands still or is for root alone" {
     fake_energy GenuineIntel 1e-3 intel-rapl:0=package-0
     mkdir "$dir/class"
@@ -305,6 +307,7 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
     holds "$("${wrapper[@]}" setpriv --reuid=nobody "$dir/cli" verify --json energy)" "run this as root"
 }
 
+# bats test_tags=slow
 @test "memory is skipped if too little is available, or if other traffic could hide a fault" {
     conf '[dynamic]' cpu-clock '[memory_bytes:derived]' 'cpu-clock 100.0'
     start
@@ -321,6 +324,7 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
     skips memory "over half of the 500 MiB available"
 }
 
+# bats test_tags=slow
 @test "a neighbour's faults make a right counter skip, and cannot make a wrong one pass" {
     conf '[dynamic]' 'page-faults 0'
     wrapper=(chrt --other 0) # Both then share the CPU evenly.
@@ -364,6 +368,15 @@ children() { find "$cgroups" -mindepth 1 -type d -printf '%P\n' | sort | xargs; 
     "$BUILD/perfalloc" true
     verify page-faults
     same "$(value perfevent.active)" 0
+}
+
+@test "an agent that serves too little to be judged is refused" {
+    need_stock
+    pmu none 4000
+    conf '[perf]' cpu-clock
+    start_on_mounted_pmus "$(stock pmdaperfevent)" -U root
+    run perfevent verify
+    holds "$status $output" "1 pcp perfevent: pmcd is not running this perfevent agent"
 }
 
 @test "an unknown check is a wrong call, and a missing agent an error" {
