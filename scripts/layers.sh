@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: layers.sh BUILD
-# Fails if an object under BUILD uses a symbol that the table in docs/architecture.md does not allow
-# its layer, which is its first folder under src/. Includes would not tell: a header includes others.
+# Holds each layer, which is a folder of src/, to the table in docs/architecture.md. Fails if a file
+# includes a header, or an object under BUILD uses a symbol, of a layer that the table does not allow.
+# Symbols are checked too because a header includes others, and so lets their functions be called.
 set -euo pipefail
 
 # The sources pick the objects, since BUILD may still have those of deleted files.
@@ -19,8 +20,13 @@ fi
 symbols=$(nm -APD --defined-only "$(cc -print-file-name=libpcp.so)" "$(cc -print-file-name=libpcp_pmda.so)" &&
     cd "$1" && nm -APg "${objects[@]}")
 
+# Each line is "FILE: LAYER/HEADER include". The BPF programs have no -Isrc, and so write ../LAYER/.
+includes=$(find src -name '*.[ch]' | sort | xargs grep -H '^ *# *include' |
+    sed -nE 's,^([^:]*):[^"<]*("(\.\./)*([a-z_]+/[^"]*)"|<(pcp/[^>]*)>).*,\1: \4\5 include,p') || true
+
 awk '
     function complain(message) { print message >"/dev/stderr"; failed = 1 }
+    function allows(layer, other) { return index(" " allowed[layer] " ", " " other " ") }
 
     FILENAME ~ /\.md$/ {
         if (/^\| *`[a-z_]+\/` *\|/ && split($0, cells, "|") == 5) {
@@ -36,7 +42,11 @@ awk '
         sub(/@.*/, "", $2)
         if (layer != "pcp" && !(layer in allowed) && !reported[layer]++)
             complain($1 " the layer " layer " has no row in docs/architecture.md")
-        if ($3 ~ /^[Uvw]$/)
+        if ($3 == "include") {
+            split($2, header, "/")
+            if (layer in allowed && !allows(layer, header[1]))
+                complain($1 " includes " $2 ", but the layer " layer " may not use " header[1])
+        } else if ($3 ~ /^[Uvw]$/)
             uses[++n_uses] = $1 " " $2 " " layer
         else
             owners[$2] = owners[$2] " " layer
@@ -45,7 +55,7 @@ awk '
     # Two programs may each define a symbol of one name.
     function may_use(layer, symbol,    names, i) {
         for (i = split(owners[symbol], names, " "); i > 0; i--)
-            if (index(" " allowed[layer] " ", " " names[i] " "))
+            if (allows(layer, names[i]))
                 return 1
         return 0
     }
@@ -56,4 +66,4 @@ awk '
                 complain(use[1] " uses " use[2] ", but the layer " use[3] " may not use" owners[use[2]])
         }
         exit failed
-    }' docs/architecture.md - <<<"$symbols"
+    }' docs/architecture.md - <<<"$symbols${includes:+$'\n'$includes}"

@@ -14,7 +14,7 @@ object() {
     cc -c -o "build/src/$1.o" "src/$1.c"
 }
 
-@test "the layer check names each symbol that an object may not use" {
+@test "the layer check names each symbol and header that a layer may not use" {
     layers() { "$BATS_TEST_DIRNAME/../scripts/layers.sh" build 2>&1 || echo failed; }
     cd "$dir"
     mkdir docs src
@@ -32,6 +32,15 @@ src/low/deep/c.o: uses pmdaMain, but the layer low may not use pcp
 failed"
 
     rm src/low/deep/c.c
+    printf '#include %s\n' '"low/a.h"' '<pcp/pmapi.h>' '<sys/types.h>' '"beside.h"' >src/high/b.h
+    same "$(layers)" ""
+    printf '#include %s\n' '"low/a.h"' '"high/b.h"' '"../high/b.h"' '<pcp/pmapi.h>' >src/low/deep/c.h
+    same "$(layers)" "src/low/deep/c.h: includes high/b.h, but the layer low may not use high
+src/low/deep/c.h: includes high/b.h, but the layer low may not use high
+src/low/deep/c.h: includes pcp/pmapi.h, but the layer low may not use pcp
+failed"
+
+    rm src/low/deep/c.h
     object new/d 'int d;'
     same "$(layers)" $'src/new/d.o: the layer new has no row in docs/architecture.md\nfailed'
 }
