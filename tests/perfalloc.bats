@@ -279,6 +279,8 @@ ends_with() {
     unset PCP_PMDAS_DIR
     run on_pmus "${fake[@]}" "PCP_CONF=$dir/pcp.conf" "$CLI" stat -o /dev/null -e cycles env
     holds "$output" "the agent is paused"
+    same "$status" 0
+    holds "$output" "PCP_CONF=$dir/pcp.conf"
     lacks "$output" PCP_PMDAS_DIR
     on_pmus "${fake[@]}" "PCP_CONF=$dir/none" "$CLI" stat -o /dev/null -e cycles true
     same "$(value perfevent.perfalloc.pauses)" 1
@@ -330,7 +332,7 @@ ends_with() {
 
 @test "a damaged, truncated or foreign status page is mended" {
     begin
-    page=$lock.status
+    page=$lock.cpus
     for damage in ": >$page" "head -c 99 /dev/urandom >$page" "truncate -s 17 $page" "rm $page" \
         "rm $page; mkfifo $page.x; mv $page.x $page" "echo mine >$page.x; mv $page.x $page"; do
         sh -c "$damage"
@@ -342,11 +344,11 @@ ends_with() {
 @test "a page that no agent of ours stands behind confirms nothing" {
     begin
     hold
-    cp "$lock.status" "$dir/paused"
+    cp "$lock.cpus" "$dir/paused"
     stop
     for make in "cp $dir/paused" mkfifo mkdir "ln -s /dev/zero"; do
-        rm -r "$lock.status"
-        $make "$lock.status"
+        rm -r "$lock.cpus"
+        $make "$lock.cpus"
         run "$PERFALLOC" --strict true
         same "$make: $status" "$make: 1"
     done
@@ -354,7 +356,24 @@ ends_with() {
 
 @test "the status page has the layout of version 1" {
     begin
-    same "$(head -c 9 "$lock.status") $(od -An -j 12 -t u4 "$lock.status" | xargs)" "perfalloc 1 1 $(agent_pid) 0 0"
+    same "$(head -c 8 "$lock.cpus") $(od -An -j 12 -N 20 -t u4 "$lock.cpus" | xargs)" "perfcpus 1 1 $(agent_pid) 0 0"
+    same "$(stat -c %s "$lock".*)" $((32 + 8192 / 8))
+}
+
+@test "a live page confirms a pause only under this name and version" {
+    lock=$dir/perfevent/perflock
+    touch "$lock"
+    # confirms SUFFIX MAGIC VERSION: the status of perfalloc, beside a locked page that says paused.
+    confirms() {
+        perl -MFcntl=:DEFAULT,:seek -e '($path, $magic, $version, @command) = @ARGV;
+            open $page, "+>", $path or die $!;
+            syswrite $page, pack "a12 L L l Q x1024", "$magic\n", $version, 2, $$, 0;
+            $flock = pack "s s x![q] q q i x4", F_WRLCK, SEEK_SET, 0, 0, 0;
+            fcntl $page, F_SETLK, $flock or die $!;
+            print system(@command) >> 8' "$lock.$1" "$2" "$3" "$PERFALLOC" --strict true
+        rm "$lock.$1"
+    }
+    same "$(confirms cpus perfcpus 1) $(confirms cpus perfcpus 2) $(confirms status perfalloc 1)" "0 1 1"
 }
 
 @test "--cpus stops those CPUs' counters, and no other CPU's or uncore one" {
@@ -463,10 +482,11 @@ ends_with() {
     done
 }
 
-@test "in 1,000 hand-overs among 8 racing clients, some killed, no command is counted" {
+# hand_over PAUSES
+hand_over() {
     begin
     seed=0
-    while [ "$(value perfevent.perfalloc.pauses)" -lt 1000 ]; do
+    while [ "$(value perfevent.perfalloc.pauses)" -lt "$1" ]; do
         [ $((seed += 1)) -le 20 ]
         "$TOOLS/race" $seed 100 "$lock" "$BUILD/perfalloc" --strict "$TOOLS/workload" 0 1000 >>"$dir/fates"
     done
@@ -476,17 +496,29 @@ ends_with() {
     same "$(calls)" 3
 }
 
+@test "in 100 hand-overs among 8 racing clients, some killed, no command is counted" {
+    hand_over 100
+}
+
+# bats test_tags=slow
+@test "in 1,000 hand-overs among 8 racing clients, some killed, no command is counted" {
+    hand_over 1000
+}
+
 @test "an idle agent does not wake" {
     begin
     "$PERFALLOC" true
     switches() { grep ctxt_switches "/proc/$(agent_pid)/status"; }
-    sleeps_for_a_second() {
-        local before
-        before=$(switches)
-        sleep 1
-        [ "$(switches)" = "$before" ]
+    # For 200 ms after an open of the lock file, the agent's ppoll() has a timeout. Then it has none.
+    is_asleep_for_good() {
+        local timeout
+        read -r _ _ _ timeout _ <"/proc/$(agent_pid)/syscall"
+        [ "$timeout" = 0x0 ]
     }
-    sleeps_for_a_second || sleeps_for_a_second || sleeps_for_a_second
+    wait_until is_asleep_for_good
+    before=$(switches)
+    sleep 1
+    same "$(switches)" "$before"
 }
 
 @test "pausing in a loop cannot fill the log" {

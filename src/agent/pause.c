@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* Any user can pause the agent in a loop, so the log takes a burst, and then one in each gap. */
+/* Any user can pause the agent in a loop, so after a burst only one pause a minute is logged. */
 #define LOG_GAP (60 * SECOND)
 #define LOG_BURST 20
 
@@ -38,7 +38,7 @@ void pause_update(struct agent *agent)
     cpuset_clear(&pause->cpus);
     pause->cpus = server_request(pause->server);
     if (pause->cpus.n_ranges > 0 && !was_paused) {
-        /* It is described now, while it is sure to be alive. */
+        /* The holder is described now, since it may have ended by the time of logging. */
         pause->waiting_holder = holder_describe(server_find_holder(pause->server));
         pause->began_at = clock_now();
         pause->n_changes++;
@@ -67,7 +67,10 @@ uint64_t pause_deadline(const struct pause *pause)
     return pause->is_switching ? 0 : server_deadline(pause->server);
 }
 
-/* A client's mark is 0 until it has asked. Its first answer covers the time since anyone did. */
+/*
+ * `mark` is the client's: 0 at first, and then 1 more than n_changes at its last fetch. A new client
+ * is told of the pauses since any client last fetched. n_changes is odd during a pause.
+ */
 bool pause_was_missed(struct pause *pause, uint64_t *mark)
 {
     uint64_t since = *mark > 0 ? *mark - 1 : pause->anyone_told;

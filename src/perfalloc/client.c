@@ -54,11 +54,10 @@ int client_open_lock_file(const char *lock_path, char **why)
     return fd;
 }
 
-static struct agent_status read_page(const char *lock_path, enum page_kind kind,
-                                     struct cpuset *paused)
+static struct agent_status read_page(const char *lock_path, struct cpuset *paused)
 {
-    AUTO(status_page_close) struct status_page page = STATUS_PAGE_CLOSED(kind);
-    AUTO_FREE char *path = status_page_path(lock_path, kind);
+    AUTO(status_page_close) struct status_page page = STATUS_PAGE_CLOSED;
+    AUTO_FREE char *path = status_page_path(lock_path);
     struct stat lock_file;
 
     return status_page_read(path, stat(lock_path, &lock_file) == 0 ? lock_file.st_uid : 0, &page,
@@ -68,7 +67,10 @@ static struct agent_status read_page(const char *lock_path, enum page_kind kind,
 int client_lock(const char *lock_path, const struct cpuset *cpus, struct perfalloc_client *ret,
                 char **why)
 {
-    if (read_page(lock_path, PAGE_CPUS, NULL).state > AGENT_PAGE_DAMAGED)
+    enum agent_state state = client_read_status(lock_path).state;
+
+    /* An agent whose page is not ours may know only the whole machine's byte. */
+    if (state == AGENT_ABSENT || state == AGENT_TOO_NEW)
         cpus = &whole_machine;
     for (int tries = 0; tries < MAX_TRIES; tries++) {
         AUTO_CLOSE int lock_fd = client_open_lock_file(lock_path, why);
@@ -100,15 +102,14 @@ void client_unlock(struct perfalloc_client *client)
 
 struct agent_status client_read_status(const char *lock_path)
 {
-    return read_page(lock_path, PAGE_MACHINE, NULL);
+    return read_page(lock_path, NULL);
 }
 
 struct cpuset client_read_paused(const char *lock_path)
 {
     struct cpuset paused = {0};
 
-    for (enum page_kind kind = 0; kind < N_PAGE_KINDS; kind++)
-        read_page(lock_path, kind, &paused);
+    read_page(lock_path, &paused);
     return paused;
 }
 
@@ -119,15 +120,14 @@ bool client_agent_uses(const char *lock_path, uint64_t pmu_mask)
 
 enum client_result client_wait(const struct perfalloc_client *client, uint64_t timeout_ns)
 {
-    enum page_kind kind = cpuset_is_whole_machine(client->cpus) ? PAGE_MACHINE : PAGE_CPUS;
-    AUTO_FREE char *path = status_page_path(client->lock_path, kind);
+    AUTO_FREE char *path = status_page_path(client->lock_path);
     struct stat lock_file;
     uid_t owner = fstat(client->lock_fd, &lock_file) == 0 ? lock_file.st_uid : 0;
     uint64_t start = clock_now();
     uint64_t last_alive = start;
 
     for (;;) {
-        AUTO(status_page_close) struct status_page page = STATUS_PAGE_CLOSED(kind);
+        AUTO(status_page_close) struct status_page page = STATUS_PAGE_CLOSED;
         AUTO(cpuset_clear) struct cpuset paused = {0};
         enum agent_state state = status_page_read(path, owner, &page, &paused).state;
         bool can_confirm = state == AGENT_COUNTING || state == AGENT_PAGE_DAMAGED;

@@ -222,7 +222,8 @@ char *lock_list_holders(const int *fds, size_t n_fds)
             table = read_lock_table();
         add_holder(&list, pid);
         first = find_lock(&table, *fd, pid);
-        list.is_partial |= !first || !table.is_complete;
+        if (!first || !table.is_complete)
+            list.is_partial = true;
         ARRAY_FOREACH (lock, table.locks, table.n_locks)
             if (first && lock != first && strcmp(lock->file, first->file) == 0 &&
                 !is_repeat(&table, lock))

@@ -44,25 +44,23 @@ static int follow_lock_file(struct perfalloc_server *server)
 }
 
 /* A page that cannot be written is closed, so that no client goes on believing it. */
-static void write_pages(struct perfalloc_server *server)
+static void write_page(struct perfalloc_server *server)
 {
-    ARRAY_FOREACH (page, server->pages + 0, N_PAGE_KINDS)
-        if (page->fd >= 0 && status_page_write(page, &server->confirmed, server->pmu_mask) < 0)
-            status_page_close(page);
+    if (server->page.fd >= 0 &&
+        status_page_write(&server->page, &server->confirmed, server->pmu_mask) < 0)
+        status_page_close(&server->page);
 }
 
-/* Writes the pages, and creates any again that is gone, unless another agent has made one. */
+/* Writes the page, and creates it again if it is gone, unless another agent has made one. */
 static void publish(struct perfalloc_server *server)
 {
-    write_pages(server);
-    ARRAY_FOREACH (page, server->pages + 0, N_PAGE_KINDS) {
-        AUTO(status_page_close) struct status_page other = STATUS_PAGE_CLOSED(page->kind);
-        AUTO_FREE char *path = status_page_path(server->path, page->kind);
+    AUTO(status_page_close) struct status_page other = STATUS_PAGE_CLOSED;
+    AUTO_FREE char *path = status_page_path(server->path);
 
-        if (!is_file_at(page->fd, path) &&
-            status_page_read(path, geteuid(), &other, NULL).state == AGENT_ABSENT)
-            status_page_create(path, &server->confirmed, server->pmu_mask, page);
-    }
+    write_page(server);
+    if (!is_file_at(server->page.fd, path) &&
+        status_page_read(path, geteuid(), &other, NULL).state == AGENT_ABSENT)
+        status_page_create(path, &server->confirmed, server->pmu_mask, &server->page);
 }
 
 static int watch_directory(struct perfalloc_server *server)
@@ -79,12 +77,13 @@ static int watch_directory(struct perfalloc_server *server)
 struct perfalloc_server *server_open(const char *lock_path, struct diags *diags)
 {
     struct perfalloc_server *server = xcalloc(1, sizeof(*server));
+    AUTO_FREE char *page_path = status_page_path(lock_path);
     int r;
 
     *server = (struct perfalloc_server){
         .path = xstrdup(lock_path),
         .lock_fd = -1,
-        .pages = {STATUS_PAGE_CLOSED(PAGE_MACHINE), STATUS_PAGE_CLOSED(PAGE_CPUS)},
+        .page = STATUS_PAGE_CLOSED,
         .pmu_mask = UINT64_MAX,
         .notify_fd = -1,
         .fast_poll_until = clock_now() + FAST_POLL_DURATION,
@@ -98,14 +97,10 @@ struct perfalloc_server *server_open(const char *lock_path, struct diags *diags)
     if (r < 0)
         diag_add(diags, DIAG_WARNING, (struct origin){lock_path},
                  "perfalloc cannot work until this file is readable: %s", strerror(-r));
-    ARRAY_FOREACH (page, server->pages + 0, N_PAGE_KINDS) {
-        AUTO_FREE char *path = status_page_path(lock_path, page->kind);
-
-        r = status_page_create(path, &server->confirmed, server->pmu_mask, page);
-        if (r < 0)
-            diag_add(diags, DIAG_WARNING, (struct origin){lock_path},
-                     "perfalloc will get no confirmation: cannot write %s: %s", path, strerror(-r));
-    }
+    r = status_page_create(page_path, &server->confirmed, server->pmu_mask, &server->page);
+    if (r < 0)
+        diag_add(diags, DIAG_WARNING, (struct origin){lock_path},
+                 "perfalloc will get no confirmation: cannot write %s: %s", page_path, strerror(-r));
     return server;
 }
 
@@ -118,25 +113,20 @@ void server_free(struct perfalloc_server *server)
     free(server->deleted_fds);
     close_fd(&server->notify_fd);
     close_fd(&server->lock_fd);
-    ARRAY_FOREACH (page, server->pages + 0, N_PAGE_KINDS)
-        status_page_close(page);
+    status_page_close(&server->page);
     cpuset_clear(&server->confirmed);
     free(server->path);
     free(server);
 }
 
-/* Whether an inotify event is about the lock file or a status page, and not another file. */
+/* Whether an inotify event is about the lock file or the status page, and not another file. */
 static bool is_relevant(const struct perfalloc_server *server, const struct inotify_event *event)
 {
     const char *lock_name = strrchr(server->path, '/') + 1;
-    bool is_ours = event->len == 0 || strcmp(event->name, lock_name) == 0;
+    AUTO_FREE char *page_name = status_page_path(lock_name);
 
-    for (enum page_kind kind = 0; kind < N_PAGE_KINDS && !is_ours; kind++) {
-        AUTO_FREE char *name = status_page_path(lock_name, kind);
-
-        is_ours = strcmp(event->name, name) == 0;
-    }
-    return is_ours;
+    return event->len == 0 || strcmp(event->name, lock_name) == 0 ||
+           strcmp(event->name, page_name) == 0;
 }
 
 /* Reads inotify only once, so that a flood of opens cannot keep the agent from answering pmcd. */
@@ -149,10 +139,12 @@ void server_notice(struct perfalloc_server *server)
     for (ssize_t at = 0; at < length;) {
         const struct inotify_event *event = (const void *) &buffer[at];
 
-        has_changed |= is_relevant(server, event);
-        if (is_relevant(server, event) && (event->mask & IN_CLOSE) == 0)
-            server->fast_poll_until = clock_now() + FAST_POLL_DURATION;
         at += (ssize_t) (sizeof(*event) + event->len);
+        if (!is_relevant(server, event))
+            continue;
+        has_changed = true;
+        if ((event->mask & IN_CLOSE) == 0)
+            server->fast_poll_until = clock_now() + FAST_POLL_DURATION;
     }
     if (!has_changed)
         return;
@@ -191,7 +183,7 @@ static void add_held(struct perfalloc_server *server, struct cpuset *held)
 }
 
 /*
- * A client locks and then reads a page; the agent writes the pages and then tests the lock again.
+ * A client locks and then reads the page; the agent writes the page and then tests the lock again.
  * So at least one sees the other, and no client acts on a confirmation that is being withdrawn.
  */
 struct cpuset server_request(struct perfalloc_server *server)
@@ -209,7 +201,7 @@ struct cpuset server_request(struct perfalloc_server *server)
     kept = cpuset_common(&server->confirmed, &held);
     cpuset_clear(&server->confirmed);
     server->confirmed = kept;
-    write_pages(server);
+    write_page(server);
     atomic_thread_fence(memory_order_seq_cst); /* Pairs with the fence in client_lock(). */
     follow_lock_file(server); /* The inotify event for a new lock file may still be unread. */
     add_held(server, &held);

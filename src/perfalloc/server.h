@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The agent's end of the perfalloc handshake: it watches the lock and writes the status pages. */
+/* The agent's end of the perfalloc handshake: it watches the lock and writes the status page. */
 #pragma once
 
 #include "base/diag.h"
@@ -12,8 +12,8 @@ struct perfalloc_server {
     int *deleted_fds; /* Deleted lock files that a client may still hold. */
     size_t n_deleted;
 
-    struct status_page pages[N_PAGE_KINDS];
-    struct cpuset confirmed; /* What the pages say is paused. */
+    struct status_page page;
+    struct cpuset confirmed; /* What the page says is paused. */
     uint64_t pmu_mask;
 
     int notify_fd;            /* Call server_notice() when this inotify descriptor is readable. */
@@ -21,7 +21,7 @@ struct perfalloc_server {
     uint64_t last_test;       /* When the lock was last tested, or 0 if a test is due now. */
 };
 
-/* Creates the lock file and the status pages. Never fails: problems become warnings in `diags`. */
+/* Creates the lock file and the status page. Never fails: problems become warnings in `diags`. */
 struct perfalloc_server *server_open(const char *lock_path, struct diags *diags);
 void server_free(struct perfalloc_server *server);
 
@@ -34,7 +34,7 @@ void server_announce(struct perfalloc_server *server, uint64_t pmu_mask);
 /* The time at which to call server_request() next. */
 uint64_t server_deadline(const struct perfalloc_server *server);
 
-/* What clients want stopped now. Any other counter may run, since no page confirms it any more. */
+/* The CPUs that clients want stopped now. The page no longer confirms any other as paused. */
 struct cpuset server_request(struct perfalloc_server *server);
 
 /* Tells clients that these counters have stopped. */

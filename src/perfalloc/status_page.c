@@ -18,7 +18,7 @@
 #include "base/clock.h"
 
 /* The page's contents, in native byte order. Later versions must keep `magic` and `version`. */
-struct layout {
+struct page_contents {
     char magic[12];
     uint32_t version;
     uint32_t state;
@@ -31,23 +31,16 @@ enum {
     VERSION = 1
 };
 
-static const struct {
-    const char *suffix;
-    char magic[12];
-    size_t size;
-} kinds[] = {
-    [PAGE_MACHINE] = {"status", "perfalloc\n", offsetof(struct layout, paused_cpus)},
-    [PAGE_CPUS] = {"cpus", "perfcpus\n", sizeof(struct layout)},
-};
+static const char magic[12] = "perfcpus\n";
 
-char *status_page_path(const char *lock_path, enum page_kind kind)
+char *status_page_path(const char *lock_path)
 {
-    return xasprintf("%s.%s", lock_path, kinds[kind].suffix);
+    return xasprintf("%s.cpus", lock_path);
 }
 
 static int map_page(struct status_page *page)
 {
-    void *map = mmap(NULL, sizeof(struct layout), PROT_READ, MAP_SHARED, page->fd, 0);
+    void *map = mmap(NULL, sizeof(struct page_contents), PROT_READ, MAP_SHARED, page->fd, 0);
 
     if (map == MAP_FAILED)
         return -errno;
@@ -58,14 +51,14 @@ static int map_page(struct status_page *page)
 static long futex(const struct status_page *page, int operation, uint32_t value,
                   const struct timespec *timeout)
 {
-    return syscall(SYS_futex, (char *) page->map + offsetof(struct layout, state), operation, value,
+    return syscall(SYS_futex, (char *) page->map + offsetof(struct page_contents, state), operation, value,
                    timeout, NULL, 0);
 }
 
 void status_page_close(struct status_page *page)
 {
     if (page->map)
-        munmap(take_pointer(&page->map), sizeof(struct layout));
+        munmap(take_pointer(&page->map), sizeof(struct page_contents));
     close_fd(&page->fd);
 }
 
@@ -73,16 +66,16 @@ int status_page_write(const struct status_page *page, const struct cpuset *pause
                       uint64_t pmu_mask)
 {
     bool is_whole = cpuset_is_whole_machine(paused);
-    struct layout contents = {"", VERSION, is_whole ? AGENT_PAUSED : AGENT_COUNTING, getpid(),
+    struct page_contents contents = {"", VERSION, is_whole ? AGENT_PAUSED : AGENT_COUNTING, getpid(),
                               pmu_mask};
     ssize_t written;
 
-    memcpy(contents.magic, kinds[page->kind].magic, sizeof(contents.magic));
+    memcpy(contents.magic, magic, sizeof(magic));
     if (!is_whole)
         CPUSET_FOREACH (cpu, paused)
             contents.paused_cpus[cpu / CHAR_BIT] |= (uint8_t) (1 << cpu % CHAR_BIT);
-    written = pwrite(page->fd, &contents, kinds[page->kind].size, 0);
-    if (written != (ssize_t) kinds[page->kind].size)
+    written = pwrite(page->fd, &contents, sizeof(contents), 0);
+    if (written != (ssize_t) sizeof(contents))
         return written < 0 ? -errno : -ENOSPC;
     futex(page, FUTEX_WAKE, INT_MAX, NULL);
     return 0;
@@ -121,7 +114,7 @@ int status_page_create(const char *path, const struct cpuset *paused, uint64_t p
     return r;
 }
 
-static void add_paused(const struct layout *contents, struct cpuset *paused)
+static void add_paused(const struct page_contents *contents, struct cpuset *paused)
 {
     if (contents->state == AGENT_PAUSED)
         cpuset_add_all(paused, &whole_machine);
@@ -133,9 +126,8 @@ static void add_paused(const struct layout *contents, struct cpuset *paused)
 struct agent_status status_page_read(const char *path, uid_t owner, struct status_page *page,
                                      struct cpuset *paused)
 {
-    size_t size = kinds[page->kind].size;
     struct flock probe = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    struct layout contents = {0};
+    struct page_contents contents = {0};
     struct stat status;
     ssize_t got;
 
@@ -145,15 +137,15 @@ struct agent_status status_page_read(const char *path, uid_t owner, struct statu
         return (struct agent_status){AGENT_ABSENT};
 
     /* Read first and test the agent's lock second, so that a dead agent's state is never used. */
-    got = pread(page->fd, &contents, size, 0);
+    got = pread(page->fd, &contents, sizeof(contents), 0);
     if (fcntl(page->fd, F_OFD_GETLK, &probe) < 0 || probe.l_type == F_UNLCK)
         return (struct agent_status){AGENT_ABSENT};
 
-    if (memcmp(contents.magic, kinds[page->kind].magic, sizeof(contents.magic)) != 0)
+    if (memcmp(contents.magic, magic, sizeof(magic)) != 0)
         return (struct agent_status){AGENT_PAGE_DAMAGED, .pmu_mask = UINT64_MAX};
     if (contents.version > VERSION)
         return (struct agent_status){AGENT_TOO_NEW, .pmu_mask = UINT64_MAX};
-    if (got != (ssize_t) size || contents.version != VERSION ||
+    if (got != (ssize_t) sizeof(contents) || contents.version != VERSION ||
         (contents.state != AGENT_COUNTING && contents.state != AGENT_PAUSED))
         return (struct agent_status){AGENT_PAGE_DAMAGED, .pmu_mask = UINT64_MAX};
     map_page(page);

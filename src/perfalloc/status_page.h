@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A status page is a small file beside the lock file, in which the agent says whether it is
+ * The status page is a small file beside the lock file, in which the agent says whether it is
  * counting or paused. Only the agent writes the page, and it holds a write lock on the page to
  * show that it is alive.
  *
@@ -14,16 +14,10 @@
 
 #include "base/cpuset.h"
 
-enum page_kind {
-    PAGE_MACHINE, /* It says paused only when the whole machine is. Every release has this one. */
-    PAGE_CPUS,    /* It adds the CPUs that are paused. An agent that has it can pause some. */
-    N_PAGE_KINDS,
-};
-
 enum agent_state {
     /* The two values that the agent writes in the page. */
-    AGENT_COUNTING = 1,
-    AGENT_PAUSED = 2,
+    AGENT_COUNTING = 1, /* Some CPUs may be paused. */
+    AGENT_PAUSED = 2,   /* The whole machine is paused. */
 
     /* The reasons why a reader cannot use the page. */
     AGENT_PAGE_DAMAGED, /* The agent is alive, and will rewrite the page. */
@@ -43,14 +37,13 @@ struct agent_status {
 };
 
 struct status_page {
-    enum page_kind kind;
     int fd;
     void *map;
 };
 
-#define STATUS_PAGE_CLOSED(which) ((struct status_page){which, -1})
+#define STATUS_PAGE_CLOSED ((struct status_page){-1})
 
-char *status_page_path(const char *lock_path, enum page_kind kind);
+char *status_page_path(const char *lock_path);
 void status_page_close(struct status_page *page);
 
 /* Replaces any page at `path`. The new page is filled and locked before clients can see it. */
