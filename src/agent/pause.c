@@ -68,8 +68,8 @@ uint64_t pause_deadline(const struct pause *pause)
 }
 
 /*
- * `mark` is the client's: 0 at first, and then 1 more than n_changes at its last fetch. A new client
- * is told of the pauses since any client last fetched. n_changes is odd during a pause.
+ * `mark` is the client's: 0 at first, and then 1 more than n_changes at its last fetch. A new
+ * client is told of the pauses since any client last fetched. n_changes is odd during a pause.
  */
 bool pause_was_missed(struct pause *pause, uint64_t *mark)
 {

@@ -90,17 +90,33 @@ char *diag_text(const struct diag *diag, struct map *told)
     return text_printable(brief ? brief : diag->text);
 }
 
-int fail(char **why, int error, const char *format, ...)
+PRINTF_LIKE(2, 0)
+static void set_reason_list(char **reason, const char *format, va_list args)
 {
     AUTO_FREE char *text = NULL;
+
+    if (!reason)
+        return;
+    text = xvasprintf(format, args);
+    free(*reason);
+    *reason = text_printable(text);
+}
+
+int fail(char **why, int error, const char *format, ...)
+{
     va_list args;
 
-    if (!why)
-        return error;
     va_start(args, format);
-    text = xvasprintf(format, args);
+    set_reason_list(why, format, args);
     va_end(args);
-    free(*why);
-    *why = text_printable(text);
     return error;
+}
+
+void set_reason(char **reason, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    set_reason_list(reason, format, args);
+    va_end(args);
 }

@@ -63,3 +63,6 @@ char *diag_text(const struct diag *diag, struct map *told);
  * A NULL `why` means that the caller needs no words.
  */
 int fail(char **why, int error, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* As fail(), where there is a reason to record and no error to return. It frees the old reason. */
+void set_reason(char **reason, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -10,11 +10,12 @@
 #include "config/settings.h"
 #include "config/spelling.h"
 
-struct parser {
+struct config_parser {
     struct config *config;
     struct diags *diags;
-    struct origin origin; /* Of the line being parsed, */
-    const char *start;    /* and its first column. */
+    struct origin origin; /* Of the line being parsed. */
+    const char *start;    /* That line's first character. */
+    size_t first_section; /* The sections before this one are those of earlier files. */
     unsigned alternative; /* || lines so far in this section. */
 };
 
@@ -33,7 +34,7 @@ static char *clean(char *text, bool is_formula)
     return text_trim(text);
 }
 
-static struct config_section *start_section(struct parser *parser, enum section_kind kind)
+static struct config_section *start_section(struct config_parser *parser, enum section_kind kind)
 {
     struct config_section *section =
         ARRAY_APPEND(parser->config->sections, parser->config->n_sections);
@@ -44,7 +45,7 @@ static struct config_section *start_section(struct parser *parser, enum section_
     return section;
 }
 
-static int parse_derived_header(struct parser *parser, char *inside, char *colon, char **why)
+static int parse_derived_header(struct config_parser *parser, char *inside, char *colon, char **why)
 {
     const char *kind = text_trim(colon + 1);
     const char *name;
@@ -77,7 +78,7 @@ static enum section_kind kind_of(const struct strings *names)
     return SECTION_PMU;
 }
 
-static int parse_header(struct parser *parser, char *text, char **why)
+static int parse_header(struct config_parser *parser, char *text, char **why)
 {
     AUTO(strings_clear) struct strings names = {0};
     char *end = strchr(text, ']');
@@ -106,11 +107,11 @@ static int parse_header(struct parser *parser, char *text, char **why)
     return 0;
 }
 
-static struct config_section *current_section(struct parser *parser)
+static struct config_section *current_section(struct config_parser *parser)
 {
     struct config *config = parser->config;
 
-    if (config->n_sections > 0)
+    if (config->n_sections > parser->first_section)
         return &config->sections[config->n_sections - 1];
 
     /* Stock lets a main file have such lines. */
@@ -120,7 +121,7 @@ static struct config_section *current_section(struct parser *parser)
 }
 
 /* A line that is already known to be faulty is kept too, so that no sum goes without it. */
-static void parse_event(struct parser *parser, char *text, char *error)
+static void parse_event(struct config_parser *parser, char *text, char *error)
 {
     struct config_section *section = current_section(parser);
     struct config_line *line = ARRAY_APPEND(section->lines, section->n_lines);
@@ -143,7 +144,7 @@ static void parse_event(struct parser *parser, char *text, char *error)
         diag_add(parser->diags, DIAG_ERROR, line->origin, "%s", line->error);
 }
 
-static void start_alternative(struct parser *parser)
+static void start_alternative(struct config_parser *parser)
 {
     if (current_section(parser)->kind == SECTION_DERIVED)
         parser->alternative++;
@@ -153,7 +154,7 @@ static void start_alternative(struct parser *parser)
 }
 
 /* || belongs on a line of its own, but stock takes it beside a member too. */
-static void parse_events(struct parser *parser, char *text)
+static void parse_events(struct config_parser *parser, char *text)
 {
     for (char *next; text; text = next) {
         next = strstr(text, "||");
@@ -169,7 +170,7 @@ static void parse_events(struct parser *parser, char *text)
     }
 }
 
-static void parse_content(struct parser *parser, char *text)
+static void parse_content(struct config_parser *parser, char *text)
 {
     enum section_kind kind = current_section(parser)->kind;
     AUTO_FREE char *why = NULL;
@@ -191,7 +192,7 @@ static void parse_content(struct parser *parser, char *text)
             "that follows 0:: in /proc/PID/cgroup");
 }
 
-static void parse_line(struct parser *parser, char *text)
+static void parse_line(struct config_parser *parser, char *text)
 {
     const struct config *config = parser->config;
     AUTO_FREE char *why = NULL;
@@ -201,11 +202,10 @@ static void parse_line(struct parser *parser, char *text)
         fail(&why, -E2BIG, "the line is longer than the limit of %d KiB", CONFIG_MAX_LINE >> 10);
         text[64] = '\0'; /* Enough to tell a header from an event. */
     }
-    text = clean(text, config->n_sections > 0 &&
+    text = clean(text, config->n_sections > parser->first_section &&
                            config->sections[config->n_sections - 1].kind == SECTION_FORMULAS);
     if (text[0] == '\0' && !why)
         return;
-    parser->config->n_used++;
 
     if (text[0] == '\0') {
         diag_add(parser->diags, DIAG_ERROR, parser->origin, "%s", why);
@@ -232,7 +232,7 @@ char *config_cut_line(char **text)
     char *line = *text;
     char *end = line + strcspn(line, "\r\n");
 
-    *text = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
+    *text = end + (text_after(end, "\r\n") ? 2 : strnlen(end, 1));
     *end = '\0';
     return line;
 }
@@ -246,53 +246,41 @@ static struct config *config_new(struct origin origin)
     return config;
 }
 
-/* Moves one file's part into the whole. Of a setting that has one value, the last is used. */
-static void join(struct config *whole, struct config *part)
+/* The lines that are more than a comment. */
+static unsigned count_used(const char *bytes, size_t length)
 {
-    ARRAY_FOREACH (section, part->sections, part->n_sections)
-        *ARRAY_APPEND(whole->sections, whole->n_sections) = *section;
-    part->n_sections = 0;
-    ARRAY_FOREACH (glob, part->cgroups.globs.items, part->cgroups.globs.count)
-        strings_take(&whole->cgroups.globs, take_pointer(glob));
-    whole->cgroups.presets |= part->cgroups.presets;
-    whole->cgroups.max = part->cgroups.max;
-    whole->cgroups.keep = part->cgroups.keep;
-    cpuset_add_all(&whole->skipped_cpus, &part->skipped_cpus);
-    whole->skips_isolated |= part->skips_isolated;
-    whole->n_used += part->n_used;
-    if (part->tables) {
-        free(whole->tables);
-        whole->tables = take_pointer(&part->tables);
+    AUTO_FREE char *text = xstrndup(bytes, length);
+    unsigned count = 0;
+
+    for (char *rest = text; *rest != '\0';) {
+        char *line = config_cut_line(&rest);
+
+        if (strlen(line) > CONFIG_MAX_LINE || clean(line, false)[0] != '\0')
+            count++;
     }
+    return count;
 }
 
-/* A file that is refused adds nothing to the whole, or to the messages. */
-static int parse_file(struct config *whole, struct origin origin, const char *bytes, size_t length,
+/* A file that is refused adds nothing to the config, or to the messages. */
+static int parse_file(struct config *config, struct origin origin, const char *bytes, size_t length,
                       struct diags *diags, char **why)
 {
-    AUTO(diags_clear) struct diags own = {0};
     AUTO_FREE char *text = xstrndup(bytes, length);
-    struct parser parser = {config_new(origin), &own, origin};
-    int r = 0;
+    struct config_parser parser = {config, diags, origin, .first_section = config->n_sections};
+    unsigned n_used = config->n_used + count_used(bytes, length);
 
-    parser.config->cgroups.max = whole->cgroups.max;
-    parser.config->cgroups.keep = whole->cgroups.keep;
     if (memchr(bytes, '\0', length))
-        r = fail(why, -EILSEQ, "the file holds NUL bytes, as UTF-16 does; save it as UTF-8");
-    for (char *rest = text; r == 0 && *rest != '\0';) {
+        return fail(why, -EILSEQ, "the file holds NUL bytes, as UTF-16 does; save it as UTF-8");
+    if (n_used > CONFIG_MAX_LINES)
+        return fail(why, -E2BIG,
+                    "the file%s has more than the limit of %d events and headers; remove some",
+                    config->n_used > 0 ? ", with those before it," : "", CONFIG_MAX_LINES);
+    config->n_used = n_used;
+    for (char *rest = text; *rest != '\0';) {
         parser.origin.line++;
         parse_line(&parser, config_cut_line(&rest));
-        if (whole->n_used + parser.config->n_used > CONFIG_MAX_LINES)
-            r = fail(why, -E2BIG,
-                     "the file%s has more than the limit of %d events and headers; remove some",
-                     whole->n_used > 0 ? ", with those before it," : "", CONFIG_MAX_LINES);
     }
-    if (r == 0)
-        join(whole, parser.config);
-    ARRAY_FOREACH (diag, own.items, r == 0 ? own.count : 0)
-        diag_add(diags, diag->severity, diag->origin, "%s", diag->text);
-    config_free(parser.config);
-    return r;
+    return 0;
 }
 
 struct config *config_parse(const char *path, const char *bytes, size_t length, struct diags *diags)
@@ -332,7 +320,7 @@ struct config *config_load(const char *path, enum file_wait wait, struct diags *
 
 struct config *config_of_event(const char *text, struct diags *diags)
 {
-    struct parser parser = {config_parse("", "", 0, diags), diags, {"", 1}};
+    struct config_parser parser = {config_new((struct origin){""}), diags, {"", 1}};
     AUTO_FREE char *copy = xstrdup(text);
     char *event = clean(copy, false);
 

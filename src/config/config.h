@@ -106,10 +106,10 @@ struct config {
     char *tables; /* From tables=, or NULL. */
 };
 
-/* These never fail: what is wrong goes into `diags`, whose origins borrow from the config. */
+/* Making a config never fails: what is wrong goes into `diags`, whose origins borrow from it. */
 struct config *config_load(const char *path, enum file_wait wait, struct diags *diags);
 
-/* It takes over the files. */
+/* The config takes over the files. */
 struct config *config_of_files(struct config_files files, struct diags *diags);
 
 /* One file's text. The path must outlive the config. */

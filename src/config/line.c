@@ -250,7 +250,8 @@ static void parse_group(struct config_line *line, char *text, bool is_derived, s
              "put name= and other options inside the braces, after a member");
     } else {
         *close++ = '\0';
-        close += *close == ':';
+        if (*close == ':')
+            close++;
         modifiers = xstrndup(close, (size_t) (rest - close));
         parse_members(line, text + 1, modifiers, diags);
     }

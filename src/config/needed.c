@@ -8,8 +8,8 @@
 
 static bool has_word(const struct strings *words, const char *word)
 {
-    ARRAY_FOREACH (other, words->items, word ? words->count : 0)
-        if (spelled_alike(*other, word))
+    ARRAY_FOREACH (other, words->items, words->count)
+        if (word && spelled_alike(*other, word))
             return true;
     return false;
 }

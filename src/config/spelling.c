@@ -64,15 +64,17 @@ int spelling_check_modifiers(const char *letters, char **why)
                 *wrong, letters);
 }
 
-/* perf allows quotes around the name. */
+/* Cuts name=N out of the terms, which end at a slash. perf allows quotes around N. */
 static void take_name(char *terms, char **ret_name)
 {
-    for (char *term = terms; *term != '/'; term += strcspn(term, ",/"), term += *term == ',') {
+    for (char *term = terms; *term != '/'; term += strspn(term, ",")) {
         size_t length = strcspn(term, ",/");
         size_t skipped = strlen("name=");
 
-        if (strncmp(term, "name=", skipped) != 0)
+        if (strncmp(term, "name=", skipped) != 0) {
+            term += length;
             continue;
+        }
         skipped += strspn(term + skipped, "'\"");
         *ret_name = xstrndup(term + skipped, strcspn(term + skipped, "'\",/"));
         if (term > terms)

@@ -64,7 +64,7 @@ double formula_evaluate(const struct formula *formula, double seconds, formula_l
         values[i] = node->kind == NODE_DURATION ? seconds : node->number;
         if (node->kind == NODE_WORD) {
             values[i] = growth_of(node, context);
-            is_idle &= values[i] == 0;
+            is_idle = is_idle && values[i] == 0;
         }
     }
     for (size_t i = 0; i < formula->n_nodes; i++)
@@ -109,9 +109,9 @@ static void fold_operation(const struct node *node, struct folded *all, double *
         return;
     }
     for (size_t i = 0; i < syntaxes[node->kind].n_args; i++) {
-        is_constant &= all[node->args[i]].is_constant;
-        if (all[node->args[i]].is_constant &&
-            settles(node->kind, i, values[node->args[i]], &values[place])) {
+        if (!all[node->args[i]].is_constant) {
+            is_constant = false;
+        } else if (settles(node->kind, i, values[node->args[i]], &values[place])) {
             all[place].is_constant = true;
             return;
         }

@@ -25,18 +25,18 @@ static const char *const literals[N_LITERALS] = {
     [LITERAL_NUM_CPUS_ONLINE] = "#num_cpus_online",
 };
 
-struct parser {
+struct formula_parser {
     struct formula *formula;
     const char *text;
     unsigned first_column;
-    const char *token; /* The next one, */
-    size_t length;     /* which is 0 at the end. */
+    const char *token; /* The next token. */
+    size_t length;     /* The token's length, or 0 at the end. */
     bool is_number;
     unsigned nesting;
     char **why;
 };
 
-static unsigned column_of(const struct parser *parser)
+static unsigned column_of(const struct formula_parser *parser)
 {
     return parser->first_column + (unsigned) (parser->token - parser->text);
 }
@@ -80,7 +80,7 @@ static size_t span_number(const char *text)
 }
 
 /* As in perf, the longer of a number and a word wins, so 4k_pages is a word. */
-static void advance(struct parser *parser)
+static void advance(struct formula_parser *parser)
 {
     const char *next = parser->token + parser->length;
     size_t number, word;
@@ -95,19 +95,19 @@ static void advance(struct parser *parser)
         parser->length = next[0] != '\0';
 }
 
-static bool is_at(const struct parser *parser, const char *text)
+static bool is_at(const struct formula_parser *parser, const char *text)
 {
     return text && parser->length == strlen(text) &&
            strncmp(parser->token, text, parser->length) == 0;
 }
 
-static bool is_at_word(const struct parser *parser)
+static bool is_at_word(const struct formula_parser *parser)
 {
     return !parser->is_number && span_word(parser->token) > 0 && !is_at(parser, "if") &&
            !is_at(parser, "else");
 }
 
-static int refuse(const struct parser *parser, const char *expected)
+static int refuse(const struct formula_parser *parser, const char *expected)
 {
     if (parser->length == 0)
         return fail(parser->why, -EINVAL, "column %u: the formula ends where %s must follow",
@@ -122,7 +122,7 @@ static int refuse(const struct parser *parser, const char *expected)
                                                : "");
 }
 
-static int expect(struct parser *parser, const char *text)
+static int expect(struct formula_parser *parser, const char *text)
 {
     AUTO_FREE char *quoted = xasprintf("'%s'", text);
 
@@ -132,7 +132,7 @@ static int expect(struct parser *parser, const char *text)
     return 0;
 }
 
-static int add(const struct parser *parser, struct node node)
+static int add(const struct formula_parser *parser, struct node node)
 {
     AUTO_FREE char *why = NULL;
     int place = formula_append(parser->formula, node, &why);
@@ -140,7 +140,7 @@ static int add(const struct parser *parser, struct node node)
     return place < 0 ? fail(parser->why, place, "column %u: %s", node.column, why) : place;
 }
 
-static char *take_word(struct parser *parser)
+static char *take_word(struct formula_parser *parser)
 {
     char *word = xstrndup(parser->token, parser->length);
 
@@ -148,8 +148,8 @@ static char *take_word(struct parser *parser)
     return word;
 }
 
-static int refuse_name(const struct parser *parser, const struct node *node, const char *kind,
-                       const struct strings *known)
+static int refuse_name(const struct formula_parser *parser, const struct node *node,
+                       const char *kind, const struct strings *known)
 {
     const char *nearest = spell_nearest(node->word, known);
 
@@ -157,7 +157,7 @@ static int refuse_name(const struct parser *parser, const struct node *node, con
                 kind, nearest ? "; the nearest is " : "", nearest ? nearest : "");
 }
 
-static int add_literal(const struct parser *parser, struct node node)
+static int add_literal(const struct formula_parser *parser, struct node node)
 {
     for (node.index = 0; node.index < N_LITERALS; node.index++)
         if (strcasecmp(node.word, literals[node.index]) == 0)
@@ -165,7 +165,7 @@ static int add_literal(const struct parser *parser, struct node node)
     return refuse_name(parser, &node, "literal", &(struct strings){(char **) literals, N_LITERALS});
 }
 
-static int add_number(const struct parser *parser, struct node node)
+static int add_number(const struct formula_parser *parser, struct node node)
 {
     if (parse_double(node.word, &node.number) < 0)
         return fail(parser->why, -EINVAL, "column %u: %s is too large or too small for a double",
@@ -175,10 +175,10 @@ static int add_number(const struct parser *parser, struct node node)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): `nesting` bounds it. */
-static int parse_expression(struct parser *parser, unsigned precedence);
+static int parse_expression(struct formula_parser *parser, unsigned precedence);
 
 /* Parses the node's next argument, and the text that must follow it. */
-static int parse_argument(struct parser *parser, unsigned precedence, const char *end,
+static int parse_argument(struct formula_parser *parser, unsigned precedence, const char *end,
                           unsigned *ret)
 {
     int r = parse_expression(parser, precedence);
@@ -188,7 +188,7 @@ static int parse_argument(struct parser *parser, unsigned precedence, const char
 }
 
 /* The function's name is the node's word, and the next token is its opening parenthesis. */
-static int parse_call(struct parser *parser, struct node node)
+static int parse_call(struct formula_parser *parser, struct node node)
 {
     AUTO(strings_clear) struct strings functions = {0};
     AUTO_FREE char *event = NULL;
@@ -197,7 +197,8 @@ static int parse_call(struct parser *parser, struct node node)
         if (syntaxes[kind].precedence > 0)
             continue;
         strings_take(&functions, xstrdup(syntaxes[kind].text));
-        node.kind = strcmp(node.word, syntaxes[kind].text) == 0 ? kind : node.kind;
+        if (strcmp(node.word, syntaxes[kind].text) == 0)
+            node.kind = kind;
     }
     if (node.kind == NODE_WORD)
         return refuse_name(parser, &node, "function", &functions);
@@ -216,7 +217,7 @@ static int parse_call(struct parser *parser, struct node node)
     return add(parser, node);
 }
 
-static int parse_operand(struct parser *parser)
+static int parse_operand(struct formula_parser *parser)
 {
     struct node node = {NODE_NEGATE, .column = column_of(parser)};
     AUTO_FREE char *word = NULL;
@@ -249,18 +250,16 @@ static int parse_operand(struct parser *parser)
 }
 
 /* The operator that comes next, if it binds at least so tightly; or else N_NODE_KINDS. */
-static enum node_kind next_operator(const struct parser *parser, unsigned precedence)
+static enum node_kind next_operator(const struct formula_parser *parser, unsigned precedence)
 {
-    enum node_kind kind = NODE_OR;
-
-    while (kind < N_NODE_KINDS &&
-           !(is_at(parser, syntaxes[kind].text) && syntaxes[kind].precedence > 0 &&
-             syntaxes[kind].precedence >= precedence))
-        kind++;
-    return kind;
+    for (enum node_kind kind = NODE_OR; kind < N_NODE_KINDS; kind++)
+        if (syntaxes[kind].precedence > 0 && syntaxes[kind].precedence >= precedence &&
+            is_at(parser, syntaxes[kind].text))
+            return kind;
+    return N_NODE_KINDS;
 }
 
-static int parse_expression(struct parser *parser, unsigned precedence)
+static int parse_expression(struct formula_parser *parser, unsigned precedence)
 {
     int left;
 
@@ -287,7 +286,7 @@ static int parse_expression(struct parser *parser, unsigned precedence)
 
 int formula_parse(const char *text, unsigned column, struct formula *ret, char **why)
 {
-    struct parser parser = {ret, text, column, text, .why = why};
+    struct formula_parser parser = {ret, text, column, text, .why = why};
 
     *ret = (struct formula){0};
     advance(&parser);

@@ -55,11 +55,17 @@ const char *driver_miscounts(const struct host *host, const struct pmu *pmu, uin
     return NULL;
 }
 
+static const struct driver *find_driver(const struct host *host, const struct pmu *pmu)
+{
+    ARRAY_FOREACH (row, drivers, ARRAY_SIZE(drivers))
+        if (pmu_is(pmu, row->pmu) && (!row->cpu || cpu_model_is(&host->cpu, row->cpu)))
+            return &row->driver;
+    return NULL;
+}
+
 void drivers_identify(struct host *host)
 {
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
-        ARRAY_FOREACH (row, drivers, pmu->reach == PMU_UNCORE ? ARRAY_SIZE(drivers) : 0)
-            if (!pmu->driver && pmu_is(pmu, row->pmu) &&
-                (!row->cpu || cpu_model_is(&host->cpu, row->cpu)))
-                pmu->driver = &row->driver;
+        if (pmu->reach == PMU_UNCORE)
+            pmu->driver = find_driver(host, pmu);
 }

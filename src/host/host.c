@@ -21,7 +21,8 @@ bool host_is_hybrid(const struct host *host)
     size_t count = 0;
 
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
-        count += pmu->reach == PMU_CORE;
+        if (pmu->reach == PMU_CORE)
+            count++;
     return count > 1;
 }
 
@@ -33,7 +34,7 @@ bool host_has_smt(const struct host *host)
     return is_active != 0;
 }
 
-/* Only the kernel's build tells which it has. Without that, the usual kind is the safer guess. */
+/* Some NMI watchdogs use no counter. Without the kernel's build options, assume that this does. */
 static bool watchdog_takes_counter(const struct host *host)
 {
     AUTO_FREE char *config = NULL;
@@ -53,7 +54,8 @@ struct host *host_scan(const struct sysroot *root)
         pmus_scan(root, &host->pmus, &host->fault);
 
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
-        host->has_core_pmu |= host_is_core_type(host, pmu->type);
+        if (host_is_core_type(host, pmu->type))
+            host->has_core_pmu = true;
     host->cpu = cpu_model_scan(root);
     sysroot_read(root, &host->release, "/proc/sys/kernel/osrelease");
     drivers_identify(host);

@@ -82,10 +82,10 @@ static void add_channels(struct host *host, const struct fabric *fabric)
 void memory_supply_names(struct host *host)
 {
     ARRAY_FOREACH (box, boxes, ARRAY_SIZE(boxes))
-        ARRAY_FOREACH (pmu, host->pmus.items,
-                       cpu_model_is(&host->cpu, box->cpu) ? host->pmus.count : 0)
-            if (pmu_is(pmu, box->numbered) || pmu_is(pmu, box->stem))
-                name_box(pmu, box);
+        if (cpu_model_is(&host->cpu, box->cpu))
+            ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
+                if (pmu_is(pmu, box->numbered) || pmu_is(pmu, box->stem))
+                    name_box(pmu, box);
     ARRAY_FOREACH (fabric, fabrics, ARRAY_SIZE(fabrics))
         if (cpu_model_is(&host->cpu, fabric->cpu))
             add_channels(host, fabric);

@@ -21,7 +21,7 @@ struct resctrl_total {
 
 static const char *const resource_names[N_RESCTRL_RESOURCES] = {"PERF_PKG", "L3"};
 
-/* Returns how many the resource has. */
+/* Adds the names of the resource's monitoring files to `features`, and returns their number. */
 static size_t scan_features(struct resctrl *resctrl, enum resctrl_resource resource)
 {
     const char *name = resource_names[resource];
@@ -215,13 +215,15 @@ bool resctrl_read(const struct resctrl *resctrl, struct resctrl_domain *domain,
         return false;
 
     ARRAY_FOREACH (known, domain->totals, domain->n_totals)
-        total = strcmp(known->file, file->name) == 0 ? known : total;
+        if (strcmp(known->file, file->name) == 0)
+            total = known;
     if (!total) {
         total = ARRAY_APPEND(domain->totals, domain->n_totals);
         *total = (struct resctrl_total){file->name, domain->inode, reading};
     }
 
-    /* A group falls when a monitor group leaves it, and one made again may start anywhere. */
+    /* A group's count falls when a monitor group leaves, and may be anything if it is made again.
+     */
     if (!file->is_gauge && (reading < total->last || domain->inode != total->inode))
         total->offset += total->last - reading;
     *total = (struct resctrl_total){file->name, domain->inode, reading, total->offset};

@@ -76,7 +76,8 @@ static int scan_units(const struct sysroot *root, struct topology *topology, int
 
         if (r < 0 && !is_unknown(r))
             return r;
-        is_known[unit] |= r == 0;
+        if (r == 0)
+            is_known[unit] = true;
     }
     ids[UNIT_PACKAGE] &= INT_MAX / 2;
     ids[UNIT_CORE] |= ids[UNIT_DIE] << 16;

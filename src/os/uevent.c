@@ -40,7 +40,8 @@ static void parse(const char *message, size_t length, struct host_changes *chang
 
     for (const char *field = message; field < message + length; field += strlen(field) + 1)
         ARRAY_FOREACH (subsystem, subsystems, ARRAY_SIZE(subsystems))
-            changes->has_drivers |= strcmp(field, *subsystem) == 0;
+            if (strcmp(field, *subsystem) == 0)
+                changes->has_drivers = true;
 }
 
 void uevent_read(int fd, struct host_changes *changes)

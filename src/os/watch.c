@@ -13,23 +13,17 @@
 
 struct watched {
     int number;
-    char path[];
+    char *path;
 };
 
-struct watch_number {
-    int number;
-    struct watched *watched;
-};
-
-static struct watch_number *find(const struct watch *watch, int number)
+static struct watched *find(const struct watch *watch, int number)
 {
     return keyed_find(watch->by_number, watch->count, sizeof(*watch->by_number), number);
 }
 
 int watch_add(struct watch *watch, const char *directory)
 {
-    size_t size = strlen(directory) + 1;
-    struct watch_number *added;
+    struct watched *added;
     int number;
 
     if (watch->fd < 0)
@@ -42,10 +36,8 @@ int watch_add(struct watch *watch, const char *directory)
 
     watch_remove(watch, directory);
     added = keyed_add(&watch->by_number, &watch->count, sizeof(*added), number);
-    added->watched = xcalloc(1, sizeof(*added->watched) + size);
-    added->watched->number = number;
-    memcpy(added->watched->path, directory, size);
-    map_add(&watch->by_path, added->watched->path, added->watched);
+    added->path = xstrdup(directory);
+    *(int *) map_make(&watch->by_path, directory, sizeof(number)) = number;
     return 0;
 }
 
@@ -56,13 +48,14 @@ bool watch_has(const struct watch *watch, const char *directory)
 
 void watch_remove(struct watch *watch, const char *directory)
 {
-    AUTO_FREE struct watched *watched = map_get(&watch->by_path, directory);
-    struct watch_number *place = watched ? find(watch, watched->number) : NULL;
+    const int *number = map_get(&watch->by_path, directory);
+    struct watched *place = number ? find(watch, *number) : NULL;
 
     if (!place)
         return;
-    inotify_rm_watch(watch->fd, watched->number);
+    inotify_rm_watch(watch->fd, place->number);
     map_remove(&watch->by_path, directory);
+    free(place->path);
     memmove(place, place + 1,
             (size_t) (&watch->by_number[--watch->count] - place) * sizeof(*place));
 }
@@ -88,7 +81,7 @@ static const struct inotify_event *next_event(struct watch *watch)
 enum watch_event watch_next(struct watch *watch, char **ret_path)
 {
     const struct inotify_event *event;
-    const struct watch_number *parent;
+    const struct watched *parent;
 
     do
         event = next_event(watch);
@@ -100,7 +93,7 @@ enum watch_event watch_next(struct watch *watch, char **ret_path)
     parent = find(watch, event->wd);
     if (!parent)
         return WATCH_OVERFLOW;
-    *ret_path = xasprintf("%s/%s", parent->watched->path, event->name);
+    *ret_path = xasprintf("%s/%s", parent->path, event->name);
     return event->mask & IN_CREATE ? WATCH_MADE : WATCH_REMOVED;
 }
 
@@ -109,7 +102,7 @@ void watch_clear(struct watch *watch)
     close_fd(&watch->fd);
     map_clear(&watch->by_path);
     ARRAY_FOREACH (item, watch->by_number, watch->count)
-        free(item->watched);
+        free(item->path);
     free(watch->by_number);
     *watch = WATCH_NOTHING;
 }

@@ -10,9 +10,9 @@
 
 struct watch {
     int fd; /* To poll; -1 until there is something to watch. */
-    struct watch_number *by_number;
+    struct watched *by_number;
     size_t count;
-    struct map by_path;
+    struct map by_path; /* To each directory's watch number. */
 
     _Alignas(int) char events[4096];
     size_t next, end; /* The part of `events` that is still to be told. */

@@ -100,7 +100,8 @@ struct perfalloc_server *server_open(const char *lock_path, struct diags *diags)
     r = status_page_create(page_path, &server->confirmed, server->pmu_mask, &server->page);
     if (r < 0)
         diag_add(diags, DIAG_WARNING, (struct origin){lock_path},
-                 "perfalloc will get no confirmation: cannot write %s: %s", page_path, strerror(-r));
+                 "perfalloc will get no confirmation: cannot write %s: %s", page_path,
+                 strerror(-r));
     return server;
 }
 

@@ -51,8 +51,8 @@ static int map_page(struct status_page *page)
 static long futex(const struct status_page *page, int operation, uint32_t value,
                   const struct timespec *timeout)
 {
-    return syscall(SYS_futex, (char *) page->map + offsetof(struct page_contents, state), operation, value,
-                   timeout, NULL, 0);
+    return syscall(SYS_futex, (char *) page->map + offsetof(struct page_contents, state), operation,
+                   value, timeout, NULL, 0);
 }
 
 void status_page_close(struct status_page *page)
@@ -66,8 +66,8 @@ int status_page_write(const struct status_page *page, const struct cpuset *pause
                       uint64_t pmu_mask)
 {
     bool is_whole = cpuset_is_whole_machine(paused);
-    struct page_contents contents = {"", VERSION, is_whole ? AGENT_PAUSED : AGENT_COUNTING, getpid(),
-                              pmu_mask};
+    struct page_contents contents = {"", VERSION, is_whole ? AGENT_PAUSED : AGENT_COUNTING,
+                                     getpid(), pmu_mask};
     ssize_t written;
 
     memcpy(contents.magic, magic, sizeof(magic));

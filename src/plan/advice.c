@@ -29,7 +29,8 @@ static bool could_match(const struct strings *names, const struct strings *known
         ARRAY_FOREACH (pmu, known->items, known->count) {
             if (strcasecmp(*name, *pmu) == 0)
                 return true;
-            is_foreign &= architecture_of(*name) != architecture_of(*pmu);
+            if (architecture_of(*name) == architecture_of(*pmu))
+                is_foreign = false;
         }
         if (is_foreign)
             return true;
@@ -40,13 +41,12 @@ static bool could_match(const struct strings *names, const struct strings *known
 void advise_on_header(const struct config_section *section, const struct strings *known_pmus,
                       struct diags *diags)
 {
-    static char dynamic[] = "dynamic", cgroup[] = "cgroup", options[] = "options",
-                formulas[] = "formulas";
-    char *keywords[] = {dynamic, cgroup, options, formulas};
+    AUTO(strings_clear)
+    struct strings keywords = strings_split("dynamic cgroup options formulas", " ");
     const char *nearest;
 
     ARRAY_FOREACH (name, section->names.items, section->names.count) {
-        const char *meant = spell_nearest(*name, &(struct strings){keywords, ARRAY_SIZE(keywords)});
+        const char *meant = spell_nearest(*name, &keywords);
 
         if (!meant)
             continue;

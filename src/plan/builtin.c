@@ -32,12 +32,13 @@ struct strings standard_name_lines(const struct host *host, const char *name)
 {
     struct config *builtin = builtin_config();
     struct planner planner = {&(struct plan){host}, &(struct plan_options){0}};
-    AUTO(selection_clear) struct selection selection = select_lines(&planner, builtin);
+    AUTO(selection_clear) struct line_selection selection = select_lines(&planner, builtin);
     struct strings ways = {0};
 
     ARRAY_FOREACH (section, selection.config.sections, selection.config.n_sections) {
-        ARRAY_FOREACH (line, section->lines,
-                       strcmp(section->names.items[0], name) == 0 ? section->n_lines : 0) {
+        if (strcmp(section->names.items[0], name) != 0)
+            continue;
+        ARRAY_FOREACH (line, section->lines, section->n_lines) {
             if (line == section->lines || line[-1].alternative != line->alternative)
                 strings_take(&ways, NULL);
             text_append(&ways.items[ways.count - 1], "", "%s\n", line->event);

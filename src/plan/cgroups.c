@@ -109,8 +109,8 @@ static const char *find_taken_instance(const struct plan *plan, const struct pla
     AUTO_FREE char *instance = xasprintf("cgroup.%s", event->name);
     const struct plan_event *other = map_get(&plan->events.by_name, instance);
 
-    ARRAY_FOREACH (member, group->members, group->n_members)
-        other = strcmp((*member)->name, instance) == 0 ? *member : other;
+    if (!other)
+        other = plan_group_member(group, instance);
     if (other)
         return other->name;
     if (strncmp(event->name, "cgroup.", strlen("cgroup.")) == 0 &&
@@ -131,7 +131,8 @@ static int check_names(const struct plan *plan, const struct plan_group *group, 
                         "%s would name both an event and an event of [cgroup]; give one another "
                         "name with name=",
                         taken);
-        count += !map_get(&plan->cgroup_events.by_name, (*member)->name);
+        if (!map_get(&plan->cgroup_events.by_name, (*member)->name))
+            count++;
     }
     if (count > CONFIG_MAX_CGROUP_EVENTS)
         return fail(why, -EINVAL, "this would pass the limit of %d events in [cgroup]",
@@ -194,37 +195,48 @@ static struct plan_event *first_with_source(const struct plan_events *events,
     return NULL;
 }
 
-/* Each comes with its leader, without which the kernel's cgroup events could not be a group. */
+/* The sources that a formula adds to those of [cgroup]. */
+struct new_sources {
+    const struct plan_event *items[CONFIG_MAX_CGROUP_EVENTS];
+    size_t count;
+};
+
+static int add_source(const struct plan *plan, const struct plan_event *source,
+                      struct new_sources *added, char **why)
+{
+    const struct plan_events *events = &plan->cgroup_events;
+
+    if (first_with_source(events, source))
+        return 0;
+    ARRAY_FOREACH (other, added->items + 0, added->count)
+        if (*other == source)
+            return 0;
+    if (check_source(plan, source, why) < 0)
+        return -ENODEV;
+    if (map_get(&events->by_name, source->name) || find_taken_instance(plan, source->group, source))
+        return fail(why, -EEXIST, "another event of [cgroup] has the name %s", source->name);
+    if (events->count + added->count == CONFIG_MAX_CGROUP_EVENTS)
+        return fail(why, -E2BIG,
+                    "its events would pass the limit of %d for cgroups; list it sooner",
+                    CONFIG_MAX_CGROUP_EVENTS);
+    added->items[added->count++] = source;
+    return 0;
+}
+
+/* Each source's leader is added too, or the kernel's cgroup events could not be a group. */
 int cgroups_plan_for_formula(struct plan *plan, const struct plan_event *const *sources,
                              size_t count, char **why)
 {
     const struct plan_events *events = &plan->cgroup_events;
-    const struct plan_event *added[CONFIG_MAX_CGROUP_EVENTS];
-    size_t n_added = 0;
+    struct new_sources added = {.count = 0};
 
     if (plan->cgroups.globs.count == 0)
         return -ENOENT;
-    for (size_t i = 0; i < 2 * count; i++) {
-        const struct plan_event *source =
-            i % 2 ? sources[i / 2] : sources[i / 2]->group->members[0];
-        bool is_new = !first_with_source(events, source);
-
-        ARRAY_FOREACH (other, added + 0, n_added)
-            is_new &= *other != source;
-        if (!is_new)
-            continue;
-        if (check_source(plan, source, why) < 0)
+    ARRAY_FOREACH (source, sources, count)
+        if (add_source(plan, (*source)->group->members[0], &added, why) < 0 ||
+            add_source(plan, *source, &added, why) < 0)
             return -ENODEV;
-        if (map_get(&events->by_name, source->name) ||
-            find_taken_instance(plan, source->group, source))
-            return fail(why, -EEXIST, "another event of [cgroup] has the name %s", source->name);
-        if (events->count + n_added == CONFIG_MAX_CGROUP_EVENTS)
-            return fail(why, -E2BIG,
-                        "its events would pass the limit of %d for cgroups; list it sooner",
-                        CONFIG_MAX_CGROUP_EVENTS);
-        added[n_added++] = source;
-    }
-    ARRAY_FOREACH (source, added + 0, n_added) {
+    ARRAY_FOREACH (source, added.items + 0, added.count) {
         struct plan_event *event = add_event(plan, *source);
 
         event->source = *source;

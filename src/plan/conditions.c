@@ -36,7 +36,7 @@ static int host_is(const struct host *host, const char *word, char **why)
                 word, known);
 }
 
-/* It holds if any of its words does or, after a !, if none does. */
+/* A condition holds if any of its words does or, after a !, if none does. */
 int condition_holds(const struct host *host, const char *condition, char **why)
 {
     bool is_negated = condition[0] == '!', has_any = false;
@@ -47,7 +47,7 @@ int condition_holds(const struct host *host, const char *condition, char **why)
 
         if (r < 0)
             return r;
-        has_any |= r == 1;
+        has_any = has_any || r == 1;
     }
     return has_any != is_negated;
 }
@@ -61,12 +61,12 @@ static int line_applies(const struct host *host, const struct config_line *line,
 
         if (r < 0)
             return r;
-        applies &= r == 1;
+        applies = applies && r == 1;
     }
     return applies;
 }
 
-static void select_line(struct planner *planner, struct selection *selection,
+static void select_line(struct planner *planner, struct line_selection *selection,
                         struct config_section *section, const struct config_line *line)
 {
     struct config_line *kept;
@@ -89,9 +89,9 @@ static void select_line(struct planner *planner, struct selection *selection,
     }
 }
 
-struct selection select_lines(struct planner *planner, const struct config *config)
+struct line_selection select_lines(struct planner *planner, const struct config *config)
 {
-    struct selection selection = {*config};
+    struct line_selection selection = {*config};
     struct config *selected = &selection.config;
 
     selected->sections = NULL;
@@ -109,7 +109,7 @@ struct selection select_lines(struct planner *planner, const struct config *conf
     return selection;
 }
 
-void selection_clear(struct selection *selection)
+void selection_clear(struct line_selection *selection)
 {
     ARRAY_FOREACH (section, selection->config.sections, selection->config.n_sections)
         free(section->lines);

@@ -24,12 +24,6 @@ enum {
     LIBPFM_BITS = 0x530000, /* libpfm4 sets Intel's enable and interrupt bits itself. */
 };
 
-/* Events of one pool that are to count at the same time. */
-struct load {
-    const struct encoding **events;
-    size_t count;
-};
-
 /* For each counter or register that a load needs, a mask of those that would do. */
 struct needs {
     uint64_t
@@ -240,7 +234,12 @@ bool counters_are_shared(const struct host *host, const struct encoding *a,
     return pool != PERF_TYPE_RAW || !a->pmu || !b->pmu || a->pmu == b->pmu;
 }
 
-static void load_clear(struct load *load)
+void load_add(struct load *load, const struct encoding *event)
+{
+    *ARRAY_APPEND(load->events, load->count) = event;
+}
+
+void load_clear(struct load *load)
 {
     free(load->events);
 }
@@ -250,7 +249,7 @@ static void add_group(const struct host *host, const struct plan_group *group, u
 {
     ARRAY_FOREACH (member, group->members, group->n_members)
         if (encoding_pool(&(*member)->encoding, host) == pool)
-            *ARRAY_APPEND(load->events, load->count) = &(*member)->encoding;
+            load_add(load, &(*member)->encoding);
 }
 
 static bool is_pinned(const struct plan_group *group)
@@ -258,29 +257,27 @@ static bool is_pinned(const struct plan_group *group)
     return group->members[0]->encoding.attr.fields.pinned;
 }
 
-bool counters_fit(const struct plan *plan, const struct encoding *const *events, size_t count)
+bool counters_fit(const struct plan *plan, const struct load *load)
 {
-    AUTO(load_clear) struct load load = {0};
+    AUTO(load_clear) struct load whole = {0};
 
-    ARRAY_FOREACH (event, events, count)
-        *ARRAY_APPEND(load.events, load.count) = *event;
+    ARRAY_FOREACH (event, load->events, load->count)
+        load_add(&whole, *event);
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
         if (is_pinned((*event)->group) && (*event)->verdict == PLAN_COUNT &&
-            counters_are_shared(plan->host, &(*event)->encoding, events[0]))
-            *ARRAY_APPEND(load.events, load.count) = &(*event)->encoding;
-    return can_assign(plan->host, &load, 0);
+            counters_are_shared(plan->host, &(*event)->encoding, load->events[0]))
+            load_add(&whole, &(*event)->encoding);
+    return can_assign(plan->host, &whole, 0);
 }
 
 /* A virtual machine may have fewer counters than its CPU, and only the kernel knows every rule. */
-bool counters_can_group(const struct plan *plan, const struct encoding *const *events, size_t count,
-                        int cpu)
+bool counters_can_group(const struct plan *plan, const struct load *load, int cpu)
 {
-    int r = 0;
+    int r;
 
-    if (!counters_fit(plan, events, count))
+    if (!counters_fit(plan, load))
         return false;
-    if (plan->probe)
-        r = ask_kernel(plan, &(struct load){(const struct encoding **) events, count}, cpu);
+    r = plan->probe ? ask_kernel(plan, load, cpu) : 0;
     return !means_too_many(r) && r != -ENOENT && r != -EOPNOTSUPP;
 }
 

@@ -41,13 +41,21 @@ struct pools {
  */
 struct pools counters_share_out(const struct plan *plan, struct claim *claims, size_t n_claims);
 
+/* Events of one pool that are to count at the same time. */
+struct load {
+    const struct encoding **events;
+    size_t count;
+};
+
+void load_add(struct load *load, const struct encoding *event);
+void load_clear(struct load *load);
+
 /* Whether two events compete for hardware counters. */
 bool counters_are_shared(const struct host *host, const struct encoding *a,
                          const struct encoding *b);
 
-/* Whether events of one pool fit any CPU of this kind, beside the watchdog and pinned groups. */
-bool counters_fit(const struct plan *plan, const struct encoding *const *events, size_t count);
+/* Whether the load fits any CPU of this kind, beside the watchdog and the pinned groups. */
+bool counters_fit(const struct plan *plan, const struct load *load);
 
-/* Whether the events fit, and the kernel also accepts them as one group. */
-bool counters_can_group(const struct plan *plan, const struct encoding *const *events, size_t count,
-                        int cpu);
+/* Whether the load fits, and the kernel also accepts it as one group. */
+bool counters_can_group(const struct plan *plan, const struct load *load, int cpu);

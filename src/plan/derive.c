@@ -5,10 +5,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* The events that a member's line stands for. Many derived events may have the same line. */
 struct match {
-    char *key;
     struct plan_member *members; /* With the scales that sysfs gives, once a line asks for them. */
     size_t n_members;
     bool has_scales;
@@ -21,7 +21,7 @@ struct deriver {
     bool is_builtin; /* The section in hand is one of builtin.conf's. */
     struct map derived;
     struct map by_spelling;
-    struct map matches_by_key;
+    struct map matches_by_key; /* It owns the matches, but not what they hold. */
     struct match **matches;
     size_t n_matches;
     size_t n_members;
@@ -88,23 +88,20 @@ static const struct plan_event *find_event(struct deriver *deriver, const struct
     if (!found && (for_cgroups = map_get(&plan->cgroup_events.by_name, name)))
         found = for_cgroups->source;
 
-    /* It may have been given another name. */
+    /* The event's line may have given it another name. */
     return found ? found : map_get(&deriver->by_spelling, encoding.spelling);
 }
 
-/* Takes over the key. */
+/* Finds the match or makes an empty one, and frees the key. */
 static struct match *match_for(struct deriver *deriver, char *key)
 {
     struct match *match = map_get(&deriver->matches_by_key, key);
 
-    if (match) {
-        free(key);
-        return match;
+    if (!match) {
+        match = map_make(&deriver->matches_by_key, key, sizeof(*match));
+        *ARRAY_APPEND(deriver->matches, deriver->n_matches) = match;
     }
-    match = xcalloc(1, sizeof(*match));
-    match->key = key;
-    map_add(&deriver->matches_by_key, key, match);
-    *ARRAY_APPEND(deriver->matches, deriver->n_matches) = match;
+    free(key);
     return match;
 }
 
@@ -127,16 +124,10 @@ static void index_event(struct deriver *deriver, const struct plan_event *event)
 }
 
 /* A pattern means every PMU that it matches, so each of their events must be configured. */
-static struct match *match_line(struct deriver *deriver, const struct config_line *line)
+static void fill_match(struct deriver *deriver, const struct config_line *line,
+                       const struct pmu_list *pmus, struct match *match)
 {
-    const struct pmu_list *pmus = pattern_match(&deriver->planner->resolver, line->event);
-    AUTO_FREE char *key = line_key(line);
-    AUTO_FREE char *name = name_from(line->event, deriver->planner->options->naming);
-    struct match *match = match_for(deriver, xasprintf("%d %s", deriver->is_builtin, key));
-    struct match *by_name = match_for(deriver, xasprintf("name=%s", name));
-    bool is_known = match->n_members > 0 || match->missing;
-
-    for (size_t i = 0; !is_known && !match->missing && (i == 0 || i < pmus->count); i++) {
+    for (size_t i = 0; i < MAX(pmus->count, 1); i++) {
         const struct pmu *pmu = pmus->count > 0 ? pmus->items[i] : NULL;
         AUTO_FREE char *spelling = pmu ? pattern_expand(line->event, pmu) : xstrdup(line->event);
         AUTO_FREE char *given =
@@ -144,13 +135,27 @@ static struct match *match_line(struct deriver *deriver, const struct config_lin
         const struct plan_event *event =
             find_event(deriver, line, spelling, given ? given : line->name);
 
-        if (event)
-            match_add(match, event, pmu != NULL);
-        else
-            fail(&match->missing, 0,
-                 "%s is not configured; add it to [dynamic] or to this host's section%s",
-                 pmu ? spelling : "it", text_after(spelling, "RAPL:") ? ", with 'package'" : "");
+        if (!event) {
+            set_reason(&match->missing,
+                       "%s is not configured; add it to [dynamic] or to this host's section%s",
+                       pmu ? spelling : "it",
+                       text_after(spelling, "RAPL:") ? ", with 'package'" : "");
+            return;
+        }
+        match_add(match, event, pmu != NULL);
     }
+}
+
+static struct match *match_line(struct deriver *deriver, const struct config_line *line)
+{
+    const struct pmu_list *pmus = pattern_match(&deriver->planner->resolver, line->event);
+    AUTO_FREE char *key = line_key(line);
+    AUTO_FREE char *name = name_from(line->event, deriver->planner->options->naming);
+    struct match *match = match_for(deriver, xasprintf("%d %s", deriver->is_builtin, key));
+    struct match *by_name = match_for(deriver, xasprintf("name=%s", name));
+
+    if (match->n_members == 0 && !match->missing)
+        fill_match(deriver, line, pmus, match);
     return match->missing && pmus->count == 0 && by_name->n_members > 0 ? by_name : match;
 }
 
@@ -223,10 +228,11 @@ static int check_reach(const struct plan *plan, const struct match *match,
         cpuset_add_all(&measured, &member->event->coverage.measured);
     unreached = cpuset_without(is_uncore ? &plan->host->topology.online : &plan->usable, &measured);
 
-    /* Each CPU's own count is whole, whatever the others lack. */
-    alternative->is_partial |= unreached.n_ranges > 0;
-    if (unreached.n_ranges == 0 || !is_uncore)
+    if (unreached.n_ranges == 0)
         return 0;
+    alternative->is_partial = true;
+    if (!is_uncore)
+        return 0; /* Each CPU's own count is whole, whatever the others lack. */
     list = cpuset_format(&unreached);
     return fail(why, -ENOENT,
                 "the kernel has no such PMU for CPU %s; reload its driver with every CPU online",
@@ -259,10 +265,11 @@ static int add_line(struct deriver *deriver, const struct config_line *line,
         if (r == 0)
             r = check_member(deriver, line, member, why);
     }
-    match->has_scales |= line->scaling == SCALE_SYSFS;
-    return r == 0 && deriver->is_builtin
-               ? check_reach(deriver->planner->plan, match, alternative, why)
-               : r;
+    if (line->scaling == SCALE_SYSFS)
+        match->has_scales = true;
+    if (r < 0 || !deriver->is_builtin)
+        return r;
+    return check_reach(deriver->planner->plan, match, alternative, why);
 }
 
 /* A built-in event has alternatives for every kind of CPU. Drop those that match no event. */
@@ -276,11 +283,18 @@ static void drop_if_unmatched(struct plan_derived *derived)
     }
 }
 
-/* The built-in events for energy and memory traffic are Intel's and AMD's. */
-static bool lacks_advice(const struct deriver *deriver, const struct plan_derived *derived)
+/* The built-in events for energy and memory traffic have alternatives only for Intel and AMD. */
+static void set_flaw(const struct host *host, const struct plan_derived *derived,
+                     const struct config_line *line, const char *why, char **flaw)
 {
-    return derived->is_builtin && derived->is_uncore &&
-           deriver->planner->plan->host->cpu.vendor == VENDOR_OTHER;
+    if (!derived->is_builtin)
+        set_reason(flaw, "%s (%s): %s", line->event, LINE_WORDS(line->origin), why);
+    else if (derived->is_uncore && host->cpu.vendor == VENDOR_OTHER)
+        set_reason(flaw,
+                   "no event is known to give it on this CPU; define it in a section [%s:derived]",
+                   derived->name);
+    else
+        set_reason(flaw, "%s: %s", line->event, why);
 }
 
 static void add_section(struct deriver *deriver, const struct config_section *section,
@@ -295,18 +309,14 @@ static void add_section(struct deriver *deriver, const struct config_section *se
         if (!alternative)
             alternative = ARRAY_APPEND(derived->alternatives, derived->n_alternatives);
         r = add_line(deriver, line, alternative, &why);
-        if (r < 0 && !alternative->flaw && lacks_advice(deriver, derived))
-            fail(&alternative->flaw, r,
-                 "no event is known to give it on this CPU; define it in a section [%s:derived]",
-                 derived->name);
-        if (r < 0 && !alternative->flaw && derived->is_builtin)
-            fail(&alternative->flaw, r, "%s: %s", line->event, why);
         if (r < 0 && !alternative->flaw)
-            fail(&alternative->flaw, r, "%s (%s): %s", line->event, LINE_WORDS(line->origin), why);
+            set_flaw(deriver->planner->plan->host, derived, line, why, &alternative->flaw);
         if (r == -EINVAL && !line->error)
             diag_add(deriver->diags, DIAG_ERROR, line->origin, "%s: %s", line->event, why);
-        derived->has_error |= r == -EINVAL;
-        derived->origin.is_optional |= line->origin.is_optional;
+        if (r == -EINVAL)
+            derived->has_error = true;
+        if (line->origin.is_optional)
+            derived->origin.is_optional = true;
         if (line + 1 == section->lines + section->n_lines ||
             line[1].alternative != line->alternative) {
             drop_if_unmatched(derived);
@@ -400,7 +410,7 @@ static bool suits_cgroups(const struct plan_derived *derived)
         bool suits = !alternative->flaw;
 
         ARRAY_FOREACH (member, alternative->members, alternative->n_members)
-            suits &= member->event->is_source;
+            suits = suits && member->event->is_source;
         if (suits)
             return true;
     }
@@ -411,13 +421,14 @@ static void finish(struct planner *planner, struct plan_derived *derived)
 {
     AUTO_FREE char *why = NULL;
 
-    derived->is_per_cgroup |= suits_cgroups(derived);
+    if (suits_cgroups(derived))
+        derived->is_per_cgroup = true;
     if (planner_reserve_id(planner, FAMILY_DERIVED, derived->name, &why) == 0 &&
         (!derived->is_per_cgroup ||
          planner_reserve_id(planner, FAMILY_CGROUP_DERIVED, derived->name, &why) == 0))
         return;
     ARRAY_FOREACH (alternative, derived->alternatives, derived->n_alternatives)
-        fail(&alternative->flaw, 0, "%s", why);
+        set_reason(&alternative->flaw, "%s", why);
 }
 
 void derive_all(struct planner *planner, const struct config *config)
@@ -425,7 +436,7 @@ void derive_all(struct planner *planner, const struct config *config)
     struct plan *plan = planner->plan;
     struct deriver deriver = {planner, planner->diags};
     struct config *builtin = builtin_config();
-    AUTO(selection_clear) struct selection selection = select_lines(planner, builtin);
+    AUTO(selection_clear) struct line_selection selection = select_lines(planner, builtin);
     AUTO(diags_clear) struct diags ignored = {0};
 
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
@@ -443,14 +454,12 @@ void derive_all(struct planner *planner, const struct config *config)
 
     map_clear(&deriver.derived);
     map_clear(&deriver.by_spelling);
-    map_clear(&deriver.matches_by_key);
     ARRAY_FOREACH (match, deriver.matches, deriver.n_matches) {
-        free((*match)->key);
         free((*match)->members);
         free((*match)->missing);
-        free(*match);
     }
     free(deriver.matches);
+    map_clear(&deriver.matches_by_key);
     config_free(builtin);
 }
 

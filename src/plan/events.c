@@ -101,33 +101,29 @@ static void add_member(const struct plan *plan, struct plan_group *group, struct
     group->cpus = cpuset_common(group->n_members > 0 ? &before : &own, &own);
     if (event->verdict == PLAN_COUNT && group->cpus.n_ranges == 0 && before.n_ranges > 0) {
         event->verdict = PLAN_UNAVAILABLE;
-        fail(&event->reason, 0, "it shares no CPU with the members before it; group it apart");
+        set_reason(&event->reason, "it shares no CPU with the members before it; group it apart");
     }
     *ARRAY_APPEND(group->members, group->n_members) = event;
 }
 
-static enum verdict check_member(const struct plan_event *member, char **why)
+/* -EINVAL means that the line is wrong, and any other error that this host cannot count it. */
+static int check_member(const struct plan_event *member, char **why)
 {
     const struct plan_group *group = member->group;
     const struct encoding *encoding = &member->encoding;
     const struct encoding *leader = &group->members[0]->encoding;
 
-    if (member->verdict != PLAN_COUNT) {
-        fail(why, 0, "%s", member->reason);
-        return member->verdict;
-    }
+    if (member->verdict != PLAN_COUNT)
+        return fail(why, member->verdict == PLAN_INVALID ? -EINVAL : -ENODEV, "%s", member->reason);
     if (group->n_members > 1 && encoding->kind == ENCODING_RAPL)
-        fail(why, 0, "a RAPL event cannot be in a group; give it a line of its own");
-    else if (member != group->members[0] && encoding->attr.fields.pinned)
-        fail(why, 0, "only a whole group can be pinned; write :D after the }");
-    if (*why)
-        return PLAN_INVALID;
-    if (!encoding_needs_slots(encoding) ||
-        (leader->attr.fields.type == encoding->attr.fields.type && encoding_is_slots(leader)))
-        return PLAN_COUNT;
-    fail(why, 0, "it counts only in a group that slots leads; write {%s.slots,%s}",
-         encoding->pmu->name, encoding->spelling);
-    return PLAN_UNAVAILABLE;
+        return fail(why, -EINVAL, "a RAPL event cannot be in a group; give it a line of its own");
+    if (member != group->members[0] && encoding->attr.fields.pinned)
+        return fail(why, -EINVAL, "only a whole group can be pinned; write :D after the }");
+    if (encoding_needs_slots(encoding) &&
+        (leader->attr.fields.type != encoding->attr.fields.type || !encoding_is_slots(leader)))
+        return fail(why, -ENODEV, "it counts only in a group that slots leads; write {%s.slots,%s}",
+                    encoding->pmu->name, encoding->spelling);
+    return 0;
 }
 
 void plan_group_withdraw(struct plan_event *failed_member, enum verdict verdict, const char *why)
@@ -138,10 +134,10 @@ void plan_group_withdraw(struct plan_event *failed_member, enum verdict verdict,
         (*member)->verdict = verdict;
         coverage_clear(&(*member)->coverage);
         if (*member == failed_member)
-            fail(&(*member)->reason, 0, "%s", why);
+            set_reason(&(*member)->reason, "%s", why);
         else
-            fail(&(*member)->reason, 0, "its group's member %s cannot count: %s",
-                 failed_member->encoding.spelling, why);
+            set_reason(&(*member)->reason, "its group's member %s cannot count: %s",
+                       failed_member->encoding.spelling, why);
     }
     cpuset_clear(&group->cpus);
     free_pointer(&group->meters);
@@ -158,15 +154,15 @@ static const struct plan_event *settle(struct plan_group *group, struct plan_eve
     }
     ARRAY_FOREACH (member, group->members, group->n_members) {
         AUTO_FREE char *why = NULL;
-        enum verdict verdict = check_member(*member, &why);
+        int r = check_member(*member, &why);
 
-        if (verdict != PLAN_COUNT) {
-            plan_group_withdraw(*member, verdict, why);
+        if (r < 0) {
+            plan_group_withdraw(*member, r == -EINVAL ? PLAN_INVALID : PLAN_UNAVAILABLE, why);
             return *member;
         }
     }
 
-    /* It counts, but may have had to leave CPUs out. */
+    /* A group that counts has a reason if it had to leave CPUs out. */
     return group->members[0]->reason ? group->members[0] : NULL;
 }
 
@@ -209,13 +205,13 @@ struct plan_group *plan_group_from_line(struct planner *planner, const struct co
     const struct config_line *members = members_of(line, &n_members);
 
     group->scope = planner->options->scope;
-    for (size_t i = 0; i == 0 || i < n_members; i++) {
+    for (size_t i = 0; i < n_members; i++) {
         struct plan_event *event;
 
         lookup.line = &members[i];
         event = event_from(planner, lookup, pmu);
         text_append(&group->key, " ", "%s", event->name);
-        if (i > 0 && plan_group_member(group, event->name)) {
+        if (plan_group_member(group, event->name)) {
             repeated = plan_group_member(group, event->name);
             event_free(event);
             continue;
@@ -297,7 +293,7 @@ static bool clash(const struct plan_event *held, const struct plan_event *added)
     return added->was_named && !spelled_alike(held->encoding.spelling, added->encoding.spelling);
 }
 
-/* Leaves in `added` what is to be freed. */
+/* Makes one event of two lines with the same name. What is to be freed is left in `added`. */
 static void combine(struct plan_event *held, struct plan_event *added, struct diags *diags)
 {
     if (held->origin.is_optional != added->origin.is_optional)
@@ -323,7 +319,7 @@ static void combine(struct plan_event *held, struct plan_event *added, struct di
         diag_add(diags, DIAG_ERROR, added->origin,
                  "alias=%s: %s has one already, and takes no more", added->alias, held->name);
     if (added->verdict == PLAN_INVALID && !held->reason)
-        fail(&held->reason, 0, "%s is left out: %s", LINE_WORDS(added->origin), added->reason);
+        set_reason(&held->reason, "%s is left out: %s", LINE_WORDS(added->origin), added->reason);
 }
 
 bool events_merge(struct plan_events *events, struct plan_group *group, struct diags *diags)

@@ -67,7 +67,7 @@ static struct cpuset choose(const struct plan *plan, const struct encoding *enco
     return cpus;
 }
 
-/* Skipping a core's own counters is the point. Losing a whole uncore unit's must be said. */
+/* Fails if skip_cpus costs the event a whole uncore unit, or a CPU that its line lists. */
 static int check_skipped(const struct plan *plan, const struct encoding *encoding,
                          const struct config_line *line, const struct cpuset *barred, char **why)
 {
@@ -161,8 +161,9 @@ static void locate_meters(struct planner *planner, struct plan_group *group)
 
 static void cover_members(const struct plan *plan, const struct plan_group *group)
 {
-    ARRAY_FOREACH (member, group->members, group->cpus.n_ranges > 0 ? group->n_members : 0)
-        units_cover(plan, *member);
+    ARRAY_FOREACH (member, group->members, group->n_members)
+        if (group->cpus.n_ranges > 0)
+            units_cover(plan, *member);
 }
 
 void place_finish(struct planner *planner, struct plan_group *group)

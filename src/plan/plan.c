@@ -6,8 +6,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* Takes over the key. */
+/* Adds the key to `seen`, frees it, and returns whether it was absent. */
 static bool is_new(struct map *seen, char *key)
 {
     bool was_seen = map_get(seen, key) != NULL;
@@ -73,22 +74,24 @@ static int check_size(struct planner *planner, const struct config *config, char
     size_t n_events = 0, n_expansions = 0;
 
     ARRAY_FOREACH (section, config->sections, config->n_sections) {
-        ARRAY_FOREACH (line, section->lines,
-                       has_events(planner->plan, section) ? section->n_lines : 0) {
-            size_t n_groups = line_pmus(planner, line)->count;
-            size_t count =
-                (n_groups > 0 ? n_groups : 1) * (line->n_members > 0 ? line->n_members : 1);
+        if (!has_events(planner->plan, section))
+            continue;
+        ARRAY_FOREACH (line, section->lines, section->n_lines) {
+            size_t count = MAX(line_pmus(planner, line)->count, 1) * MAX(line->n_members, 1);
 
-            n_events += is_new(&events, line_key(line)) ? count : 0;
-            n_expansions += is_repeat(planner, &lines, section, line) ? 0 : count;
+            if (is_new(&events, line_key(line)))
+                n_events += count;
+            if (!is_repeat(planner, &lines, section, line))
+                n_expansions += count;
             if (n_events <= PLAN_MAX_EVENTS && n_expansions <= PLAN_MAX_EXPANSIONS)
                 continue;
-            fail(why, 0,
-                 "by %s, the file is past the limit of %d events%s; remove some, or narrow the "
-                 "globs",
-                 LINE_WORDS(line->origin),
-                 n_events > PLAN_MAX_EVENTS ? PLAN_MAX_EVENTS : PLAN_MAX_EXPANSIONS,
-                 n_events > PLAN_MAX_EVENTS ? "" : " and repeats of them");
+            set_reason(
+                why,
+                "by %s, the file is past the limit of %d events%s; remove some, or narrow the "
+                "globs",
+                LINE_WORDS(line->origin),
+                n_events > PLAN_MAX_EVENTS ? PLAN_MAX_EVENTS : PLAN_MAX_EXPANSIONS,
+                n_events > PLAN_MAX_EVENTS ? "" : " and repeats of them");
             diag_add(planner->diags, DIAG_ERROR,
                      (struct origin){line->origin.file, .rank = line->origin.rank}, "%s", *why);
             return -E2BIG;
@@ -102,7 +105,7 @@ static void plan_line(struct planner *planner, const struct config_line *line,
 {
     const struct pmu_list *pmus = line_pmus(planner, line);
 
-    for (size_t i = 0; i == 0 || i < pmus->count; i++) {
+    for (size_t i = 0; i < MAX(pmus->count, 1); i++) {
         struct plan_group *group = plan_group_from_line(planner, line, section, position,
                                                         pmus->count > 0 ? pmus->items[i] : NULL);
 
@@ -152,7 +155,8 @@ static void choose_sections(struct plan *plan, const struct config *config, stru
         const struct plan_section *used = plan_section_in(plan, section->origin);
         const char *pmu;
 
-        plan->has_dynamic |= section->kind == SECTION_DYNAMIC;
+        if (section->kind == SECTION_DYNAMIC)
+            plan->has_dynamic = true;
         if (section->kind != SECTION_PMU)
             continue;
         pmu = find_present_pmu(section);
@@ -222,7 +226,7 @@ static void add_unconfigured(struct plan *plan, const struct pmu *pmu, enum nami
 {
     AUTO_FREE bool *is_used = xcalloc(pmu->n_events, sizeof(*is_used));
 
-    ARRAY_FOREACH (event, plan->events.items, pmu->n_events > 0 ? plan->events.count : 0)
+    ARRAY_FOREACH (event, plan->events.items, plan->events.count)
         if ((*event)->encoding.named && (*event)->encoding.pmu == pmu)
             is_used[(*event)->encoding.named - pmu->events] = true;
 
@@ -258,9 +262,11 @@ static void plan_events(struct planner *planner, const struct config *config)
     struct plan *plan = planner->plan;
     const struct config_section *for_cgroups = NULL;
 
+    repeats_note_given_names(planner);
     plan_sections(planner, config, false);
     events_check_aliases(planner);
     plan_sections(planner, config, true);
+    map_clear(&planner->given_names);
     if (!planner->options->is_events_only)
         formulas_plan(planner, config);
     ARRAY_FOREACH (group, plan->events.groups, plan->events.n_groups)
@@ -268,7 +274,8 @@ static void plan_events(struct planner *planner, const struct config *config)
     cgroups_plan_finish(planner);
 
     ARRAY_FOREACH (section, config->sections, config->n_sections)
-        for_cgroups = section->kind == SECTION_CGROUP ? section : for_cgroups;
+        if (section->kind == SECTION_CGROUP)
+            for_cgroups = section;
     if (for_cgroups && plan->cgroup_events.count == 0)
         diag_add(planner->diags, DIAG_WARNING, for_cgroups->origin,
                  "[cgroup] has no events; list those to count for each cgroup");
@@ -298,7 +305,7 @@ const struct plan *plan_build(const struct config *whole, const struct host *hos
                               const struct plan_options *options, struct diags *diags)
 {
     struct plan *plan = xcalloc(1, sizeof(*plan));
-    AUTO(selection_clear) struct selection selection = {0};
+    AUTO(selection_clear) struct line_selection selection = {0};
     const struct config *config = &selection.config;
     struct planner planner = {
         plan, options, {host, whole->tables ? whole->tables : host->root->tables}, diags, config};
@@ -322,7 +329,6 @@ const struct plan *plan_build(const struct config *whole, const struct host *hos
     plan->is_refused = plan->why_empty != NULL;
     if (!options->is_events_only)
         add_extras(&planner, config);
-    map_clear(&planner.given_names);
     resolver_clear(&planner.resolver);
     return plan;
 }

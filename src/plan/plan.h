@@ -60,7 +60,7 @@ struct plan_event {
     const struct plan_event *source;
     bool is_source;
 
-    unsigned n_repeats;    /* In other groups, under other names. */
+    unsigned n_namesakes;  /* The last number that a repeat of it has tried, as in cycles_2. */
     bool has_syntax_error; /* The parser has reported it. */
     bool was_named;
     bool was_placed;
@@ -207,13 +207,13 @@ void plan_free(const struct plan *finished);
 /* The section that is used in the file that `origin` is in, or NULL. */
 const struct plan_section *plan_section_in(const struct plan *plan, struct origin origin);
 
-/* Or NULL. */
+/* NULL if the plan has no derived event of that name. */
 const struct plan_derived *plan_find_derived(const struct plan *plan, const char *name);
 
-/* The perf counters that it asks for, and so the descriptors. */
+/* The perf counters that the plan asks for. Each takes a descriptor. */
 size_t plan_count_counters(const struct plan *plan);
 
-/* Those that each job takes too, where there is no BPF. */
+/* The further counters that each job takes where there is no BPF. */
 size_t plan_count_job_counters(const struct plan *plan);
 
 bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event);

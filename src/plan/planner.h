@@ -13,9 +13,8 @@ struct planner {
     size_t n_new_ids;
     size_t n_nodes; /* Of the formulas so far. */
     size_t n_suggestions;
-    struct map given_names; /* By name= and alias=, once a repeat has needed them. */
-    bool knows_given_names;
-    bool corrects_topdown; /* The file has the line topdown_corrected. */
+    struct map given_names; /* From name= and alias=, while later lines may still take them. */
+    bool corrects_topdown;  /* The file has the line topdown_corrected. */
 };
 
 /* plan.c */
@@ -29,17 +28,17 @@ int planner_reserve_id(struct planner *planner, enum family family, const char *
 /* conditions.c */
 
 /* A config without the lines that if= keeps from this host. It borrows from the whole one. */
-struct selection {
+struct line_selection {
     struct config config;
     struct strings errors;
     size_t n_left_out;
 };
 
-/* For what follows one if=. 1 or 0, or -EINVAL for a word that means nothing. */
+/* Whether the text after one if= fits the host: 1 or 0, or -EINVAL for an unknown word. */
 int condition_holds(const struct host *host, const char *condition, char **why);
 
-struct selection select_lines(struct planner *planner, const struct config *config);
-void selection_clear(struct selection *selection);
+struct line_selection select_lines(struct planner *planner, const struct config *config);
+void selection_clear(struct line_selection *selection);
 
 /* events.c */
 
@@ -59,7 +58,7 @@ void plan_group_free(struct plan_group *group);
 void plan_group_add(const struct plan *plan, struct plan_group *group, struct plan_event *event);
 void plan_group_settle(struct plan_group *group);
 
-/* Or NULL. */
+/* NULL if no member has that name. */
 struct plan_event *plan_group_member(const struct plan_group *group, const char *name);
 
 /* Takes a group out of the count, because of one member. */
@@ -78,6 +77,14 @@ void events_check_aliases(struct planner *planner);
 void event_report(const struct plan_event *event, struct diags *diags);
 
 /* repeats.c */
+
+/* Fills in the planner's given_names. */
+void repeats_note_given_names(struct planner *planner);
+
+/* The first of STEM, STEM_2, STEM_3... that is free, skipping the first *n_used, which it raises.
+ */
+char *unused_name(const struct planner *planner, const struct plan_group *group, const char *stem,
+                  unsigned *n_used);
 
 /* Renames each member that the file already counts in another group: cycles becomes cycles_2. */
 void repeats_rename(struct planner *planner, struct plan_group *group);
@@ -132,12 +139,12 @@ void cgroups_plan_finish(struct planner *planner);
 void derive_all(struct planner *planner, const struct config *config);
 void derived_free(struct plan_derived *derived);
 
-/* formulas.c */
+/* formulas/formulas.c */
 
 /* Adds the formulas and their events. It comes after the file's own events. */
 void formulas_plan(struct planner *planner, const struct config *config);
 
-/* Once the events and the derived events are final. */
+/* Checks each formula's operands, once the events and the derived events are final. */
 void formulas_finish(struct planner *planner);
 void plan_formula_free(struct plan_formula *formula);
 

@@ -23,30 +23,25 @@ static void add_given_names(struct map *names, const struct config_line *line)
         map_add(names, line->alias, line);
 }
 
-/* A later line may have chosen the name for itself. */
-static bool is_given(struct planner *planner, const char *name)
+void repeats_note_given_names(struct planner *planner)
 {
-    const struct config *config = planner->config;
-
-    ARRAY_FOREACH (section, config->sections, planner->knows_given_names ? 0 : config->n_sections) {
+    ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections) {
         ARRAY_FOREACH (line, section->lines, section->n_lines) {
             add_given_names(&planner->given_names, line);
             ARRAY_FOREACH (member, line->members, line->n_members)
                 add_given_names(&planner->given_names, member);
         }
     }
-    planner->knows_given_names = true;
-    return map_get(&planner->given_names, name) != NULL;
 }
 
-static char *unused_name(struct planner *planner, struct plan_event *first,
-                         const struct plan_group *group)
+char *unused_name(const struct planner *planner, const struct plan_group *group, const char *stem,
+                  unsigned *n_used)
 {
     for (;;) {
-        AUTO_FREE char *name = xasprintf("%s_%u", first->name, ++first->n_repeats + 1);
+        AUTO_FREE char *name = ++*n_used == 1 ? xstrdup(stem) : xasprintf("%s_%u", stem, *n_used);
 
         if (!map_get(&planner->plan->events.by_name, name) && !plan_group_member(group, name) &&
-            !is_given(planner, name))
+            !map_get(&planner->given_names, name))
             return take_pointer(&name);
     }
 }
@@ -61,6 +56,7 @@ static const struct plan_group *find_twin(const struct plan_events *events,
     return NULL;
 }
 
+/* Whether another group counts one of this group's events already. */
 static bool has_repeat(const struct plan_events *events, const struct plan_group *group)
 {
     ARRAY_FOREACH (member, group->members, group->n_members) {
@@ -86,8 +82,8 @@ void repeats_rename(struct planner *planner, struct plan_group *group)
         struct plan_event *first = map_get(&events->by_name, member->name);
 
         if (first && is_same_event(first, member)) {
-            char *name =
-                twin ? xstrdup(twin->members[i]->name) : unused_name(planner, first, group);
+            char *name = twin ? xstrdup(twin->members[i]->name)
+                              : unused_name(planner, group, first->name, &first->n_namesakes);
 
             free(member->name);
             member->name = name;

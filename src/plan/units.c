@@ -46,8 +46,11 @@ static struct cpu_domains infer_units(const struct topology *topology, const str
         CPUSET_FOREACH (cpu, &pmu->cpus)
             domains_add(&units, (uint64_t) cpu, cpu);
 
-    /* Several units, and a package with none, look like a mask that is out of date. */
-    ARRAY_FOREACH (package, packages->items, !is_intel && units.count > 1 ? packages->count : 0)
+    if (is_intel || units.count <= 1)
+        return units;
+
+    /* A package that lacks a unit while there are several suggests a mask that is out of date. */
+    ARRAY_FOREACH (package, packages->items, packages->count)
         if (cpuset_count_common(&package->cpus, &pmu->cpus) == 0)
             ARRAY_APPEND(units.items, units.count)->cpus = cpuset_copy(&package->cpus);
     return units;
@@ -95,9 +98,10 @@ static bool repeats_a_file(const struct plan_event *event, int cpu)
     const struct meter *own = NULL;
 
     ARRAY_FOREACH (meter, group->meters, group->n_meters)
-        own = meter->cpu == cpu && meter->msr == 0 ? meter : own;
-    ARRAY_FOREACH (meter, group->meters, own ? group->n_meters : 0)
-        if (cpuset_has(&event->coverage.distinct, meter->cpu) &&
+        if (meter->cpu == cpu && meter->msr == 0)
+            own = meter;
+    ARRAY_FOREACH (meter, group->meters, group->n_meters)
+        if (own && cpuset_has(&event->coverage.distinct, meter->cpu) &&
             strcmp(meter->file, own->file) == 0)
             return true;
     return false;
@@ -113,8 +117,10 @@ static void cover_unit(const struct plan *plan, struct plan_event *event, const 
 
     ARRAY_FOREACH (package, topology->units[UNIT_PACKAGE].items,
                    topology->units[UNIT_PACKAGE].count)
-        n_packages += cpuset_count_common(&package->cpus, unit) > 0;
-    coverage->spans_packages |= n_packages > 1;
+        if (cpuset_count_common(&package->cpus, unit) > 0)
+            n_packages++;
+    if (n_packages > 1)
+        coverage->spans_packages = true;
     if (first >= 0) {
         if (!repeats_a_file(event, first))
             cpuset_add(&coverage->distinct, first);

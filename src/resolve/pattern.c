@@ -39,7 +39,8 @@ static bool is_numbered_form(const char *name, const char *stem)
     /* perf would take imc_1 to mean imc_10 as well. */
     if (rest[0] != '_' && rest > name && strchr(DIGITS, rest[-1]))
         return false;
-    rest += rest[0] == '_';
+    if (rest[0] == '_')
+        rest++;
     return text_made_of(rest, DIGITS) || (strlen(rest) >= 3 && text_made_of(rest, DIGITS "abcdef"));
 }
 

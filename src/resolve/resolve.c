@@ -26,7 +26,7 @@ static enum resolution raw_resolve(const struct lookup *lookup, struct encoding 
     return RESOLVE_FOUND;
 }
 
-/* libpfm4's rapl::NAME is another thing. */
+/* Whether it is our RAPL:NAME, and not libpfm4's rapl::NAME. */
 static bool is_rapl(const char *spelling)
 {
     return text_after(spelling, RAPL_PREFIX) && !text_after(spelling, RAPL_PREFIX ":");
@@ -56,7 +56,9 @@ static void rapl_list(struct listing *listing)
 {
     const struct cpu_model *cpu = &listing->resolver.host->cpu;
 
-    for (enum rapl_kind kind = 0; cpu->vendor != VENDOR_OTHER && kind < N_RAPL_KINDS; kind++) {
+    if (cpu->vendor == VENDOR_OTHER)
+        return;
+    for (enum rapl_kind kind = 0; kind < N_RAPL_KINDS; kind++) {
         AUTO_FREE char *description = rapl_describe(cpu, kind);
         AUTO_FREE char *spelling = xasprintf(RAPL_PREFIX "%s", rapl_name(kind));
 
@@ -71,7 +73,7 @@ static enum resolution sysfs_resolve_if_preferred(const struct lookup *lookup, s
     return lookup->prefers_sysfs ? sysfs_resolve_dotted(lookup, ret, why) : RESOLVE_NOT_MINE;
 }
 
-/* Released files depend on this order, so a new source goes last. */
+/* Users' files depend on this order, so a new source goes last. */
 static resolve_fn *const sources[] = {
     raw_resolve,          rapl_resolve,       sysfs_resolve_if_preferred, libpfm_resolve,
     sysfs_resolve_dotted, tracepoint_resolve, sysfs_resolve_bare,         vendor_resolve,

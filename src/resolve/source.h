@@ -15,10 +15,10 @@ resolve_fn sysfs_resolve_dotted;  /* PMU.EVENT */
 resolve_fn sysfs_resolve_bare;    /* EVENT alone, as perf takes "slots". */
 list_fn libpfm_list, sysfs_list, tracepoint_list, vendor_list;
 
-/* As fail(), for an answer. */
-#define ANSWER(why, answer, ...) (fail(why, 0, __VA_ARGS__), (enum resolution)(answer))
+/* As fail(), but it gives an enum resolution. */
+#define ANSWER(why, answer, ...) (set_reason(why, __VA_ARGS__), (enum resolution)(answer))
 
-/* Whether the listing's glob matches either, and a file could hold the spelling. */
+/* Whether the glob matches the spelling or the description, and a file could hold the spelling. */
 bool listing_wants(const struct listing *listing, const char *spelling, const char *description);
 void listing_add(struct listing *listing, const char *source, const char *spelling,
                  const char *description);

@@ -14,7 +14,7 @@ enum {
     LAST_PHYSICAL_DOMAIN = 2
 };
 
-/* Either name may hold dots, so every PMU is tried. */
+/* Both a PMU's name and an event's may hold dots, so every PMU is tried. */
 const struct pmu_event *sysfs_find(const struct pmus *pmus, const char *spelling,
                                    const struct pmu **ret_pmu)
 {
@@ -100,7 +100,7 @@ static int fill_terms(struct terms *terms, const struct config_line *line, bool 
     return 0;
 }
 
-/* perf ORs the user's value into the kernel's, which gives neither. */
+/* The user's value replaces the kernel's. perf would OR the two, which gives a third event. */
 static void override(struct terms *terms, const struct term *given)
 {
     struct term *term = terms_find(terms, given->name);
@@ -328,7 +328,9 @@ static bool resolve_generic(const struct host *host, const struct terms *terms,
 static const struct table_entry *
 take_vendor_event(struct resolver *resolver, const struct encoding *encoding, struct terms *terms)
 {
-    ARRAY_FOREACH (term, terms->items, encoding->named ? 0 : terms->count) {
+    if (encoding->named)
+        return NULL;
+    ARRAY_FOREACH (term, terms->items, terms->count) {
         const struct table_entry *entry = NULL;
         const char *format;
 

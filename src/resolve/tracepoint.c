@@ -23,7 +23,8 @@ static enum resolution find_events(const struct sysroot *root, const char **ret_
         *ret_directory = *place;
         if (r == 0)
             return RESOLVE_FOUND;
-        was_denied |= r == -EACCES;
+        if (r == -EACCES)
+            was_denied = true;
     }
     if (was_denied && caller_describe().is_root && selinux_is_enforcing(root))
         return ANSWER(why, RESOLVE_DENIED, "a tracepoint needs tracefs; " SELINUX_ADVICE);

@@ -19,8 +19,8 @@ const struct tables *resolver_tables(struct resolver *resolver)
         resolver->tables_error =
             tables_read(resolver->tables_path, id.model, &resolver->tables, &why);
         if (why)
-            fail(&resolver->tables_fault, 0, "the tables in %s are not used: %s",
-                 resolver->tables_path, why);
+            set_reason(&resolver->tables_fault, "the tables in %s are not used: %s",
+                       resolver->tables_path, why);
     }
     return resolver->tables_error == 0 ? &resolver->tables : NULL;
 }
@@ -92,7 +92,8 @@ void vendor_describe(const struct table_entry *entry, const char *terms, struct 
     encoding->scale_unit = unit[0] != '\0' ? xstrdup(unit) : NULL;
     if (cpuset_parse(entry->constraint, &counters) == 0)
         CPUSET_FOREACH (counter, &counters)
-            encoding->counters |= counter < 32 ? 1U << counter : 0;
+            if (counter < 32)
+                encoding->counters |= 1U << counter;
 }
 
 bool vendor_can_encode(struct resolver *resolver, const struct table_entry *entry)

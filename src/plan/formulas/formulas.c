@@ -15,8 +15,8 @@ struct formulas {
     struct planner *planner;
     struct map own; /* The file's definitions, by name. */
     struct map by_name;
-    struct request *requests;
-    size_t n_requests;
+    struct draft *drafts;
+    size_t n_drafts;
     bool is_full;
 };
 
@@ -24,7 +24,7 @@ static void withdraw(struct planner *planner, struct plan_formula *formula, int 
                      const char *why)
 {
     formula->verdict = error == -EINVAL ? PLAN_INVALID : PLAN_UNAVAILABLE;
-    fail(&formula->reason, 0, "%s", why);
+    set_reason(&formula->reason, "%s", why);
     if (formula->is_requested)
         diag_add(planner->diags, error == -EINVAL ? DIAG_ERROR : DIAG_UNAVAILABLE, formula->origin,
                  "%s: %s", formula->name, why);
@@ -43,13 +43,13 @@ static int check_name(const struct plan *plan, const char *name, char **why)
 }
 
 /* NULL if the name is invalid or taken, or there is no room. `line` is NULL for a built-in one. */
-static struct request *add_request(struct formulas *formulas, const char *spelling,
-                                   const struct config_line *line)
+static struct draft *add_draft(struct formulas *formulas, const char *spelling,
+                               const struct config_line *line)
 {
     struct plan *plan = formulas->planner->plan;
     AUTO_FREE char *name = name_from(spelling, NAMES_STRICT);
     AUTO_FREE char *why = NULL;
-    struct request *request;
+    struct draft *draft;
 
     if (map_get(&formulas->by_name, name))
         return NULL;
@@ -65,31 +65,30 @@ static struct request *add_request(struct formulas *formulas, const char *spelli
         formulas->is_full = true;
         return NULL;
     }
-    request = ARRAY_APPEND(formulas->requests, formulas->n_requests);
-    request->formula = xcalloc(1, sizeof(*request->formula));
-    *request->formula =
-        (struct plan_formula){take_pointer(&name), line ? line->origin : plan->origin,
-                              .is_requested = line != NULL, .scopes = ALL_SCOPES};
-    *ARRAY_APPEND(plan->formulas, plan->n_formulas) = request->formula;
-    map_add(&formulas->by_name, request->formula->name, request->formula);
-    return request;
+    draft = ARRAY_APPEND(formulas->drafts, formulas->n_drafts);
+    draft->formula = xcalloc(1, sizeof(*draft->formula));
+    *draft->formula = (struct plan_formula){take_pointer(&name), line ? line->origin : plan->origin,
+                                            .is_requested = line != NULL, .scopes = ALL_SCOPES};
+    *ARRAY_APPEND(plan->formulas, plan->n_formulas) = draft->formula;
+    map_add(&formulas->by_name, draft->formula->name, draft->formula);
+    return draft;
 }
 
 static void define(struct formulas *formulas, const char *name, const struct config_line *line,
                    struct definition definition)
 {
     struct planner *planner = formulas->planner;
-    struct request *request = add_request(formulas, name, line);
+    struct draft *draft = add_draft(formulas, name, line);
     AUTO_FREE char *why = NULL;
     int r;
 
-    if (!request)
+    if (!draft)
         return;
-    request->formula->description = xstrdup(definition.entry ? definition.entry->description : "");
-    r = formula_link(planner, &formulas->own, definition, request, &why);
+    draft->formula->description = xstrdup(definition.entry ? definition.entry->description : "");
+    r = formula_link(planner, &formulas->own, definition, draft, &why);
     if (r < 0) {
-        parts_clear(&request->parts);
-        withdraw(planner, request->formula, r, why);
+        parts_clear(&draft->parts);
+        withdraw(planner, draft->formula, r, why);
     }
 }
 
@@ -137,16 +136,18 @@ struct strings planner_formula_names(struct planner *planner, bool with_groups)
             AUTO(strings_clear) struct strings groups = entry_groups(entry);
 
             strings_take(&names, xstrdup(entry->name));
-            ARRAY_FOREACH (group, groups.items, with_groups ? groups.count : 0)
-                strings_take(&names, take_pointer(group));
+            if (with_groups)
+                ARRAY_FOREACH (group, groups.items, groups.count)
+                    strings_take(&names, take_pointer(group));
         }
     }
+    if (with_groups)
+        return names;
     ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections) {
-        ARRAY_FOREACH (line, section->lines,
-                       section->kind == SECTION_FORMULAS ? section->n_lines : 0)
-            if (line->is_definition && !with_groups)
+        ARRAY_FOREACH (line, section->lines, section->n_lines)
+            if (line->is_definition)
                 strings_take(&names, xstrdup(line->event));
-        if (section->kind == SECTION_DERIVED && !with_groups)
+        if (section->kind == SECTION_DERIVED)
             strings_take(&names, xstrdup(section->names.items[0]));
     }
     return names;
@@ -155,7 +156,7 @@ struct strings planner_formula_names(struct planner *planner, bool with_groups)
 static void refuse_unknown(struct formulas *formulas, const struct config_line *line)
 {
     struct planner *planner = formulas->planner;
-    struct request *request = add_request(formulas, line->event, line);
+    struct draft *draft = add_draft(formulas, line->event, line);
     AUTO(strings_clear) struct strings names = planner_formula_names(planner, true);
     const char *nearest = spell_nearest(line->event, &names);
     AUTO_FREE char *why = xstrdup("there is no formula or group of this name");
@@ -166,8 +167,8 @@ static void refuse_unknown(struct formulas *formulas, const struct config_line *
         text_append(&why, "; ", "%s", planner->resolver.tables_fault);
     else if (!nearest)
         text_append(&why, "; ", "see 'pcp perfevent list'");
-    if (request)
-        withdraw(planner, request->formula, -ENOENT, why);
+    if (draft)
+        withdraw(planner, draft->formula, -ENOENT, why);
 }
 
 /* A built-in formula or group, or else the vendor's. */
@@ -205,14 +206,14 @@ static void define_known(struct formulas *formulas, const struct config_line *li
 static void take_line(struct formulas *formulas, const struct config_line *line)
 {
     const struct config_line *first = map_get(&formulas->own, line->event);
-    struct request *request;
+    struct draft *draft;
 
     if (line->error) {
-        request = !first || first == line ? add_request(formulas, line->event, line) : NULL;
-        if (!request)
+        draft = !first || first == line ? add_draft(formulas, line->event, line) : NULL;
+        if (!draft)
             return;
-        request->formula->verdict = PLAN_INVALID; /* The parser has reported it. */
-        request->formula->reason = xstrdup(line->error);
+        draft->formula->verdict = PLAN_INVALID; /* The parser has reported it. */
+        draft->formula->reason = xstrdup(line->error);
     } else if (!line->is_definition) {
         define_known(formulas, line);
     } else if (first == line) {
@@ -224,14 +225,14 @@ static void take_line(struct formulas *formulas, const struct config_line *line)
     }
 }
 
-static void take_events(struct planner *planner, const struct request *request)
+static void take_events(struct planner *planner, const struct draft *draft)
 {
-    struct plan_formula *formula = request->formula;
+    struct plan_formula *formula = draft->formula;
     AUTO_FREE const struct plan_event **all = NULL;
     AUTO_FREE char *why = NULL;
     size_t count = 0;
 
-    ARRAY_FOREACH (part, request->parts.items, request->parts.count) {
+    ARRAY_FOREACH (part, draft->parts.items, draft->parts.count) {
         struct plan_operand *operand = part->operand < 0 ? NULL : &formula->operands[part->operand];
 
         if (!part->event) {
@@ -249,7 +250,7 @@ static void take_events(struct planner *planner, const struct request *request)
         return;
     formula->scopes &= ~(1U << SCOPE_CGROUP);
     if (why) {
-        fail(&formula->reason, 0, "it is not served for cgroups: %s", why);
+        set_reason(&formula->reason, "it is not served for cgroups: %s", why);
         diag_add(planner->diags, DIAG_WARNING, formula->origin, "%s: %s", formula->name,
                  formula->reason);
     }
@@ -258,28 +259,30 @@ static void take_events(struct planner *planner, const struct request *request)
 void formulas_plan(struct planner *planner, const struct config *config)
 {
     struct formulas formulas = {planner};
+    AUTO_FREE const struct config_line **lines = NULL;
+    size_t n_lines = 0;
 
     ARRAY_FOREACH (section, config->sections, config->n_sections)
-        ARRAY_FOREACH (line, section->lines,
-                       section->kind == SECTION_FORMULAS ? section->n_lines : 0)
-            if (line->is_definition)
-                map_add(&formulas.own, line->event, line);
-            else if (!line->error && strcasecmp(line->event, "topdown_corrected") == 0)
-                planner->corrects_topdown = true;
-    ARRAY_FOREACH (section, config->sections, config->n_sections)
-        ARRAY_FOREACH (line, section->lines,
-                       section->kind == SECTION_FORMULAS ? section->n_lines : 0)
-            take_line(&formulas, line);
+        if (section->kind == SECTION_FORMULAS)
+            ARRAY_FOREACH (line, section->lines, section->n_lines)
+                *ARRAY_APPEND(lines, n_lines) = line;
+    ARRAY_FOREACH (line, lines, n_lines)
+        if ((*line)->is_definition)
+            map_add(&formulas.own, (*line)->event, *line);
+        else if (!(*line)->error && strcasecmp((*line)->event, "topdown_corrected") == 0)
+            planner->corrects_topdown = true;
+    ARRAY_FOREACH (line, lines, n_lines)
+        take_line(&formulas, *line);
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count)
         if (entry->groups[0] == '\0')
             define(&formulas, entry->name, NULL, (struct definition){.entry = entry, true});
 
-    requests_group(planner, formulas.requests, formulas.n_requests);
-    ARRAY_FOREACH (request, formulas.requests, formulas.n_requests)
-        take_events(planner, request);
-    ARRAY_FOREACH (request, formulas.requests, formulas.n_requests)
-        parts_clear(&request->parts);
-    free(formulas.requests);
+    drafts_group(planner, formulas.drafts, formulas.n_drafts);
+    ARRAY_FOREACH (draft, formulas.drafts, formulas.n_drafts)
+        take_events(planner, draft);
+    ARRAY_FOREACH (draft, formulas.drafts, formulas.n_drafts)
+        parts_clear(&draft->parts);
+    free(formulas.drafts);
     map_clear(&formulas.own);
     map_clear(&formulas.by_name);
 }
@@ -287,8 +290,8 @@ void formulas_plan(struct planner *planner, const struct config *config)
 static bool derived_is_uncore(const struct plan_derived *derived)
 {
     ARRAY_FOREACH (alternative, derived->alternatives, derived->n_alternatives)
-        ARRAY_FOREACH (member, alternative->members, alternative->flaw ? 0 : alternative->n_members)
-            if (encoding_is_uncore(&member->event->encoding))
+        ARRAY_FOREACH (member, alternative->members, alternative->n_members)
+            if (!alternative->flaw && encoding_is_uncore(&member->event->encoding))
                 return true;
     return derived->is_uncore;
 }
@@ -305,7 +308,8 @@ static struct cpuset reach_of(const struct plan *plan, const struct plan_operand
     return cpuset_common(&plan->usable, operand->derived ? &plan->usable : &reached);
 }
 
-/* Were a package without the PMU left out, the host's sum would look whole. */
+/* An uncore operand must reach every package, or the host's sum would be a part that looks whole.
+ */
 static int check_events(const struct plan *plan, const struct plan_operand *operand, char **why)
 {
     AUTO(cpuset_clear) struct cpuset reached = reach_of(plan, operand);
@@ -335,7 +339,7 @@ static int check_kinds_of_core(struct planner *planner, struct plan_formula *for
     ARRAY_FOREACH (operand, formula->operands, formula->n_operands) {
         AUTO(cpuset_clear) struct cpuset reached = reach_of(plan, operand);
 
-        is_alike &= cpuset_equal(&reached, &first);
+        is_alike = is_alike && cpuset_equal(&reached, &first);
         if (!cpuset_equal(&reached, &plan->usable) && operand->events[0]->encoding.pmu)
             narrow = operand->events[0];
     }
@@ -344,8 +348,9 @@ static int check_kinds_of_core(struct planner *planner, struct plan_formula *for
     if (!is_alike)
         return fail(why, -ENOENT, "%s counts on one kind of core; take every operand from its PMU",
                     narrow->name);
-    fail(&formula->reason, 0,
-         "%s counts on one kind of core, so the totals leave out the other kind", narrow->name);
+    set_reason(&formula->reason,
+               "%s counts on one kind of core, so the totals leave out the other kind",
+               narrow->name);
     diag_add(planner->diags, DIAG_WARNING, formula->origin, "%s: %s", formula->name,
              formula->reason);
     return 0;
@@ -357,8 +362,9 @@ static int check_skipped(const struct plan *plan, const struct plan_formula *for
     size_t n_uncore = 0;
 
     ARRAY_FOREACH (operand, formula->operands, formula->n_operands)
-        n_uncore += operand->derived ? derived_is_uncore(plan_find_derived(plan, operand->derived))
-                                     : encoding_is_uncore(&operand->events[0]->encoding);
+        if (operand->derived ? derived_is_uncore(plan_find_derived(plan, operand->derived))
+                             : encoding_is_uncore(&operand->events[0]->encoding))
+            n_uncore++;
     if (plan->skipped.n_ranges == 0 || n_uncore == 0 || n_uncore == formula->n_operands)
         return 0;
     return fail(why, -ENOENT,

@@ -9,8 +9,8 @@ struct part {
     int operand; /* -1 for the leader that its neighbours need. */
     struct encoding encoding;
     char *name;
-    const struct plan_event *event; /* What counts it, once that is decided, */
-    const struct part *same_as;     /* or the part that shares its counter. */
+    const struct plan_event *event; /* The event that counts it, once that is decided. */
+    const struct part *same_as;     /* Or else another part, whose event it shares. */
     bool is_placed;
     bool names_guests; /* A modifier says whether to count them. */
 };
@@ -21,7 +21,7 @@ struct parts {
 };
 
 /* A formula while it is being planned. */
-struct request {
+struct draft {
     struct plan_formula *formula;
     struct parts parts;
     bool forbids_groups; /* The vendor says that its events cannot be one group. */
@@ -43,12 +43,12 @@ struct strings planner_formula_names(struct planner *planner, bool with_groups);
 /* link.c */
 
 /*
- * Fills in the request from the definition, and from all that this uses. `own` has the file's
+ * Fills in the draft from the definition, and from all that this uses. `own` has the file's
  * definitions by name. -EINVAL means that the file is wrong, and -ENOENT that the host lacks
  * something.
  */
 int formula_link(struct planner *planner, const struct map *own, struct definition definition,
-                 struct request *request, char **why);
+                 struct draft *draft, char **why);
 
 /* The vendor's metrics that a name stands for: NAME, or PMU.NAME for one kind of core. */
 struct vendor_table metrics_named(struct planner *planner, const char *name);
@@ -72,9 +72,9 @@ unsigned count_indexes(const struct host *host, const char *expression);
 /* grouping.c */
 
 /* Gives each part an event: one of the file's, or one in a new group. */
-void requests_group(struct planner *planner, struct request *requests, size_t n_requests);
+void drafts_group(struct planner *planner, struct draft *drafts, size_t n_drafts);
 
-/* builtin_formulas.c */
+/* builtin.c */
 
 /* Whether builtin_formulas() has that name. */
 bool is_builtin_formula(const char *name);

@@ -20,8 +20,8 @@ struct set {
 struct grouper {
     struct planner *planner;
     const struct plan *plan;
-    const struct request *requests;
-    size_t n_requests;
+    const struct draft *drafts;
+    size_t n_drafts;
     struct set *groups; /* The new ones, which may still grow. */
     size_t n_groups;
 };
@@ -75,15 +75,13 @@ static struct set set_union(const struct set *a, const struct set *b)
 
 static bool fits(const struct grouper *grouper, const struct set *set)
 {
-    const struct encoding *events[CONFIG_MAX_MEMBERS];
-    AUTO(cpuset_clear) struct cpuset cpus = {0};
+    AUTO(cpuset_clear) struct cpuset cpus = place_by_pmu(grouper->plan, &set->items[0]->encoding);
+    AUTO(load_clear) struct load load = {0};
 
-    if (set->count == 1 || set->count >= CONFIG_MAX_MEMBERS)
-        return set->count == 1;
-    for (size_t i = 0; i < set->count; i++)
-        events[i] = &set->items[i]->encoding;
-    cpus = place_by_pmu(grouper->plan, &set->items[0]->encoding);
-    return counters_can_group(grouper->plan, events, set->count, cpuset_next(&cpus, -1));
+    ARRAY_FOREACH (part, set->items, set->count)
+        load_add(&load, &(*part)->encoding);
+    return set->count < CONFIG_MAX_MEMBERS &&
+           counters_can_group(grouper->plan, &load, cpuset_next(&cpus, -1));
 }
 
 static const struct plan_event *find_member(const struct grouper *grouper,
@@ -139,7 +137,8 @@ static void place(struct grouper *grouper, const struct set *set)
         size_t n_common = 0;
 
         ARRAY_FOREACH (part, set->items, set->count)
-            n_common += set_find(group, &(*part)->encoding) != NULL;
+            if (set_find(group, &(*part)->encoding))
+                n_common++;
         if (n_common <= max_common)
             continue;
         both = set_union(group, set);
@@ -188,30 +187,35 @@ static void split(struct grouper *grouper, const struct set *set, bool forbids_g
         place(grouper, &piece);
 }
 
+static bool load_has(const struct load *load, const struct encoding *encoding)
+{
+    ARRAY_FOREACH (event, load->events, load->count)
+        if (count_alike(*event, encoding, false))
+            return true;
+    return false;
+}
+
 /* Whether all that the file and the formulas want of these counters can count all the time. */
 static bool all_fit_at_once(const struct grouper *grouper, const struct encoding *like)
 {
     const struct plan *plan = grouper->plan;
-    const struct encoding *events[CONFIG_MAX_MEMBERS];
-    size_t count = 0;
+    AUTO(load_clear) struct load load = {0};
 
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
-        if (count < ARRAY_SIZE(events) && (*event)->verdict == PLAN_COUNT &&
+        if ((*event)->verdict == PLAN_COUNT &&
             !(*event)->group->members[0]->encoding.attr.fields.pinned &&
             counters_are_shared(plan->host, &(*event)->encoding, like))
-            events[count++] = &(*event)->encoding;
-    ARRAY_FOREACH (request, grouper->requests, grouper->n_requests) {
-        ARRAY_FOREACH (part, request->parts.items,
-                       count < ARRAY_SIZE(events) ? request->parts.count : 0) {
-            bool is_new = counters_are_shared(plan->host, &part->encoding, like);
-
-            ARRAY_FOREACH (other, events + 0, is_new ? count : 0)
-                is_new &= !count_alike(*other, &part->encoding, false);
-            if (is_new && count < ARRAY_SIZE(events))
-                events[count++] = &part->encoding;
+            load_add(&load, &(*event)->encoding);
+    ARRAY_FOREACH (draft, grouper->drafts, grouper->n_drafts) {
+        ARRAY_FOREACH (part, draft->parts.items, draft->parts.count) {
+            if (load.count >= CONFIG_MAX_MEMBERS)
+                return false;
+            if (counters_are_shared(plan->host, &part->encoding, like) &&
+                !load_has(&load, &part->encoding))
+                load_add(&load, &part->encoding);
         }
     }
-    return count < ARRAY_SIZE(events) && (count == 0 || counters_fit(plan, events, count));
+    return load.count == 0 || counters_fit(plan, &load);
 }
 
 /* Events that never take turns count together without being a group. */
@@ -228,10 +232,10 @@ static void share_each_if_all_fit(const struct grouper *grouper, struct set *set
 }
 
 /* Takes the first part, and the later ones that compete with it for counters. */
-static void group_from(struct grouper *grouper, const struct request *request, struct part *first)
+static void group_from(struct grouper *grouper, const struct draft *draft, struct part *first)
 {
-    AUTO(set_clear) struct set set = {.origin = request->formula->origin};
-    const struct parts *parts = &request->parts;
+    AUTO(set_clear) struct set set = {.origin = draft->formula->origin};
+    const struct parts *parts = &draft->parts;
     bool ignores_guests = true;
 
     set_add(&set, first);
@@ -247,26 +251,13 @@ static void group_from(struct grouper *grouper, const struct request *request, s
 
     /* Operands that come from one group agree on guests, whichever way that is. */
     ARRAY_FOREACH (part, set.items, set.count)
-        ignores_guests &= !(*part)->names_guests;
+        if ((*part)->names_guests)
+            ignores_guests = false;
     if (share(grouper, &set, ignores_guests))
         return;
     if (set.count > 1)
         share_each_if_all_fit(grouper, &set);
-    split(grouper, &set, request->forbids_groups);
-}
-
-static char *unused_name(const struct planner *planner, const struct plan_group *group,
-                         const char *spelling)
-{
-    AUTO_FREE char *stem = name_from(spelling, planner->options->naming);
-    const char *usable = name_check(stem, NULL) == 0 ? stem : "operand";
-
-    for (unsigned number = 1;; number++) {
-        AUTO_FREE char *name = number == 1 ? xstrdup(usable) : xasprintf("%s_%u", usable, number);
-
-        if (!map_get(&planner->plan->events.by_name, name) && !plan_group_member(group, name))
-            return take_pointer(&name);
-    }
+    split(grouper, &set, draft->forbids_groups);
 }
 
 static void open_group(struct planner *planner, const struct set *set)
@@ -277,9 +268,12 @@ static void open_group(struct planner *planner, const struct set *set)
     ARRAY_FOREACH (item, set->items, set->count) {
         struct part *part = *item;
         struct plan_event *event = xcalloc(1, sizeof(*event));
+        AUTO_FREE char *stem = name_from(part->name, planner->options->naming);
+        char *name = unused_name(planner, group, name_check(stem, NULL) == 0 ? stem : "operand",
+                                 &(unsigned){0});
 
         *event =
-            (struct plan_event){unused_name(planner, group, part->name), .origin = set->origin,
+            (struct plan_event){name, .origin = set->origin,
                                 .encoding = encoding_copy(&part->encoding), .is_for_formula = true};
         plan_group_add(planner->plan, group, event);
         part->event = event;
@@ -288,22 +282,22 @@ static void open_group(struct planner *planner, const struct set *set)
     events_add(&planner->plan->events, group);
 }
 
-void requests_group(struct planner *planner, struct request *requests, size_t n_requests)
+void drafts_group(struct planner *planner, struct draft *drafts, size_t n_drafts)
 {
-    struct grouper grouper = {planner, planner->plan, requests, n_requests};
+    struct grouper grouper = {planner, planner->plan, drafts, n_drafts};
 
-    ARRAY_FOREACH (request, requests, n_requests)
-        ARRAY_FOREACH (part, request->parts.items, request->parts.count)
+    ARRAY_FOREACH (draft, drafts, n_drafts)
+        ARRAY_FOREACH (part, draft->parts.items, draft->parts.count)
             if (!part->event && !part->is_placed)
-                group_from(&grouper, request, part);
+                group_from(&grouper, draft, part);
     ARRAY_FOREACH (group, grouper.groups, grouper.n_groups) {
         if (planner->plan->events.count + group->count <= PLAN_MAX_EVENTS)
             open_group(planner, group);
         set_clear(group);
     }
     free(grouper.groups);
-    ARRAY_FOREACH (request, requests, n_requests)
-        ARRAY_FOREACH (part, request->parts.items, request->parts.count)
+    ARRAY_FOREACH (draft, drafts, n_drafts)
+        ARRAY_FOREACH (part, draft->parts.items, draft->parts.count)
             for (const struct part *other = part; other && !part->event; other = other->same_as)
                 part->event = other->event;
 }

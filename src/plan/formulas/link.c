@@ -13,10 +13,9 @@
 struct linker {
     struct planner *planner;
     const struct map *own;
-    struct request *request;
+    struct draft *draft;
     struct formula linked;
-    struct map
-        places; /* Of each formula and operand that has been met, so that it is linked once. */
+    struct map places; /* Of each formula and operand in `linked`, so that each is linked once. */
     unsigned depth;
     const struct definition *folding;
     char *why_unknown; /* Of the latest constant that had no value. */
@@ -55,7 +54,7 @@ static double count_parts(struct linker *linker, const struct node *node)
 
     if (parts_find(linker->planner, linker->folding, node->word, &parts, &why) < 0) {
         if (node->kind != NODE_HAS_EVENT)
-            fail(&linker->why_unknown, 0, "%s: %s", node->word, why);
+            set_reason(&linker->why_unknown, "%s: %s", node->word, why);
         return node->kind == NODE_HAS_EVENT ? 0 : NAN;
     }
     ARRAY_FOREACH (part, parts.items, parts.count) {
@@ -65,10 +64,10 @@ static double count_parts(struct linker *linker, const struct node *node)
         if (part->operand < 0)
             continue;
         count += node->kind == NODE_AGGR_NR ? cpuset_count(&cpus) : 1;
-        is_even &= serves_every_package(linker->planner->plan, part, &cpus);
+        is_even = is_even && serves_every_package(linker->planner->plan, part, &cpus);
     }
     if (node->kind == NODE_AGGR_NR || (node->kind != NODE_HAS_EVENT && count > 1 && !is_even))
-        linker->request->formula->scopes &= 1U << SCOPE_HOST;
+        linker->draft->formula->scopes &= 1U << SCOPE_HOST;
     return node->kind == NODE_HAS_EVENT ? 1 : (double) count;
 }
 
@@ -79,7 +78,7 @@ static double constant_of(const struct node *node, void *context)
     struct cpu_id id;
 
     if (node->kind == NODE_LITERAL)
-        return literal_value(linker->planner, node, &linker->request->formula->scopes,
+        return literal_value(linker->planner, node, &linker->draft->formula->scopes,
                              &linker->why_unknown);
     if (node->kind != NODE_CPU_IS)
         return count_parts(linker, node);
@@ -112,7 +111,8 @@ static const struct table_entry *find_neighbour(struct linker *linker,
     ARRAY_FOREACH (entry, found.items, found.count) {
         if (entry != user && strcmp(entry->pmu, user->pmu) == 0)
             return entry;
-        general = entry != user && entry->pmu[0] == '\0' ? entry : general;
+        if (entry != user && entry->pmu[0] == '\0')
+            general = entry;
     }
 
     /* In an older perf's list, a hybrid CPU's metric that is made only of metrics has no PMU. */
@@ -143,8 +143,8 @@ static struct definition find_reference(struct linker *linker, const struct defi
 
 static int add_operand(struct linker *linker, const char *derived, size_t first_part, char **why)
 {
-    struct plan_formula *formula = linker->request->formula;
-    const struct parts *parts = &linker->request->parts;
+    struct plan_formula *formula = linker->draft->formula;
+    const struct parts *parts = &linker->draft->parts;
     struct node node = {NODE_WORD, .index = (unsigned) formula->n_operands};
     AUTO_FREE char *stand_in = xstrdup(derived ? derived : "");
 
@@ -155,7 +155,7 @@ static int add_operand(struct linker *linker, const char *derived, size_t first_
         parts->items[i].operand = (int) node.index;
         text_append(&stand_in, " + ", "perfevent.hwcounters.%s.value", parts->items[i].name);
     }
-    node.word = stand_in; /* It is as long as the final text, which the limit is about. */
+    node.word = stand_in; /* As long as the final text, so that the size limit is right. */
     return formula_append(&linker->linked, node, why);
 }
 
@@ -199,7 +199,7 @@ static int link_last_resort(struct linker *linker, const struct config_line *lin
     struct vendor_table metrics = metrics_named(linker->planner, vendors ? vendors : name);
 
     if (is_standard_name(name))
-        return add_operand(linker, name, linker->request->parts.count, why);
+        return add_operand(linker, name, linker->draft->parts.count, why);
     if (metrics.count == 1 && strchr(metrics.items->definition, '?'))
         return fail(why, -ENOENT,
                     "it has a value for each chip or core; give it a line of its own");
@@ -215,7 +215,7 @@ static int link_last_resort(struct linker *linker, const struct config_line *lin
 static int link_operand(struct linker *linker, const struct definition *user, const char *word,
                         char **why)
 {
-    struct parts *parts = &linker->request->parts;
+    struct parts *parts = &linker->draft->parts;
     size_t first_part = parts->count;
     const char *derived = user->line || user->is_builtin ? text_after(word, "derived.") : NULL;
     int r;
@@ -228,7 +228,7 @@ static int link_operand(struct linker *linker, const struct definition *user, co
     return r < 0 ? -ENOENT : add_operand(linker, derived, first_part, why);
 }
 
-/* So that perfevent.formula.NAME.expression can be pasted into the file. */
+/* perfevent.hwcounters.E.value becomes E, so that a served expression can be pasted into a file. */
 static char *without_metric_name(const char *word)
 {
     const char *rest = text_after(word, "perfevent.");
@@ -322,7 +322,7 @@ static int link_entry(struct linker *linker, const struct definition *definition
                 : TOPDOWN_ADVICE);
     if (formula_parse(text, 1, &parsed, why) < 0)
         return -ENOENT;
-    linker->request->forbids_groups |= forbids_groups(host, entry->constraint);
+    linker->draft->forbids_groups |= forbids_groups(host, entry->constraint);
     return link_nodes(linker, definition, &parsed, why);
 }
 
@@ -359,7 +359,7 @@ static int add_scale(struct linker *linker, const struct table_entry *entry, int
     int factor;
 
     if (unit[0] != '\0')
-        linker->request->formula->unit = xstrdup(unit);
+        linker->draft->formula->unit = xstrdup(unit);
     if (scale == 0 || scale == 1)
         return place;
     factor = formula_append(&linker->linked, (struct node){NODE_NUMBER, .number = scale}, why);
@@ -368,10 +368,10 @@ static int add_scale(struct linker *linker, const struct table_entry *entry, int
 }
 
 int formula_link(struct planner *planner, const struct map *own, struct definition definition,
-                 struct request *request, char **why)
+                 struct draft *draft, char **why)
 {
-    struct linker linker = {planner, own, request};
-    struct formula *result = &request->formula->formula;
+    struct linker linker = {planner, own, draft};
+    struct formula *result = &draft->formula->formula;
     int r = link_definition(&linker, &definition, why);
 
     if (r >= 0 && definition.entry)

@@ -69,7 +69,8 @@ double literal_value(const struct planner *planner, const struct node *literal, 
     double count;
 
     if ((needs_siblings || literal->index >= LITERAL_NUM_CORES) && plan->skipped.n_ranges > 0) {
-        fail(why, 0, "%s is wrong for counts that leave out the CPUs in skip_cpus", literal->word);
+        set_reason(why, "%s is wrong for counts that leave out the CPUs in skip_cpus",
+                   literal->word);
         return NAN;
     }
     if (needs_siblings)
@@ -88,7 +89,7 @@ double literal_value(const struct planner *planner, const struct node *literal, 
     default:
         count = count_of(host, literal->index);
         if (count == 0)
-            fail(why, 0, "this host does not tell its %s", literal->word);
+            set_reason(why, "this host does not tell its %s", literal->word);
         return count > 0 ? count : NAN;
     }
 }

@@ -157,6 +157,7 @@ static int find_spelled(struct planner *planner, const struct definition *defini
     AUTO(strings_clear) struct strings spellings = {0};
     AUTO_FREE char *name = NULL;
     const struct pmu_list *pmus;
+    bool names_pmu;
 
     if (strchr(modifiers_of(spelling), 'R'))
         return fail(why, -ENODEV, "it is a latency, which perf takes from samples, and no count");
@@ -171,13 +172,9 @@ static int find_spelled(struct planner *planner, const struct definition *defini
     if (spellings.count == 0)
         strings_take(&spellings, xstrdup(spelling));
 
+    names_pmu = pmus->count > 0 || spellings.count > 1 || host_is_hybrid(planner->plan->host);
     ARRAY_FOREACH (each, spellings.items, spellings.count)
-        if (add_spelling(planner, definition, *each,
-                         pmus->count > 0 || spellings.count > 1 ||
-                                 host_is_hybrid(planner->plan->host)
-                             ? *each
-                             : spelling,
-                         parts, why) < 0)
+        if (add_spelling(planner, definition, *each, names_pmu ? *each : spelling, parts, why) < 0)
             return -ENOENT;
     return 0;
 }
@@ -223,8 +220,8 @@ int parts_find(struct planner *planner, const struct definition *definition, con
 
     if (r == 0 && parts->count == first)
         r = find_spelled(planner, definition, spelling, parts, why);
-    for (size_t i = first; i < parts->count && r == 0; i++)
-        if (parts->items[i].encoding.is_gauge)
+    for (size_t i = first; i < parts->count; i++)
+        if (r == 0 && parts->items[i].encoding.is_gauge)
             r = fail(why, -ENODEV, "it is a gauge, and a formula takes the growth of counters");
     if (r < 0)
         drop_from(parts, first);

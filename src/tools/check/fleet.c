@@ -22,7 +22,7 @@ struct uncounted {
 };
 
 struct fleet {
-    json_t *rows;          /* For the table. */
+    json_t *rows;          /* Each machine's JSON, with two more keys for the table. */
     struct diags messages; /* Each only once. */
     struct map machines_by_message;
     struct map counted; /* The FILE:LINE and the key of each entry that some machine counts. */

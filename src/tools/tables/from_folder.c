@@ -12,20 +12,20 @@
 #include "base/file.h"
 #include "render/message.h"
 
-struct reader {
+struct folder_import {
     struct import *import;
-    char *folder;     /* The architecture's. */
+    char *path;       /* The architecture's. */
     json_t *standard; /* Its shared records, by name in lower case. */
     const char *core; /* The PMU of the records that name none. */
 };
 
-typedef void record_fn(struct reader *reader, json_t *record);
+typedef void record_fn(struct folder_import *folder, json_t *record);
 
-struct pair {
+struct translation {
     const char *from, *to;
 };
 
-static const char *translate(const struct pair *pairs, size_t count, const char *from)
+static const char *translate(const struct translation *pairs, size_t count, const char *from)
 {
     ARRAY_FOREACH (pair, pairs, count)
         if (strcasecmp(pair->from, from) == 0)
@@ -43,9 +43,9 @@ static char *in_lower_case(const char *text)
 }
 
 /* A comma stands for any number, as in hisi_sccl,ddrc. A PMU's uncore_ is optional in a match. */
-static char *pmu_of(const struct reader *reader, const char *unit)
+static char *pmu_of(const struct folder_import *folder, const char *unit)
 {
-    static const struct pair units[] = {
+    static const struct translation units[] = {
         {"L3PMC", "amd_l3"},      {"DFPMC", "amd_df"},          {"UMCPMC", "amd_umc"},
         {"CBO", "uncore_cbox"},   {"SBO", "uncore_sbox"},       {"QPI LL", "uncore_qpi"},
         {"UPI LL", "uncore_upi"}, {"iMPH-U", "uncore_arb"},     {"CPU-M-CF", "cpum_cf"},
@@ -54,7 +54,7 @@ static char *pmu_of(const struct reader *reader, const char *unit)
     const char *known, *comma;
 
     if (!unit)
-        return xstrdup(reader->core);
+        return xstrdup(folder->core);
     known = translate(units, ARRAY_SIZE(units), unit);
     comma = strchr(unit, ',');
     if (comma)
@@ -62,7 +62,7 @@ static char *pmu_of(const struct reader *reader, const char *unit)
     return known ? xstrdup(known) : in_lower_case(unit);
 }
 
-/* Of a list, the first. */
+/* The number at that key or, if it has a list of them, the first. */
 static uint64_t code_at(const json_t *record, const char *key)
 {
     const char *text = text_at(record, key);
@@ -73,14 +73,14 @@ static uint64_t code_at(const json_t *record, const char *key)
 /* NULL for an event that needs a register that the kernel has no term for. */
 static char *terms_of(const json_t *record)
 {
-    static const struct pair fields[] = {
+    static const struct translation fields[] = {
         {"UMask", "umask"},           {"CounterMask", "cmask"},       {"Invert", "inv"},
         {"EdgeDetect", "edge"},       {"AnyThread", "any"},           {"PortMask", "ch_mask"},
         {"FCMask", "fc_mask"},        {"NodeType", "type"},           {"RdWrMask", "rdwrmask"},
         {"EnAllCores", "enallcores"}, {"EnAllSlices", "enallslices"}, {"SliceId", "sliceid"},
         {"ThreadMask", "threadmask"},
     };
-    static const struct pair registers[] = {
+    static const struct translation registers[] = {
         {"1a6", "offcore_rsp"}, {"1a7", "offcore_rsp"}, {"3f6", "ldlat"}, {"3f7", "frontend"}};
     AUTO_FREE char *address = xasprintf("%" PRIx64, code_at(record, "MSRIndex"));
     const char *extra = translate(registers, ARRAY_SIZE(registers), address);
@@ -105,10 +105,10 @@ static char *terms_of(const json_t *record)
     return terms;
 }
 
-static void take_event(struct reader *reader, const json_t *record, const char *pmu)
+static void take_event(struct folder_import *folder, const json_t *record, const char *pmu)
 {
     /* Intel's files describe the fixed counters, which the kernel knows by other codes. */
-    static const struct pair fixed[] = {
+    static const struct translation fixed[] = {
         {"inst_retired.any", "event=0xc0"},
         {"inst_retired.any_p", "event=0xc0"},
         {"cpu_clk_unhalted.thread", "event=0x3c"},
@@ -121,10 +121,10 @@ static void take_event(struct reader *reader, const json_t *record, const char *
     const char *special = translate(fixed, ARRAY_SIZE(fixed), name);
 
     if (!terms)
-        strings_take(&reader->import->left_out,
+        strings_take(&folder->import->left_out,
                      xasprintf("%s: it needs the register %s", name, text_at(record, "MSRIndex")));
     else
-        tables_add(&reader->import->tables, TABLE_EVENT,
+        tables_add(&folder->import->tables, TABLE_EVENT,
                    (struct table_entry){name, pmu, special ? special : terms,
                                         text_at(record, "ScaleUnit"), text_at(record, "Counter"),
                                         .description = text_at(record, "BriefDescription")});
@@ -135,7 +135,9 @@ static bool is_compatible(const struct host *host, const json_t *record, const c
 {
     const char *versions = text_at(record, "Compat");
 
-    ARRAY_FOREACH (pmu, host->pmus.items, versions ? host->pmus.count : 0) {
+    if (!versions)
+        return true;
+    ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count) {
         AUTO_FREE char *identifier = NULL;
 
         if (pattern_matches_pmu(pattern, pmu) &&
@@ -143,47 +145,47 @@ static bool is_compatible(const struct host *host, const json_t *record, const c
             regex_matches_whole(versions, identifier))
             return true;
     }
-    return !versions;
+    return false;
 }
 
-static void take_record(struct reader *reader, json_t *record)
+static void take_record(struct folder_import *folder, json_t *record)
 {
     const char *shared = text_at(record, "ArchStdEvent");
     AUTO_FREE char *key = in_lower_case(shared ? shared : "");
     AUTO_FREE char *pmu = NULL;
 
-    if (shared && json_object_update_missing(record, json_object_get(reader->standard, key)) < 0) {
-        strings_take(&reader->import->left_out, xasprintf("%s: no shared file defines it", key));
+    if (shared && json_object_update_missing(record, json_object_get(folder->standard, key)) < 0) {
+        strings_take(&folder->import->left_out, xasprintf("%s: no shared file defines it", key));
         return;
     }
-    pmu = pmu_of(reader, text_at(record, "Unit"));
-    if (!is_compatible(reader->import->host, record, pmu))
+    pmu = pmu_of(folder, text_at(record, "Unit"));
+    if (!is_compatible(folder->import->host, record, pmu))
         return;
     if (text_at(record, "EventName"))
-        take_event(reader, record, pmu);
+        take_event(folder, record, pmu);
     if (text_at(record, "MetricName") && text_at(record, "MetricExpr"))
-        tables_add(&reader->import->tables, TABLE_METRIC,
+        tables_add(&folder->import->tables, TABLE_METRIC,
                    (struct table_entry){
                        text_at(record, "MetricName"), pmu, text_at(record, "MetricExpr"),
                        text_at(record, "ScaleUnit"), text_at(record, "MetricConstraint"),
                        text_at(record, "MetricGroup"), text_at(record, "BriefDescription")});
 }
 
-static void keep_standard(struct reader *reader, json_t *record)
+static void keep_standard(struct folder_import *folder, json_t *record)
 {
     const char *name = text_at(record, text_at(record, "EventName") ? "EventName" : "MetricName");
     AUTO_FREE char *key = in_lower_case(name ? name : "");
 
-    json_object_set(reader->standard, key, record);
+    json_object_set(folder->standard, key, record);
 }
 
 /* The files of names and groups are objects, and have no records. */
-static void read_files(struct reader *reader, const char *pattern, record_fn *take)
+static void read_files(struct folder_import *folder, const char *pattern, record_fn *take)
 {
     AUTO_FREE char *whole = NULL;
     glob_t files;
 
-    for (const char *c = reader->folder; *c != '\0'; c++)
+    for (const char *c = folder->path; *c != '\0'; c++)
         text_append(&whole, "", "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
     text_append(&whole, "/", "%s", pattern);
     if (glob(whole, 0, NULL, &files) != 0)
@@ -196,16 +198,16 @@ static void read_files(struct reader *reader, const char *pattern, record_fn *ta
         if (!records)
             quit(EXIT_FAILURE, "%s:%d: %s; copy the folder again", *path, error.line, error.text);
         json_array_foreach (records, index, record)
-            take(reader, record);
+            take(folder, record);
         json_decref(records);
     }
     globfree(&files);
 }
 
 /* Each line of the map is PATTERN,VERSION,FOLDER,core, and the first that matches is used. */
-static void read_model(struct reader *reader, const struct cpu_id *id)
+static void read_model(struct folder_import *folder, const struct cpu_id *id)
 {
-    AUTO_FREE char *path = xasprintf("%s/mapfile.csv", reader->folder);
+    AUTO_FREE char *path = xasprintf("%s/mapfile.csv", folder->path);
     AUTO_FREE char *map = NULL;
 
     if (file_read(path, FILE_WAIT, TABLES_MAX_FILE, &map, NULL) < 0)
@@ -219,7 +221,7 @@ static void read_model(struct reader *reader, const struct cpu_id *id)
         if (!model || pattern[0] == '#' || !cpu_id_matches(id, pattern))
             continue;
         files = xasprintf("%s/*.json", model);
-        read_files(reader, files, take_record);
+        read_files(folder, files, take_record);
         return;
     }
 }
@@ -239,25 +241,27 @@ static char *find_architecture(const char *folder, const char *architecture)
     return xstrdup(folder);
 }
 
-void import_from_folder(struct import *import, const char *folder)
+void import_from_folder(struct import *import, const char *path)
 {
     const struct host *host = import->host;
-    struct reader reader = {import, find_architecture(folder, import->id.architecture),
-                            json_object(), ""};
+    struct folder_import folder = {import, find_architecture(path, import->id.architecture),
+                                   json_object(), ""};
     bool has_several_models = host_is_hybrid(host) && text_equal(import->id.architecture, "arm64");
 
-    import->tables.source = tables_keep(&import->tables, reader.folder);
-    read_files(&reader, "*.json", keep_standard);
-    if (!has_several_models)
-        read_model(&reader, &import->id);
-    ARRAY_FOREACH (pmu, host->pmus.items, has_several_models ? host->pmus.count : 0) {
-        struct cpu_id id = cpu_id_of(host, cpuset_next(&pmu->cpus, -1));
+    import->tables.source = tables_keep(&import->tables, folder.path);
+    read_files(&folder, "*.json", keep_standard);
+    if (has_several_models) {
+        ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count) {
+            struct cpu_id id = cpu_id_of(host, cpuset_next(&pmu->cpus, -1));
 
-        reader.core = pmu->name;
-        if (pmu_is_core(pmu))
-            read_model(&reader, &id);
+            folder.core = pmu->name;
+            if (pmu_is_core(pmu))
+                read_model(&folder, &id);
+        }
+    } else {
+        read_model(&folder, &import->id);
     }
-    read_files(&reader, "*/*/sys/*.json", take_record);
-    json_decref(reader.standard);
-    free(reader.folder);
+    read_files(&folder, "*/*/sys/*.json", take_record);
+    json_decref(folder.standard);
+    free(folder.path);
 }
