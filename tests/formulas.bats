@@ -23,6 +23,12 @@ ask() {
     echo "$answer"
 }
 
+# within PERCENT NUMBER EXPECTED
+within() {
+    awk -v share="$1e-2" -v got="$2" -v due="$3" 'BEGIN { exit !(got >= (1 - share) * due && got <= (1 + share) * due) }' ||
+        same "$2" "$3, within $1%"
+}
+
 begin() {
     need_two_cpus
     pmu_for_workload
@@ -40,7 +46,7 @@ begin() {
     awk -v seconds="$(value $F.busy.interval)" 'BEGIN { exit !(seconds > 0 && seconds < 60) }'
     holds "$(pminfo -d $F.two.value | xargs)" "Data Type: double InDom: 127.1000000"
     holds "$(pminfo -d $F.two.value | xargs)" "Semantics: instant Units: none"
-    lacks "$(pminfo -tT $F perfevent.host.formula 2>&1)" Error
+    omits Error pminfo -tT $F perfevent.host.formula
     same "$(pminfo perfevent | grep -E 'formula\.(ipc|watts)\.value' | sort | xargs)" \
         "$(echo perfevent.{cgroup.,,host.}formula.ipc.value perfevent.host.formula.watts.value perfevent.package.formula.{ipc,watts}.value)"
     same "$(PCP_INTERVAL=0.1 perfevent status --json | jq -c '.events[] | select(.name == "formula.calls") | [.state, .level == 0]')" '["counting",true]'
@@ -135,10 +141,15 @@ has_resumed() { [ "$(value perfevent.perfalloc.paused)" = 0 ]; }
 @test "the formulas that every host has give the known ratios" {
     conf_known_ratios 1.5
     start
-    for ratio in ipc ghz cache_miss_ratio branch_miss_ratio flops; do
-        near "$(value $F.$ratio.value cpu0)" "${KNOWN_RATIOS[$ratio]}"
+    for ratio in ipc cache_miss_ratio branch_miss_ratio; do
+        within 1e-6 "$(value $F.$ratio.value cpu0)" "${KNOWN_RATIOS[$ratio]}"
     done
-    near "$(value perfevent.host.formula.flops.value)" "$((2 * N_CPUS))e9"
+
+    # A rate's interval is timed beside the counters, so a long one makes a late reading matter little.
+    sleep 1
+    within 5 "$(value $F.ghz.value cpu0)" "${KNOWN_RATIOS[ghz]}"
+    within 5 "$(value $F.flops.value cpu0)" "${KNOWN_RATIOS[flops]}"
+    within 5 "$(value perfevent.host.formula.flops.value)" "$((2 * N_CPUS))e9"
 }
 
 @test "an archive has the values, and enough to compute them again" {
@@ -148,11 +159,11 @@ has_resumed() { [ "$(value perfevent.perfalloc.paused)" = 0 ]; }
     kill $!
     logged() { dump_archive "$dir/archive" "$1" | sed -n 's/.*): *value //p' | tail -n "$2" | tr -d '"'; }
     text=$(logged $F.mean.expression 1)
-    for event in cpu_clock calls.made; do
-        text=${text//$H.$event.value/($(logged perfevent.host.hwcounters.$event.value 2 | tac | paste -sd -))}
-    done
-    near "$(logged perfevent.host.formula.mean.value 1)" "$(awk "BEGIN { print $text }")"
-    near "$(logged $F.mean.interval 1)" 0.1
+    growth() { logged "perfevent.host.hwcounters.$1.value" 2 | tac | paste -sd -; }
+    for event in cpu_clock calls.made; do text=${text//$H.$event.value/($(growth $event))}; done
+    within 0.01 "$(logged perfevent.host.formula.mean.value 1)" "$(awk "BEGIN { print $text }")"
+    within 0.01 "$(logged $F.busy.interval 1)" \
+        "$(awk "BEGIN { print ($(growth cpu_clock)) / 1e9 / $(logged perfevent.host.formula.busy.value 1) }")"
 }
 
 @test "a formula's PMIDs outlive a reload that drops it, and its text may be large" {
