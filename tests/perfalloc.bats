@@ -182,6 +182,8 @@ ends_with() {
     same "$(value perfevent.perfalloc.holders)" "an unknown process"
 }
 
+# Its locks fill /proc/locks for the whole machine, so it must not run beside other tests.
+# bats test_tags=slow
 @test "among 100,000 unrelated locks, listing the holders reads few, and says so" {
     [ -r /proc/self/io ] || skip "this kernel does not count the bytes that a process reads"
     bytes_read() { awk '$1 == "rchar:" { print $2 }' "/proc/$(agent_pid)/io"; }
@@ -488,9 +490,10 @@ hand_over() {
     seed=0
     while [ "$(value perfevent.perfalloc.pauses)" -lt "$1" ]; do
         [ $((seed += 1)) -le 20 ]
-        "$TOOLS/race" $seed 100 "$lock" "$BUILD/perfalloc" --strict "$TOOLS/workload" 0 1000 >>"$dir/fates"
+        "$TOOLS/race" $seed $(($1 / 10)) "$lock" "$BUILD/perfalloc" --strict "$TOOLS/workload" 0 1000 >>"$dir/fates"
     done
-    awk '{ finished += $1; killed += $2 } END { exit !(finished > 100 && killed > 100) }' "$dir/fates"
+    awk -v least=$(($1 / 10)) '{ finished += $1; killed += $2 } END { exit !(finished > least && killed > least) }' \
+        "$dir/fates"
     same "$(calls)" 0
     workload 0 3
     same "$(calls)" 3
