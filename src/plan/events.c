@@ -221,10 +221,8 @@ struct plan_group *plan_group_from_line(struct planner *planner, const struct co
     }
 
     /* A lone event of [cgroup] shares the counter that the file has already. */
-    if (line->stands_alone)
-        repeats_keep_apart(planner, group);
-    else if (section != SECTION_CGROUP || group->n_members > 1)
-        repeats_rename(planner, group);
+    if (section != SECTION_CGROUP || group->n_members > 1)
+        repeats_rename(planner, group, line->stands_alone);
     if (check_names(group, planner->diags) < 0) {
         plan_group_free(group);
         return NULL;

@@ -86,11 +86,11 @@ void repeats_note_given_names(struct planner *planner);
 char *unused_name(const struct planner *planner, const struct plan_group *group, const char *stem,
                   unsigned *n_used);
 
-/* Renames each member that the file already counts in another group: cycles becomes cycles_2. */
-void repeats_rename(struct planner *planner, struct plan_group *group);
-
-/* Renames each member whose name is taken, so that the group is joined to no other. */
-void repeats_keep_apart(struct planner *planner, struct plan_group *group);
+/*
+ * Renames each member that the file already counts in another group: cycles becomes cycles_2. For a
+ * line that stands alone, it renames each member whose name is taken.
+ */
+void repeats_rename(struct planner *planner, struct plan_group *group, bool stands_alone);
 
 /* place.c */
 

@@ -68,20 +68,23 @@ static bool has_repeat(const struct plan_events *events, const struct plan_group
     return false;
 }
 
-void repeats_rename(struct planner *planner, struct plan_group *group)
+void repeats_rename(struct planner *planner, struct plan_group *group, bool stands_alone)
 {
     const struct plan_events *events = &planner->plan->events;
-    const struct plan_group *twin;
+    const struct plan_group *twin = NULL;
 
-    if (!has_repeat(events, group))
-        return;
-    twin = find_twin(events, group);
-    group->written_key = take_pointer(&group->key);
+    if (!stands_alone) {
+        if (!has_repeat(events, group))
+            return;
+        twin = find_twin(events, group);
+        group->written_key = xstrdup(group->key);
+    }
+    free_pointer(&group->key);
     for (size_t i = 0; i < group->n_members; i++) {
         struct plan_event *member = group->members[i];
         struct plan_event *first = map_get(&events->by_name, member->name);
 
-        if (first && is_same_event(first, member)) {
+        if (first && (stands_alone || is_same_event(first, member))) {
             char *name = twin ? xstrdup(twin->members[i]->name)
                               : unused_name(planner, group, first->name, &first->n_namesakes);
 
@@ -89,21 +92,5 @@ void repeats_rename(struct planner *planner, struct plan_group *group)
             member->name = name;
         }
         text_append(&group->key, " ", "%s", member->name);
-    }
-}
-
-void repeats_keep_apart(struct planner *planner, struct plan_group *group)
-{
-    free_pointer(&group->key);
-    ARRAY_FOREACH (member, group->members, group->n_members) {
-        struct plan_event *first = map_get(&planner->plan->events.by_name, (*member)->name);
-
-        if (first) {
-            char *name = unused_name(planner, first, group);
-
-            free((*member)->name);
-            (*member)->name = name;
-        }
-        text_append(&group->key, " ", "%s", (*member)->name);
     }
 }
