@@ -58,7 +58,7 @@ static void add_formula(const struct experiment *experiment, const char *name, s
     add_field(experiment, line, name);
 }
 
-static void write_row(const struct experiment *experiment, const struct sheet *interval,
+static void write_row(FILE *out, const struct experiment *experiment, const struct sheet *interval,
                       const struct place *place, const struct measure *measure)
 {
     const char *separator = experiment->options->separator;
@@ -80,7 +80,7 @@ static void write_row(const struct experiment *experiment, const struct sheet *i
         add_event(experiment, measure, &summary, &line);
     else
         add_formula(experiment, measure->name, summary.median, &line);
-    fprintf(experiment->out, "%s\n", line);
+    fprintf(out, "%s\n", line);
 }
 
 void csv_write(const struct experiment *experiment, const struct sheet *interval)
@@ -91,5 +91,5 @@ void csv_write(const struct experiment *experiment, const struct sheet *interval
     ARRAY_FOREACH (measure, experiment->measures, experiment->n_measures)
         ARRAY_FOREACH (place, experiment->places, experiment->n_places)
             if (experiment->n_places == 1 || place != experiment->places)
-                write_row(experiment, interval, place, measure);
+                write_row(printer.out, experiment, interval, place, measure);
 }
