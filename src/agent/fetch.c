@@ -272,6 +272,8 @@ static void want(struct metric *metric)
         engine_want(the_agent.engine, metric->series);
     else if (metric->id && metric->id->family == FAMILY_CGROUP_EVENT)
         metric->series = find_dropped(metric->id);
+    else if (metric->def && metric->def->fact == offsetof(struct facts, first_child))
+        follow_seek_children(the_agent.follower);
 }
 
 /* A job's formula needs the facts too, since it has no value over a gap. */

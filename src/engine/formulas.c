@@ -204,28 +204,36 @@ static struct snapshot take_snapshot(const struct engine *engine, const struct s
         const struct share *share = is_of_shares ? engine->shares[row] : NULL;
 
         ARRAY_FOREACH (input, evaluation->inputs, evaluation->n_inputs) {
+            const struct total *total =
+                input->event ? series_total(input->event, is_of_shares ? (int) row : input->cpu)
+                             : NULL;
+
             if (share)
                 *mark = (struct mark){.share_id = share->id, .n_breaks = share->n_breaks};
-            if (input->event)
-                series_times(input->event, is_of_shares ? (int) row : input->cpu, &mark->raw);
+            if (total)
+                mark->raw = total->tally.raw;
             mark++;
         }
     }
     return snapshot;
 }
 
-/* A starved counter's gap is judged by the interval's own times, and only where it happened. */
-static bool was_counting(const struct series *event, int instance, uint64_t since)
+/*
+ * The event's tally, or NULL unless it has counted ever since. Starvation is left to the interval's
+ * own times, so that it costs a value only where it happened.
+ */
+static const struct tally *unbroken_tally(const struct series *event, int instance, uint64_t since)
 {
-    const struct tally *tally = event ? series_tally(event, instance) : NULL;
+    const struct total *total = event ? series_total(event, instance) : NULL;
     const struct counter *counter;
 
-    if (!tally || !tally_is_known(tally) || event->gaps.broken_at > since)
-        return false;
+    if (!total || !total->is_live || !tally_is_known(&total->tally) ||
+        event->gaps.broken_at > since)
+        return NULL;
     if (event->scope == SCOPE_CGROUP)
-        return true;
+        return &total->tally;
     counter = event->group ? group_counter(event->group, instance) : NULL;
-    return counter && counter->is_on && counter->on_since <= since;
+    return counter && counter->is_on && counter->on_since <= since ? &total->tally : NULL;
 }
 
 /* One client's interval of one formula. */
@@ -245,22 +253,30 @@ static void evaluate(const struct interval *interval, int instance, const struct
     struct total *total;
 
     ARRAY_FOREACH (operand, interval->operands, formula->n_operands)
-        *operand = figure_missing("it is not counted here");
+        operand->reason = "it is not counted here";
     for (size_t i = 0; i < n_inputs; i++) {
         struct figure *operand = &interval->operands[inputs[i].operand];
         int counted = interval->series->scope == SCOPE_CGROUP ? instance : inputs[i].cpu;
-        struct perf_reading start = marks ? marks[i].raw : (struct perf_reading){0};
+        const struct tally *tally =
+            unbroken_tally(inputs[i].event, counted, interval->start->taken_at);
+        double growth;
 
-        if (!was_counting(inputs[i].event, counted, interval->start->taken_at))
+        if (!tally)
             return;
-        if (operand->reason)
-            *operand = figure_of(0);
-        operand->value +=
-            inputs[i].scale * tally_growth(series_tally(inputs[i].event, counted), &start);
+        growth = inputs[i].scale *
+                 tally_growth(tally, marks ? &marks[i].raw : &(struct perf_reading){0});
+
+        /* Copying a whole figure just after its long double was written would stall the CPU. */
+        operand->value = operand->reason ? growth : operand->value + growth;
+        operand->reason = NULL;
     }
     result = figure_evaluate(&formula->formula, interval->operands, interval->seconds);
-    total = series_add_total(interval->series, instance);
-    total->is_live = !result.reason;
+    if (result.reason)
+        return;
+    total = series_total(interval->series, instance);
+    if (!total)
+        total = series_add_total(interval->series, instance);
+    total->is_live = true;
     total->sum = (double) result.value;
 }
 

@@ -144,7 +144,12 @@ struct engine {
 
 /* series.c */
 
-struct total *series_total(const struct series *series, int instance);
+/* Inline, since each value of a fetch comes through it. */
+static inline struct total *series_total(const struct series *series, int instance)
+{
+    return keyed_find(series->totals, series->n_totals, sizeof(struct total), instance);
+}
+
 struct total *series_add_total(struct series *series, int instance);
 struct series *series_named(struct engine *engine, enum scope scope, enum series_kind kind,
                             const char *name);

@@ -6,11 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct total *series_total(const struct series *series, int instance)
-{
-    return keyed_find(series->totals, series->n_totals, sizeof(struct total), instance);
-}
-
 struct total *series_add_total(struct series *series, int instance)
 {
     return keyed_add(&series->totals, &series->n_totals, sizeof(struct total), instance);

@@ -71,6 +71,9 @@ bool follow_pause(struct follower *follower, const struct cpuset *cpus, uint64_t
 /* As engine_read(), and brings every life's facts up to date. */
 void follow_read(struct follower *follower);
 
+/* Brings first_child up to date. Without BPF, that takes a look at each childless cgroup. */
+void follow_seek_children(struct follower *follower);
+
 /* Making the report first stops showing the lives whose `keep` has passed. */
 struct follow_report follow_report(struct follower *follower);
 

@@ -130,7 +130,6 @@ void life_drop(struct follower *follower, struct life *life);
 
 /* For a followed life whose counters suit an earlier plan. */
 void life_reopen(struct follower *follower, struct life *life);
-void life_seek_child(const struct follower *follower, struct life *life);
 
 /* Follows one more life, or one less, to suit max=. False if there was nothing to do. */
 bool lives_balance(struct follower *follower);

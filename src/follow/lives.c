@@ -180,7 +180,7 @@ static void make_latest(struct follower *follower, struct life *life, struct lif
     map_add(&follower->by_path, life->path, life);
 }
 
-void life_seek_child(const struct follower *follower, struct life *life)
+static void seek_child(const struct follower *follower, struct life *life)
 {
     int r;
 
@@ -190,6 +190,13 @@ void life_seek_child(const struct follower *follower, struct life *life)
                                 life->first_child, sizeof(life->first_child));
     life->seeks_child = r == -ENOENT;
     life->facts.first_child.is_known = life->first_child[0] != '\0';
+}
+
+void follow_seek_children(struct follower *follower)
+{
+    if (!follower->bpf)
+        ARRAY_FOREACH (life, follower->followed.items, follower->followed.count)
+            seek_child(follower, *life);
 }
 
 struct life *life_add(struct follower *follower, const struct cgroup_news *news)
@@ -213,8 +220,8 @@ struct life *life_add(struct follower *follower, const struct cgroup_news *news)
         update_lists(follower, life, put_in);
     }
     life->joined_at = news->kind == CGROUP_MADE ? 0 : clock_now();
-    if (news->kind == CGROUP_FOUND)
-        life_seek_child(follower, life);
+    if (news->kind == CGROUP_FOUND || !follower->bpf)
+        seek_child(follower, life);
     if (news->kind == CGROUP_MADE && !life->is_earlier && has_room(follower))
         follow(follower, life);
     return life;

@@ -314,7 +314,6 @@ static void kernel_account(struct follower *follower, struct life *life)
     struct facts *facts = &life->facts;
     unsigned gaps = 0;
 
-    life_seek_child(follower, life);
     account_timers(life);
     account_leap(life, life->handle);
 
