@@ -169,15 +169,15 @@ static struct life *life_new(struct follower *follower, const struct cgroup_news
     return life;
 }
 
-static void make_latest(struct follower *follower, struct life *life, struct life *last)
+static void make_latest(struct follower *follower, struct life *latest, struct life *previous)
 {
-    if (last) {
-        last->is_earlier = true;
-        life->earlier = take_pointer(&last->earlier);
-        add_to_earlier(follower, life, last);
-        map_remove(&follower->by_path, last->path);
+    if (previous) {
+        previous->is_earlier = true;
+        latest->earlier = take_pointer(&previous->earlier);
+        add_to_earlier(follower, latest, previous);
+        map_remove(&follower->by_path, previous->path);
     }
-    map_add(&follower->by_path, life->path, life);
+    map_add(&follower->by_path, latest->path, latest);
 }
 
 static void seek_child(const struct follower *follower, struct life *life)
@@ -201,10 +201,10 @@ void follow_seek_children(struct follower *follower)
 
 struct life *life_add(struct follower *follower, const struct cgroup_news *news)
 {
-    struct life *last = map_get(&follower->by_path, news->path);
-    struct life *life = last;
+    struct life *previous = map_get(&follower->by_path, news->path);
+    struct life *life = previous;
 
-    if (last && last->share.id == news->id && last->share.gone_by == 0) {
+    if (previous && previous->share.id == news->id && previous->share.gone_by == 0) {
         /* The cgroup was dropped by one plan, and matches again. */
         life->seeks_child = life->first_child[0] == '\0';
         set_state(follower, life, LIFE_WAITING);
@@ -212,11 +212,11 @@ struct life *life_add(struct follower *follower, const struct cgroup_news *news)
         life = life_new(follower, news);
 
         /* The owner of a cgroup that went unseen is taken to be that of its path's other lives. */
-        if (last && news->id == 0)
-            life->is_users = last->is_users;
-        life->is_earlier = last && last->state != LIFE_ENDED;
+        if (previous && news->id == 0)
+            life->is_users = previous->is_users;
+        life->is_earlier = previous && previous->state != LIFE_ENDED;
         if (!life->is_earlier)
-            make_latest(follower, life, last);
+            make_latest(follower, life, previous);
         update_lists(follower, life, put_in);
     }
     life->joined_at = news->kind == CGROUP_MADE ? 0 : clock_now();
