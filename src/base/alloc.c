@@ -108,6 +108,15 @@ void *array_grow(void *array, size_t count, size_t size)
     return array;
 }
 
+void *array_copy(const void *array, size_t count, size_t size)
+{
+    size_t capacity = 1;
+
+    while (capacity < count)
+        capacity *= 2;
+    return count > 0 ? memcpy(xreallocarray(NULL, capacity, size), array, count * size) : NULL;
+}
+
 void array_sort(void *array, size_t count, size_t size, compare_fn *compare)
 {
     if (count > 0)

@@ -43,6 +43,9 @@ int take_fd(int *fd);
 
 void *array_grow(void *array, size_t count, size_t size);
 
+/* ARRAY_APPEND() can add to the copy. */
+void *array_copy(const void *array, size_t count, size_t size);
+
 /* As qsort() and bsearch(), which must not be given the NULL of an empty array. */
 typedef int compare_fn(const void *, const void *);
 void array_sort(void *array, size_t count, size_t size, compare_fn *compare);

@@ -14,7 +14,6 @@ static const struct {
     [JOB_RESTART] = {"restart",
                      "the agent was restarted; the counts before and after are added up"},
     [JOB_UNLOGGED] = {"unlogged", "no sample has its end, so it may have done more"},
-    [JOB_MIXED] = {"mixed", "several jobs had this name, and the samples do not tell them apart"},
 };
 
 const char *gap_word(enum job_gap gap)

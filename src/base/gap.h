@@ -14,7 +14,6 @@ enum job_gap {
     /* Only a reader of archives can see these. */
     JOB_RESTART = N_AGENT_GAPS,
     JOB_UNLOGGED,
-    JOB_MIXED,
     N_GAPS,
 };
 

@@ -54,6 +54,18 @@ void *map_make(struct map *map, const char *key, size_t size)
     return map_get(map, key);
 }
 
+bool map_has_ancestor(const struct map *map, const char *path)
+{
+    AUTO_FREE char *ancestor = xstrdup(path);
+
+    for (char *slash; (slash = strrchr(ancestor, '/')) && slash > ancestor;) {
+        *slash = '\0';
+        if (map_get(map, ancestor))
+            return true;
+    }
+    return strcmp(path, "/") != 0 && map_get(map, "/");
+}
+
 void map_remove(struct map *map, const char *key)
 {
     struct pair **found = tfind(&(struct pair){.key = key}, &map->root, compare_pairs);

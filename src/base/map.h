@@ -2,6 +2,7 @@
 /* A map from names to pointers. It borrows both, but for map_make(). All zeroes is an empty map. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct map {
@@ -15,6 +16,9 @@ void map_add(struct map *map, const char *key, const void *value);
 
 /* The key's value, or else a new one of `size` zeroes. The map owns that, and a copy of the key. */
 void *map_make(struct map *map, const char *key, size_t size);
+
+/* Where the keys are paths: whether one is of a folder that holds this path. */
+bool map_has_ancestor(const struct map *map, const char *path);
 
 void map_remove(struct map *map, const char *key);
 void map_clear(struct map *map);

@@ -122,6 +122,35 @@ char *text_printable(const char *text)
     return copy;
 }
 
+static bool is_unsafe(unsigned byte)
+{
+    return byte <= ' ' || byte > '~' || byte == '"';
+}
+
+/* systemd's own \x2d stays as it is. A backslash is escaped only where it could pass for ours. */
+static bool looks_escaped(const char *text)
+{
+    unsigned long byte;
+
+    if (text[0] != '\\' || text[1] != 'x' || strspn(text + 2, DIGITS "abcdef") < 2)
+        return false;
+    byte = strtoul((char[]){text[2], text[3], '\0'}, NULL, 16);
+    return byte == '\\' || is_unsafe((unsigned) byte);
+}
+
+char *text_as_instance(const char *text)
+{
+    char *name = xcalloc(strlen(text) + 1, sizeof("\\xNN"));
+
+    for (char *end = name; *text != '\0'; text++) {
+        if (is_unsafe((unsigned char) *text) || looks_escaped(text))
+            end += sprintf(end, "\\x%02x", (unsigned char) *text);
+        else
+            *end++ = *text;
+    }
+    return name;
+}
+
 uint32_t text_hash(const char *text)
 {
     uint32_t hash = 2166136261U;

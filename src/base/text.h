@@ -48,6 +48,9 @@ char *text_trim(char *text);
 /* A copy that is safe in a log: any byte but printable ASCII becomes \xNN. */
 char *text_printable(const char *text);
 
+/* As a distinct PCP instance name: a space, a double quote or a byte outside ASCII becomes \xNN. */
+char *text_as_instance(const char *text);
+
 /* FNV-1a. Saved metric ids depend on it, so it can never change. */
 uint32_t text_hash(const char *text);
 

@@ -11,6 +11,9 @@
 /* A logger writes each group of metrics as a record of its own, within so many seconds. */
 #define SAME_SAMPLE 0.05
 
+/* A record's time, as a double, may be just before or after the record. */
+#define ROUNDING 2e-6
+
 /* pmcd refuses a request of more than 64 KiB. */
 enum {
     MAX_FETCHED = 8000
@@ -48,7 +51,7 @@ int reader_open(struct reader *reader, const char *archive, const char *host, ch
     reader->host = xstrdup(pmGetContextHostName(reader->context));
     reader->archive = text_copy(archive);
     if (archive && pmGetArchiveLabel(&label) >= 0) {
-        reader->start = pcp_seconds(&pcp_label_start(label));
+        reader->start = reader->reached = pcp_seconds(&pcp_label_start(label));
         pmSetMode(PM_MODE_FORW, &pcp_label_start(label), 0);
     }
     return 0;
@@ -136,8 +139,10 @@ struct strings reader_list(const struct reader *reader, const char *prefix, cons
 
 static void note_damage(struct reader *reader, const char *cause)
 {
-    if (!reader->damage)
-        reader->damage = xstrdup(cause);
+    if (reader->damage)
+        return;
+    reader->damage = xstrdup(cause);
+    reader->damaged_at = reader->reached;
 }
 
 /* NULL if nobody wants it. An archive describes each metric before its first value. */
@@ -176,12 +181,11 @@ static bool take_record(struct reader *reader, struct pcp_record *record)
 }
 
 /* A record with no metrics marks a break in the logging. */
-static bool starts_new_sample(struct reader *reader, const struct pcp_record *record,
-                              double previous_time)
+static bool starts_new_sample(struct reader *reader, const struct pcp_record *record)
 {
     pmValueSet *const *sets = record->result->vset;
 
-    if (record->result->numpmid == 0 || record->time > previous_time + SAME_SAMPLE)
+    if (record->result->numpmid == 0 || record->time > reader->reached + SAME_SAMPLE)
         return true;
     ARRAY_FOREACH (set, sets, record->result->numpmid) {
         const struct pcp_metric *metric = find_metric(reader, (*set)->pmid);
@@ -210,14 +214,13 @@ static struct pcp_record *peek_record(struct reader *reader)
 
 static int read_archive(struct reader *reader)
 {
-    double previous_time = 0;
     bool has_any = false;
 
     for (struct pcp_record *record; (record = peek_record(reader));) {
-        if (has_any && starts_new_sample(reader, record, previous_time))
+        if (has_any && starts_new_sample(reader, record))
             break;
         has_any |= take_record(reader, record);
-        previous_time = record->time;
+        reader->reached = record->time;
         record_release(&reader->pending);
     }
     return has_any;
@@ -241,6 +244,7 @@ static int read_host(struct reader *reader, char **why)
             return fail(why, r, "cannot fetch from pmcd: %s", pmErrStr(r));
         record = record_new(result);
         take_record(reader, record);
+        reader->reached = record->time;
     }
     return 1;
 }
@@ -251,14 +255,6 @@ int reader_next(struct reader *reader, char **why)
     ARRAY_FOREACH (metric, reader->metrics, reader->n_metrics)
         (*metric)->is_fresh = false;
     return reader->archive ? read_archive(reader) : read_host(reader, why);
-}
-
-double reader_last_time(const struct reader *reader)
-{
-    pcp_time last;
-
-    pmUseContext(reader->context);
-    return pmGetArchiveEnd(&last) < 0 ? reader->start : pcp_seconds(&last);
 }
 
 int reader_limit(struct reader *reader, const char *start, const char *finish, const char *origin,
@@ -310,14 +306,17 @@ void reader_look_back(struct reader *reader, double time)
 {
     pcp_time moment;
 
-    /* A double has rounded the time, perhaps to just before the record that it came from. */
-    pcp_time_from(time + 2e-6, &moment);
     pmUseContext(reader->context);
+    if (isfinite(time))
+        pcp_time_from(time + ROUNDING, &moment);
+    else if (pmGetArchiveEnd(&moment) < 0)
+        return;
     reader->time = 0;
     ARRAY_FOREACH (metric, reader->metrics, reader->n_metrics) {
         look_back(*metric, &moment);
         reader->time = fmax(reader->time, (*metric)->newer.time);
     }
+    pcp_time_from(reader->start - ROUNDING, &moment);
     pmSetMode(PM_MODE_FORW, &moment, 0);
 }
 
@@ -371,6 +370,23 @@ const char *reader_instance_name(struct reader *reader, const struct pcp_metric 
     found = keyed_add(&names->items, &names->count, sizeof(*found), instance);
     found->name = name;
     return name;
+}
+
+struct strings reader_instances(struct reader *reader, const struct pcp_metric *metric,
+                                int **ret_instances)
+{
+    struct strings names = {0};
+
+    *ret_instances = xcalloc(metric_count(metric) + 1, sizeof(**ret_instances));
+    for (size_t i = 0; i < metric_count(metric); i++) {
+        int instance = sample_instance(&metric->newer, i);
+        const char *name = reader_instance_name(reader, metric, instance);
+
+        (*ret_instances)[names.count] = instance;
+        if (name)
+            strings_take(&names, xstrdup(name));
+    }
+    return names;
 }
 
 int reader_instance_named(const struct reader *reader, const struct pcp_metric *metric,
@@ -443,6 +459,15 @@ const char *metric_text(const struct pcp_metric *metric, int instance)
 size_t metric_count(const struct pcp_metric *metric)
 {
     return metric ? metric->newer.count : 0;
+}
+
+long double metric_sum(const struct pcp_metric *metric)
+{
+    long double sum = metric_count(metric) > 0 ? 0 : NAN;
+
+    for (size_t i = 0; i < metric_count(metric); i++)
+        sum += metric_number(metric, sample_instance(&metric->newer, i));
+    return sum;
 }
 
 long double metric_growth(const struct pcp_metric *metric, int instance)

@@ -22,7 +22,9 @@ struct reader {
     char *host;
     double start, end; /* Of the part of an archive that is read. */
     double time;       /* Of the latest read. */
+    double reached;    /* The time of the last record that was seen, whatever its metrics. */
     char *damage;      /* What is wrong with the archive, as far as it has been read; or NULL. */
+    double damaged_at; /* How far it had been read when that was found. */
     struct pcp_metric **metrics; /* In the order that they were wanted. */
     size_t n_metrics;
 
@@ -55,17 +57,18 @@ int reader_next(struct reader *reader, char **why);
 int reader_limit(struct reader *reader, const char *start, const char *finish, const char *origin,
                  char **why);
 
-/* Gives each metric its last two samples up to that time of an archive. */
+/* Gives each metric its last two samples up to that time. Call it before reader_next(). */
 void reader_look_back(struct reader *reader, double time);
-
-/* When an archive's last record was written. */
-double reader_last_time(const struct reader *reader);
 
 int reader_store(const struct reader *reader, const struct pcp_metric *metric, int value);
 
 /* NULL if there is no such instance. The name is borrowed until the next read. */
 const char *reader_instance_name(struct reader *reader, const struct pcp_metric *metric,
                                  int instance);
+
+/* The names of the instances in the metric's newer sample, and their numbers. */
+struct strings reader_instances(struct reader *reader, const struct pcp_metric *metric,
+                                int **ret_instances);
 
 /* Negative if there is no such instance. The metric may be NULL. */
 int reader_instance_named(const struct reader *reader, const struct pcp_metric *metric,
@@ -85,6 +88,9 @@ char *reader_zone(const struct reader *reader);
 long double metric_number(const struct pcp_metric *metric, int instance);
 const char *metric_text(const struct pcp_metric *metric, int instance);
 size_t metric_count(const struct pcp_metric *metric);
+
+/* Over all its instances. NAN if it has none. */
+long double metric_sum(const struct pcp_metric *metric);
 
 /* NAN if either sample lacks the instance, or if the count fell, as at a restart of the agent. */
 long double metric_growth(const struct pcp_metric *metric, int instance);

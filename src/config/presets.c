@@ -58,23 +58,42 @@ int presets_add(const char *name, unsigned *presets, struct strings *globs, char
     return 0;
 }
 
+static const struct layout *find_layout(unsigned presets, const char *path)
+{
+    ARRAY_FOREACH (layout, layouts, ARRAY_SIZE(layouts))
+        if ((presets >> layout->preset & 1) && fnmatch(layout->glob, path, FNM_PATHNAME) == 0)
+            return layout;
+    return NULL;
+}
+
+const char *presets_find_kind(const char *path)
+{
+    const struct layout *layout = find_layout(ALL_PRESETS, path);
+
+    return layout ? names[layout->preset] : NULL;
+}
+
+bool kind_spans_nodes(const char *kind)
+{
+    return !kind || kind == names[SLURM];
+}
+
 char *presets_find_job(unsigned presets, const char *path)
 {
-    ARRAY_FOREACH (layout, layouts, ARRAY_SIZE(layouts)) {
-        const char *start;
-        char *id;
+    const struct layout *layout = find_layout(presets, path);
+    const char *start;
+    char *id;
 
-        if (!(presets >> layout->preset & 1) || fnmatch(layout->glob, path, FNM_PATHNAME) != 0)
-            continue;
-        start = strstr(strrchr(path, '/') + 1, layout->before) + strlen(layout->before);
-        id = xstrndup(start, strlen(start) - strlen(layout->after));
+    if (!layout)
+        return NULL;
+    start = strstr(strrchr(path, '/') + 1, layout->before) + strlen(layout->before);
+    id = xstrndup(start, strlen(start) - strlen(layout->after));
 
-        /* To systemd a dash means a parent slice, so the kubelet writes a uid's dashes as _. */
-        for (char *dash; layout->preset == KUBERNETES && (dash = strchr(id, '_'));)
+    /* To systemd a dash means a parent slice, so the kubelet writes a uid's dashes as _. */
+    if (layout->preset == KUBERNETES)
+        for (char *dash; (dash = strchr(id, '_'));)
             *dash = '-';
-        return id;
-    }
-    return NULL;
+    return id;
 }
 
 bool path_is_cgroup_v1(const char *path)
@@ -86,8 +105,8 @@ bool path_is_cgroup_v1(const char *path)
     const char *below_mount = text_after(path, "/sys/fs/cgroup/");
 
     /* Controllers that are mounted together are named as in cpu,cpuacct. */
-    ARRAY_FOREACH (name, hierarchies, below_mount ? ARRAY_SIZE(hierarchies) : 0)
-        if (text_after(below_mount, *name) && strchr("/,", below_mount[strlen(*name)]))
+    ARRAY_FOREACH (name, hierarchies, ARRAY_SIZE(hierarchies))
+        if (below_mount && text_after(below_mount, *name) && strchr("/,", below_mount[strlen(*name)]))
             return true;
     return fnmatch("/slurm*/uid_*", path, 0) == 0;
 }

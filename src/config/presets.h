@@ -12,5 +12,11 @@ int presets_add(const char *name, unsigned *presets, struct strings *globs, char
 /* Whether a path, as written, is one that only cgroup v1 has. */
 bool path_is_cgroup_v1(const char *path);
 
+/* The name of the preset whose layout the path has, or NULL. */
+const char *presets_find_kind(const char *path);
+
+/* Whether one job of that kind can run on several nodes. A path of no kind can. */
+bool kind_spans_nodes(const char *kind);
+
 /* The id of the job that has this cgroup, if one of those presets follows it; else NULL. */
 char *presets_find_job(unsigned presets, const char *path);

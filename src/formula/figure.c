@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "formula/figure.h"
 
-/* These stop one event while the others go on. In every other gap, all events stop together. */
-#define UNEVEN_GAPS (1U << JOB_RELOAD | 1U << JOB_LOST)
-
 void figure_add(struct figure *sum, struct figure part, double weight)
 {
     sum->value += part.value * weight;

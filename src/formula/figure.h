@@ -7,6 +7,9 @@
 #include "base/gap.h"
 #include "formula/formula.h"
 
+/* These stop one event while the others go on. In every other gap, all events stop together. */
+#define UNEVEN_GAPS (1U << JOB_RELOAD | 1U << JOB_LOST)
+
 struct figure {
     long double value;  /* NAN if there is none. A long double holds a 64-bit count exactly. */
     double duty;        /* The least share of the time that a part had a counter, or NAN. */

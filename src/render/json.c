@@ -98,6 +98,23 @@ char *joined_at(const json_t *object, const char *key, const char *separator)
     return text;
 }
 
+json_t *inner_object(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+void set_at(json_t *object, const char *key, json_t *value)
+{
+    for (const char *slash; (slash = strchr(key, '/')); key = slash + 1) {
+        AUTO_FREE char *outer = xstrndup(key, (size_t) (slash - key));
+
+        object = inner_object(object, outer);
+    }
+    json_object_set_new(object, key, value);
+}
+
 void write_json(FILE *out, json_t *value)
 {
     AUTO(printer_close) struct printer printer = printer_open(out);

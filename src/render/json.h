@@ -40,5 +40,11 @@ bool flag_at(const json_t *object, const char *key);
 /* The strings of the array at that key, or NULL if there are none. */
 char *joined_at(const json_t *object, const char *key, const char *separator);
 
+/* The object under that key, which is added if it is absent. */
+json_t *inner_object(json_t *object, const char *key);
+
+/* Takes over the value. The key may lead into inner objects. */
+void set_at(json_t *object, const char *key, json_t *value);
+
 /* Writes the value, and frees it. */
 void write_json(FILE *out, json_t *value);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/top/screen.h"
+#include "render/screen.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* pcp perfevent top */
-#include "cli/top/top.h"
+#include "tools/top/top.h"
 
 #include <limits.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "cli/cli.h"
-#include "cli/top/screen.h"
+#include "cli/pcp_options.h"
+#include "render/screen.h"
 
 struct display {
     bool as_json, is_screen;
@@ -18,7 +19,7 @@ struct display {
 static void show(const struct top *top, const struct display *display, bool is_first)
 {
     if (display->as_json) {
-        write_json(stdout, top_json(top));
+        write_json(stdout, json_incref(top->interval));
     } else if (display->is_screen) {
         top_write_text(top, screen_clear());
     } else {
@@ -34,10 +35,10 @@ static bool wait_until(const struct top *top, const struct display *display, uin
     enum screen_event event;
 
     if (!display->is_screen)
-        return top->feed.archive ||
+        return top->reader.archive ||
                clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &moment, NULL) == 0;
     while ((event = screen_wait(deadline)) == SCREEN_NEEDS_REDRAW)
-        if (top->time > 0)
+        if (top->interval)
             show(top, display, false);
         else
             screen_clear();
@@ -46,7 +47,11 @@ static bool wait_until(const struct top *top, const struct display *display, uin
 
 static void follow(struct top *top, const struct display *display)
 {
-    for (uint64_t n_shown = 0; feed_next(&top->feed);) {
+    AUTO_FREE char *why = NULL;
+    uint64_t n_shown = 0;
+    int r;
+
+    while ((r = reader_next(&top->reader, &why)) > 0) {
         uint64_t deadline = clock_now() + display->gap;
         bool is_new = top_update(top);
 
@@ -54,19 +59,15 @@ static void follow(struct top *top, const struct display *display)
             show(top, display, n_shown++ == 0);
         if (is_new && n_shown == display->n_samples)
             return;
-        if ((is_new || !top->feed.archive) && !wait_until(top, display, deadline))
+        if ((is_new || !top->reader.archive) && !wait_until(top, display, deadline))
             return;
     }
+    if (r < 0)
+        quit(EXIT_FAILURE, "%s", why);
 }
 
-static int watch(struct top *top, const struct display *display)
+static void watch(struct top *top, const struct display *display)
 {
-    AUTO_FREE char *why = NULL;
-
-    if (feed_open(&top->feed, getenv("PCP_ARCHIVE"), &why) < 0)
-        quit(EXIT_FAILURE, "%s", why);
-    if (top->feed.archive)
-        feed_take_window(&top->feed);
     top_start(top);
     if (display->is_screen) {
         screen_open();
@@ -76,16 +77,12 @@ static int watch(struct top *top, const struct display *display)
     screen_close();
 
     /* The second screen goes with the program, so the last table is put where it stays. */
-    if (display->is_screen && top->time > 0 && (display->n_samples > 0 || top->feed.archive))
+    if (display->is_screen && top->interval && (display->n_samples > 0 || top->reader.archive))
         top_write_text(top, INT_MAX);
-    if (top->feed.error < 0)
-        quit(EXIT_FAILURE, "the archive is cut off or damaged from there on: %s",
-             pmErrStr(top->feed.error));
-    if (top->time == 0 && top->feed.archive)
+    if (top->reader.damage)
+        quit(EXIT_FAILURE, "the archive is cut off or damaged: %s", top->reader.damage);
+    if (!top->interval && top->reader.archive)
         quit(EXIT_FAILURE, "the archive has fewer than two samples of these metrics");
-    top_clear_rows(top);
-    feed_close(&top->feed);
-    return EXIT_SUCCESS;
 }
 
 static enum top_scope scope_named(const char *word)
@@ -111,8 +108,8 @@ static int run(int argc, char **argv)
         {0},
     };
     static struct top top; /* A failure exits. */
+    struct pcp_options pcp = pcp_options_inherit();
     struct display display = {0};
-    const char *samples;
 
     for (int option; (option = next_option(argc, argv, "a:h:s:S:t:T:", options)) != -1;) {
         if (option == OPTION_JSON)
@@ -122,20 +119,19 @@ static int run(int argc, char **argv)
         else if (option == OPTION_SORT)
             top.sort_name = optarg;
         else
-            take_pcp_option(option, optarg);
+            pcp_options_set(&pcp, option, optarg);
     }
-    samples = getenv("PCP_SAMPLES");
     if (optind < argc)
         quit(EXIT_USAGE, "top takes no '%s'; see 'pcp perfevent top --help'", argv[optind]);
-    if (samples && (parse_u64(samples, &display.n_samples) < 0 || display.n_samples == 0))
-        quit(EXIT_USAGE, "-s %s: write a number of samples from 1", samples);
-    if (getenv("PCP_HOST") && getenv("PCP_ARCHIVE"))
-        quit(EXIT_USAGE, "give a host or an archive, not both");
-    use_pcp_timezone();
-    display.gap = pcp_interval();
+    if (pcp.samples && (parse_u64(pcp.samples, &display.n_samples) < 0 || display.n_samples == 0))
+        quit(EXIT_USAGE, "-s %s: write a number of samples from 1", pcp.samples);
+    display.gap = pcp_options_interval(&pcp);
     display.is_screen =
         !display.as_json && isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
-    return watch(&top, &display);
+    pcp_options_open(&pcp, &top.reader);
+    watch(&top, &display);
+    top_clear(&top);
+    return EXIT_SUCCESS;
 }
 
 const struct subcommand top_subcommand = {
@@ -146,7 +142,7 @@ const struct subcommand top_subcommand = {
     "top-down shares. On a terminal it redraws, and q quits.\n"
     "\n"
     "  --by WHAT    job (the default), cpu or package\n"
-    "  --sort NAME  name, cpus, ghz, ipc, misses, or any formula or event\n"
+    "  --sort NAME  name, cpus, clock, ipc, misses, or any formula or event\n"
     "  -s SAMPLES   stop after so many\n"
     "  -t INTERVAL  the time between them (1 s)\n"
     "  -h HOST      ask pmcd on HOST\n"

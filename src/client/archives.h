@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Finds the archives in files and folders. Each is read by itself: PCP joins only one host's. */
+#pragma once
+
+#include "base/text.h"
+
+struct archive {
+    char *path;
+    char *folder; /* The name of its folder, which on a collector is the host's. */
+    double start;
+    double written_at; /* When its files last changed. */
+    bool can_be_read;
+    char *fault; /* Why it cannot be read, or what it lacks; or NULL. */
+};
+
+struct archives {
+    struct archive *items; /* The earliest first. A folder that cannot be read is one too. */
+    size_t count;
+};
+
+/*
+ * Each place is an archive, a folder of them, a folder of such folders, or a list of those with
+ * commas between. It fails if one of them has nothing that can be read.
+ */
+int archives_find(const struct strings *places, struct archives *ret, char **why);
+void archives_clear(struct archives *archives);

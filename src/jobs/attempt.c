@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "jobs/attempt.h"
+
+#include "config/presets.h"
+
+/* A step seems this far outside its job at most, since nodes' clocks differ. */
+#define CLOCK_SKEW 5.0
+
+/* Steps with no batch script around them are one attempt, unless they are this far apart. */
+#define LONGEST_PAUSE 86400.0
+
+/* Lives that do not say which step they are could be steps of one attempt, if they are so near. */
+#define USUAL_PAUSE 300.0
+
+static int compare_jobs(const struct life *a, const struct life *b)
+{
+    int order = strcmp(a->kind ? a->kind : "", b->kind ? b->kind : "");
+
+    if (order == 0)
+        order = strverscmp(a->id ? a->id : a->path, b->id ? b->id : b->path);
+    if (order == 0 && !kind_spans_nodes(a->kind))
+        order = COMPARE((uintptr_t) a->node, (uintptr_t) b->node);
+    return order;
+}
+
+bool attempts_are_of_one_job(const struct attempt *a, const struct attempt *b)
+{
+    return compare_jobs(a->lives[0], b->lives[0]) == 0;
+}
+
+static int compare_by_job(const void *a, const void *b)
+{
+    const struct life *one = *(struct life *const *) a, *other = *(struct life *const *) b;
+    int order = compare_jobs(one, other);
+
+    return order != 0 ? order : COMPARE(one->record.from, other->record.from);
+}
+
+static int compare_by_node(const void *a, const void *b)
+{
+    const struct life *one = *(struct life *const *) a, *other = *(struct life *const *) b;
+    int order = strverscmp(one->node->name, other->node->name);
+
+    if (order == 0)
+        order = COMPARE((uintptr_t) one->node, (uintptr_t) other->node);
+    return order != 0 ? order : COMPARE(one->record.from, other->record.from);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    const struct attempt *one = a, *other = b;
+    int order = COMPARE(one->record.from, other->record.from);
+
+    if (order == 0)
+        order = strverscmp(one->lives[0]->path, other->lives[0]->path);
+    return order != 0 ? order : compare_by_node(one->lives, other->lives);
+}
+
+static bool is_slurms(const struct life *life)
+{
+    return text_equal(life->kind, "slurm");
+}
+
+/* Without PrologFlags=Contain, a Slurm job's cgroup is on a node only while a step runs there. */
+static bool is_one_step(const struct life *life)
+{
+    return is_slurms(life) && life->first_step >= 0;
+}
+
+/* While attempts are being joined, their records have only these two times. */
+static void add_life(struct attempt *attempt, struct life *life)
+{
+    *ARRAY_APPEND(attempt->lives, attempt->n_lives) = life;
+    attempt->record.from = fmin(attempt->record.from, life->record.from);
+    attempt->record.to = fmax(attempt->record.to, life->record.to);
+}
+
+static struct attempt *add_attempt(struct attempts *attempts)
+{
+    struct attempt *attempt = ARRAY_APPEND(attempts->items, attempts->count);
+
+    attempt->record.from = attempt->record.to = NAN;
+    return attempt;
+}
+
+/* Lives that stand for the whole job on their nodes are one attempt if they overlap. */
+static void join_whole_lives(struct attempts *attempts, struct life **lives, size_t count)
+{
+    struct attempt *last = NULL;
+
+    ARRAY_FOREACH (life, lives, count) {
+        if (is_one_step(*life))
+            continue;
+        if (!last || !kind_spans_nodes((*life)->kind) || (*life)->record.from > last->record.to)
+            last = add_attempt(attempts);
+        add_life(last, *life);
+    }
+}
+
+/* Negative if the life overlaps it, by the length of the overlap. */
+static double distance(const struct attempt *attempt, const struct life *life)
+{
+    return fmax(attempt->record.from, life->record.from) -
+           fmin(attempt->record.to, life->record.to);
+}
+
+/* Step numbers do not repeat within an attempt, and a node cannot have one step twice. */
+static bool has_step(const struct attempt *attempt, const struct life *life)
+{
+    for (size_t i = attempt->n_lives; i-- > 0;)
+        if (attempt->lives[i]->node == life->node)
+            return attempt->lives[i]->first_step == life->first_step;
+    return false;
+}
+
+/* A step belongs to the attempt around it. Steps with none, as under salloc, make their own. */
+static void join_steps(struct attempts *attempts, struct life **lives, size_t count)
+{
+    size_t n_whole = attempts->count;
+
+    ARRAY_FOREACH (life, lives, count) {
+        struct attempt *found = NULL;
+
+        if (!is_one_step(*life))
+            continue;
+        ARRAY_FOREACH (attempt, attempts->items, n_whole)
+            if (distance(attempt, *life) < (found ? distance(found, *life) : CLOCK_SKEW))
+                found = attempt;
+        if (!found && attempts->count > n_whole) {
+            struct attempt *last = &attempts->items[attempts->count - 1];
+
+            if (distance(last, *life) < LONGEST_PAUSE && !has_step(last, *life))
+                found = last;
+        }
+        add_life(found ? found : add_attempt(attempts), *life);
+    }
+}
+
+/* Time in which none of the lives existed is not elapsed time. */
+static struct job_record add_up(struct life *const *lives, size_t count)
+{
+    AUTO(periods_clear) struct periods existed = {0};
+    struct job_record record = job_record_copy(&lives[0]->record);
+    bool is_known = true;
+
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            job_record_merge(&record, &lives[i]->record);
+        periods_add(&existed, lives[i]->record.from, lives[i]->record.to);
+        is_known &= !isnan(lives[i]->record.elapsed);
+    }
+    record.elapsed = is_known ? periods_length(&existed) : NAN;
+    return record;
+}
+
+/* How many lives from `first` on are on its node. */
+static size_t count_on_node(const struct attempt *attempt, size_t first)
+{
+    size_t end = first;
+
+    while (end < attempt->n_lives && attempt->lives[end]->node == attempt->lives[first]->node)
+        end++;
+    return end - first;
+}
+
+/* The doubts that come from how its lives fit together. */
+static unsigned find_doubts(const struct attempt *attempt)
+{
+    size_t n_batch_steps = 0;
+    bool has_start = false, has_reused_path = false;
+
+    for (size_t i = 0; i < attempt->n_lives; i++) {
+        const struct life *life = attempt->lives[i], *before = attempt->lives[i > 0 ? i - 1 : 0];
+
+        if (is_slurms(life) && life->first_step == STEP_BATCH)
+            n_batch_steps++;
+        has_start |= !is_one_step(life) || life->first_step == 0;
+        has_reused_path |= !life->kind && before != life && before->node == life->node;
+    }
+    return (n_batch_steps > 1 || has_reused_path ? 1U << DOUBT_MIXED : 0) |
+           (has_start ? 0 : 1U << DOUBT_EARLIER_STEPS);
+}
+
+/* On a node that has some of its steps, only the times between those can hide another. */
+static bool may_hide_steps(struct life *const *lives, size_t count, double from, double to)
+{
+    ARRAY_FOREACH (life, lives, count) {
+        if (!is_one_step(*life))
+            return false;
+        if (from < (*life)->record.from &&
+            node_may_hide_job((*life)->node, from, fmin(to, (*life)->record.from)))
+            return true;
+        from = fmax(from, (*life)->record.to);
+    }
+    return from < to && node_may_hide_job(lives[0]->node, from, to);
+}
+
+static void note_unwatched(struct attempt *attempt, const struct job_node *node)
+{
+    if (attempt->n_unwatched++ == 0)
+        attempt->first_unwatched = node->name;
+    attempt->record.doubts |= 1U << DOUBT_UNWATCHED;
+}
+
+static void find_unwatched_nodes(const struct ledger *ledger, struct attempt *attempt)
+{
+    double from = attempt->record.from, to = attempt->record.to;
+
+    /* Other nodes may not have taken the sample in which a running job was last seen. */
+    if (attempt->record.is_running)
+        to = fmax(from, to - 2 * attempt->lives[0]->node->interval);
+    for (size_t i = 0, count; i < attempt->n_lives; i += count) {
+        count = count_on_node(attempt, i);
+        attempt->lives[i]->node->latest_attempt = attempt;
+        if (may_hide_steps(&attempt->lives[i], count, from, to))
+            note_unwatched(attempt, attempt->lives[i]->node);
+    }
+    ARRAY_FOREACH (node, ledger->nodes, ledger->n_nodes)
+        if ((*node)->latest_attempt != attempt && node_may_hide_job(*node, from, to))
+            note_unwatched(attempt, *node);
+}
+
+static bool has_unknown_step(const struct attempt *attempt)
+{
+    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives)
+        if (is_slurms(*life) && (*life)->first_step == STEP_UNKNOWN)
+            return true;
+    return false;
+}
+
+/* Two attempts that follow each other closely may be two steps of one, unless both say not. */
+static void doubt_split(struct attempt *earlier, struct attempt *later)
+{
+    if (later->record.from < earlier->record.to + USUAL_PAUSE &&
+        (has_unknown_step(earlier) || has_unknown_step(later))) {
+        earlier->record.doubts |= 1U << DOUBT_SPLIT;
+        later->record.doubts |= 1U << DOUBT_SPLIT;
+    }
+}
+
+/* The lives are those of one job, in the order that they started. */
+static void join_job(struct attempts *all, struct life **lives, size_t count)
+{
+    struct attempts own = {0};
+
+    join_whole_lives(&own, lives, count);
+    join_steps(&own, lives, count);
+    array_sort(own.items, own.count, sizeof(*own.items), compare_starts);
+    ARRAY_FOREACH (attempt, own.items, own.count) {
+        attempt->number = (unsigned) (attempt - own.items) + 1;
+        array_sort(attempt->lives, attempt->n_lives, sizeof(*attempt->lives), compare_by_node);
+        for (size_t i = 0; i < attempt->n_lives; i += count_on_node(attempt, i))
+            attempt->n_nodes++;
+        attempt->record = add_up(attempt->lives, attempt->n_lives);
+        attempt->record.doubts |= find_doubts(attempt);
+        if (attempt > own.items)
+            doubt_split(attempt - 1, attempt);
+    }
+    ARRAY_FOREACH (attempt, own.items, own.count)
+        *ARRAY_APPEND(all->items, all->count) = *attempt;
+    free(own.items);
+}
+
+struct attempts attempts_join(struct ledger *ledger)
+{
+    struct life **lives = ledger->lives;
+    struct attempts attempts = {0};
+
+    array_sort(lives, ledger->n_lives, sizeof(*lives), compare_by_job);
+    for (size_t first = 0, end = 0; first < ledger->n_lives; first = end) {
+        while (end < ledger->n_lives && compare_jobs(lives[first], lives[end]) == 0)
+            end++;
+        join_job(&attempts, &lives[first], end - first);
+    }
+    array_sort(attempts.items, attempts.count, sizeof(*attempts.items), compare_starts);
+    ARRAY_FOREACH (attempt, attempts.items, attempts.count)
+        if (kind_spans_nodes(attempt->lives[0]->kind))
+            find_unwatched_nodes(ledger, attempt);
+    return attempts;
+}
+
+void attempts_keep(struct attempts *attempts, uint64_t number)
+{
+    size_t n_kept = 0;
+
+    ARRAY_FOREACH (attempt, attempts->items, attempts->count) {
+        if (attempt->number == number) {
+            attempts->items[n_kept++] = *attempt;
+            continue;
+        }
+        job_record_clear(&attempt->record);
+        free(attempt->lives);
+    }
+    attempts->count = n_kept;
+}
+
+void attempts_clear(struct attempts *attempts)
+{
+    attempts_keep(attempts, 0);
+    free(attempts->items);
+}
+
+static json_t *named_record_json(const struct life *life, const struct job_record *record)
+{
+    json_t *object = OBJECT({"path", text_json(life->path)}, {"id", text_json(life->id)},
+                            {"kind", text_json(life->kind)});
+
+    json_object_update_new(object, job_record_json(record));
+    return object;
+}
+
+json_t *attempt_json(const struct attempt *attempt, bool has_details)
+{
+    json_t *object = named_record_json(attempt->lives[0], &attempt->record);
+    json_t *nodes = json_array();
+
+    for (size_t i = 0, count; i < attempt->n_lives; i += count) {
+        json_t *node = OBJECT({"host", text_json(attempt->lives[i]->host)});
+
+        count = count_on_node(attempt, i);
+        if (has_details && attempt->n_nodes > 1) {
+            AUTO(job_record_clear) struct job_record part = add_up(&attempt->lives[i], count);
+
+            json_object_update_new(node, named_record_json(attempt->lives[i], &part));
+        }
+        json_array_append_new(nodes, node);
+    }
+    json_object_update_new(object,
+                           OBJECT({"attempt", whole_json(attempt->number)}, {"nodes", nodes},
+                                  {"unseen_nodes", whole_json(attempt->n_unwatched)}));
+    return object;
+}
+
+double attempt_growth(const struct attempt *attempt, enum life_track which, double from, double to)
+{
+    double growth = 0;
+
+    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives) {
+        const struct track *track = &(*life)->timeline[which];
+        double first = fmax(from, track_start(track)), last = fmin(to, track_end(track));
+
+        if (first < last)
+            growth += track_growth(track, first, last);
+    }
+    return growth;
+}

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* An attempt is one run of a job: the lives that belong together, on one node or on many. */
+#pragma once
+
+#include "jobs/ledger.h"
+
+/* It borrows from the ledger. */
+struct attempt {
+    unsigned number;     /* From 1, among the attempts of one job that were read. */
+    struct life **lives; /* By node, and then by time. */
+    size_t n_lives;
+    size_t n_nodes;
+    struct job_record record;
+    size_t n_unwatched; /* Nodes on which it may have run unseen. */
+    const char *first_unwatched;
+};
+
+struct attempts {
+    struct attempt *items; /* In the order that they started. */
+    size_t count;
+};
+
+struct attempts attempts_join(struct ledger *ledger);
+void attempts_clear(struct attempts *attempts);
+
+/* Drops all but those with that number. */
+void attempts_keep(struct attempts *attempts, uint64_t number);
+
+/* Whether they have one kind and id and, for a kind that stays on one node, one node. */
+bool attempts_are_of_one_job(const struct attempt *a, const struct attempt *b);
+
+/* An entry of `jobs`. Only with details does each of several nodes get its own figures. */
+json_t *attempt_json(const struct attempt *attempt, bool has_details);
+
+/* Over all its nodes. A life adds nothing outside its own time. */
+double attempt_growth(const struct attempt *attempt, enum life_track which, double from, double to);

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "jobs/record.h"
+
+/* A new fact about a job is one row here. It is then read, merged and written with the others. */
+const struct job_field job_fields[] = {
+    [FIELD_STARTED] = {"started", "started", FIELD_REAL, MERGE_MIN},
+    [FIELD_ENDED] = {"ended", "ended", FIELD_REAL, MERGE_MAX},
+    [FIELD_CPUTIME] = {"cputime", "cputime", FIELD_WHOLE, MERGE_SUM},
+    [FIELD_MISSED] = {"missed", "missed", FIELD_WHOLE, MERGE_SUM},
+    [FIELD_JOULES] = {"node/joules", NULL, FIELD_REAL, MERGE_SUM},
+    [FIELD_BYTES] = {"node/memory_bytes", NULL, FIELD_REAL, MERGE_SUM},
+    [FIELD_BUSY] = {NULL, NULL, FIELD_WHOLE, MERGE_SUM}, /* The node's CPU time meanwhile. */
+};
+
+const size_t n_job_fields = ARRAY_SIZE(job_fields);
+
+const char *doubt_meaning(enum doubt doubt)
+{
+    static const char *const meanings[N_DOUBTS] = {
+        [DOUBT_NO_VERDICT] = "its last samples have no perfevent.cgroup.complete",
+        [DOUBT_MIXED] = "several jobs may have had this name, and the samples add them up",
+        [DOUBT_SPLIT] = "the samples do not tell whether its other attempts are steps of this one",
+        [DOUBT_EARLIER_STEPS] = "its first steps ran on other nodes, or before these samples",
+        [DOUBT_UNWATCHED] = "it may also have run on a node that was not watched then",
+    };
+
+    return meanings[doubt];
+}
+
+struct job_record job_record_new(void)
+{
+    struct job_record record = {xcalloc(n_job_fields, sizeof(*record.facts)), NAN, NAN, NAN};
+
+    ARRAY_FOREACH (fact, record.facts, n_job_fields)
+        *fact = NAN;
+    return record;
+}
+
+struct job_record job_record_copy(const struct job_record *record)
+{
+    struct job_record copy = *record;
+
+    copy.facts = array_copy(record->facts, n_job_fields, sizeof(*copy.facts));
+    copy.counts = array_copy(record->counts, record->n_counts, sizeof(*copy.counts));
+    copy.formulas = array_copy(record->formulas, record->n_formulas, sizeof(*copy.formulas));
+    return copy;
+}
+
+void job_record_clear(struct job_record *record)
+{
+    free(record->facts);
+    free(record->counts);
+    free(record->formulas);
+    *record = (struct job_record){0};
+}
+
+static struct job_count *find_count(const struct job_record *record, const char *name)
+{
+    ARRAY_FOREACH (count, record->counts, record->n_counts)
+        if (strcmp(count->name, name) == 0)
+            return count;
+    return NULL;
+}
+
+struct job_count *job_record_count(struct job_record *record, const char *name)
+{
+    struct job_count *count = find_count(record, name);
+
+    if (!count) {
+        count = ARRAY_APPEND(record->counts, record->n_counts);
+        *count = (struct job_count){name, figure_of(NAN)};
+    }
+    return count;
+}
+
+struct figure job_record_figure(const struct job_record *record, const char *name)
+{
+    const struct job_count *count = find_count(record, name);
+
+    return count ? count->figure : figure_of(NAN);
+}
+
+long double job_record_cpu_time(const struct job_record *record)
+{
+    return record->facts[FIELD_CPUTIME] + fmaxl(record->facts[FIELD_MISSED], 0);
+}
+
+static long double merge_facts(enum merge merge, long double a, long double b)
+{
+    if (merge == MERGE_SUM || isnan(a) || isnan(b))
+        return a + b;
+    return merge == MERGE_MIN ? fminl(a, b) : fmaxl(a, b);
+}
+
+static bool has_formula(const struct job_record *record, const struct definition *definition)
+{
+    ARRAY_FOREACH (formula, record->formulas, record->n_formulas)
+        if (*formula == definition)
+            return true;
+    return false;
+}
+
+void job_record_merge(struct job_record *whole, const struct job_record *part)
+{
+    size_t n_agreed = 0;
+
+    for (size_t i = 0; i < n_job_fields; i++)
+        whole->facts[i] = merge_facts(job_fields[i].merge, whole->facts[i], part->facts[i]);
+    whole->from = fmin(whole->from, part->from);
+    whole->to = fmax(whole->to, part->to);
+    whole->gaps |= part->gaps;
+    whole->doubts |= part->doubts;
+    whole->is_running |= part->is_running;
+    whole->is_share_of_jobs |= part->is_share_of_jobs;
+    ARRAY_FOREACH (count, part->counts, part->n_counts)
+        job_record_count(whole, count->name);
+    ARRAY_FOREACH (count, whole->counts, whole->n_counts)
+        figure_add(&count->figure, job_record_figure(part, count->name), 1);
+    ARRAY_FOREACH (formula, whole->formulas, whole->n_formulas)
+        if (has_formula(part, *formula))
+            whole->formulas[n_agreed++] = *formula;
+    whole->n_formulas = n_agreed;
+}
+
+double seconds_counted(double seconds, long double cputime, long double missed)
+{
+    return missed == 0 ? seconds : (double) (seconds * cputime / (cputime + missed));
+}
+
+static struct figure count_named(const char *name, const void *record)
+{
+    return job_record_figure(record, name);
+}
+
+struct figure job_record_formula(const struct job_record *record,
+                                 const struct definition *definition)
+{
+    long double missed = record->gaps == 0 ? 0 : record->facts[FIELD_MISSED];
+
+    return definition_evaluate(
+        definition, count_named, record,
+        seconds_counted(record->elapsed, record->facts[FIELD_CPUTIME], missed));
+}
+
+struct figure job_clock(struct figure cycles, long double cputime)
+{
+    return figure_divide(cycles, figure_of(cputime));
+}
+
+static void add_counts(json_t *object, const struct job_record *record)
+{
+    json_t *events = inner_object(object, "events"), *duty = inner_object(object, "duty");
+    json_t *derived = inner_object(object, "derived"), *formulas = inner_object(object, "formulas");
+
+    ARRAY_FOREACH (count, record->counts, record->n_counts) {
+        const char *name = strchr(count->name, '.') + 1;
+
+        if (text_after(count->name, "derived.")) {
+            json_object_set_new(derived, name, number_json((double) count->figure.value));
+            continue;
+        }
+        json_object_set_new(events, name, count_json(count->figure.value));
+        json_object_set_new(duty, name, number_json(count->figure.duty));
+    }
+    ARRAY_FOREACH (formula, record->formulas, record->n_formulas) {
+        double value = (double) job_record_formula(record, *formula).value;
+
+        if (isfinite(value))
+            json_object_set_new(formulas, (*formula)->name, number_json(value));
+    }
+}
+
+json_t *job_record_json(const struct job_record *record)
+{
+    const long double *facts = record->facts;
+    long double used = job_record_cpu_time(record);
+    struct figure clock =
+        job_clock(job_record_figure(record, "derived.cycles"), facts[FIELD_CPUTIME]);
+    bool is_known = record->gaps != 0 || record->doubts == 0;
+    AUTO_FREE char *gaps = gaps_format(record->gaps);
+    json_t *doubts = json_array();
+    json_t *object = OBJECT({"running", json_boolean(record->is_running)},
+                            {"complete", is_known ? json_boolean(record->gaps == 0) : json_null()},
+                            {"gaps", text_json(is_known ? gaps : NULL)}, {"doubts", doubts},
+                            {"elapsed", number_json(record->elapsed)},
+                            {"cpu_seconds", number_json((double) (used / 1e9))},
+                            {"clock", number_json((double) clock.value)});
+
+    for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++)
+        if (record->doubts >> doubt & 1)
+            json_array_append_new(doubts, text_json(doubt_meaning(doubt)));
+    for (size_t i = 0; i < n_job_fields; i++)
+        if (job_fields[i].key)
+            set_at(object, job_fields[i].key,
+                   job_fields[i].unit == FIELD_WHOLE ? count_json(facts[i])
+                                                     : number_json((double) facts[i]));
+    set_at(object, "node/estimated_share", number_json((double) (used / facts[FIELD_BUSY])));
+    add_counts(object, record);
+    return object;
+}

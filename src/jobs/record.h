@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What is known of a job: of one life, one node's part, or a whole attempt. Unknown is NAN. */
+#pragma once
+
+#include "jobs/definitions.h"
+#include "render/json.h"
+
+enum field_unit {
+    FIELD_WHOLE, /* An exact count, of nanoseconds say. */
+    FIELD_REAL,
+};
+
+/* How the facts of two lives make one. If either is unknown, so is the result. */
+enum merge {
+    MERGE_SUM,
+    MERGE_MIN,
+    MERGE_MAX,
+};
+
+struct job_field {
+    const char *key;    /* In the JSON, or NULL. "node/joules" is in an inner object. */
+    const char *metric; /* Under perfevent.cgroup, or NULL for one that the reader works out. */
+    enum field_unit unit;
+    enum merge merge;
+};
+
+extern const struct job_field job_fields[];
+extern const size_t n_job_fields;
+
+/* The fields that code needs by name come first in the table. */
+enum {
+    FIELD_STARTED,
+    FIELD_ENDED,
+    FIELD_CPUTIME,
+    FIELD_MISSED,
+    FIELD_JOULES,
+    FIELD_BYTES,
+    FIELD_BUSY,
+};
+
+/* Why counts that have no known gap may still not be the job's whole. A set has a bit for each. */
+enum doubt {
+    DOUBT_NO_VERDICT,
+    DOUBT_MIXED,
+    DOUBT_SPLIT,
+    DOUBT_EARLIER_STEPS,
+    DOUBT_UNWATCHED,
+    N_DOUBTS,
+};
+
+struct job_count {
+    const char *name; /* Such as hwcounters.cycles or derived.cycles. It is borrowed. */
+    struct figure figure;
+    double time; /* Of the sample that it came from. */
+};
+
+struct job_record {
+    long double *facts; /* One for each of job_fields. */
+    double from, to;    /* Its start and end or, where those are unknown, when it was seen. */
+    double elapsed;     /* The time for which it existed. */
+    unsigned gaps, doubts;
+    bool is_running;
+    bool is_share_of_jobs; /* FIELD_BUSY is the followed jobs' CPU time, and not the node's. */
+    struct job_count *counts;
+    size_t n_counts;
+    const struct definition **formulas;
+    size_t n_formulas;
+};
+
+/* It knows nothing yet. */
+struct job_record job_record_new(void);
+struct job_record job_record_copy(const struct job_record *record);
+void job_record_clear(struct job_record *record);
+
+/* The count of that name, which is added if it is new. */
+struct job_count *job_record_count(struct job_record *record, const char *name);
+
+struct figure job_record_figure(const struct job_record *record, const char *name);
+
+/* Counted or not, in nanoseconds. If the missed time is unknown, it is only the counted. */
+long double job_record_cpu_time(const struct job_record *record);
+
+/* A count or a formula that only one of them has is left without a value. `elapsed` is not set. */
+void job_record_merge(struct job_record *whole, const struct job_record *part);
+
+struct figure job_record_formula(const struct job_record *record,
+                                 const struct definition *definition);
+
+/* The part of a time for which a job's events were counted, by its counted and missed CPU time. */
+double seconds_counted(double seconds, long double cputime, long double missed);
+
+/* Cycles for each nanosecond of CPU time, which is GHz. */
+struct figure job_clock(struct figure cycles, long double cputime);
+
+/* The one form from which text, JSON and tables are all written. */
+json_t *job_record_json(const struct job_record *record);
+
+/* As in "some nodes were not watched while it ran". */
+const char *doubt_meaning(enum doubt doubt);

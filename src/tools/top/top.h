@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* One interval's jobs, CPUs or packages, the busiest first. */
+#pragma once
+
+#include "client/breaks.h"
+#include "jobs/definitions.h"
+#include "render/json.h"
+
+enum top_scope {
+    BY_JOB,
+    BY_CPU,
+    BY_PACKAGE,
+    N_TOP_SCOPES,
+};
+
+struct top {
+    struct reader reader;
+    enum top_scope scope;
+    const char *sort_name; /* As --sort gave it, or NULL. */
+    const char *sort_key;  /* The key of the rows that this means, or NULL for their names. */
+    json_t *interval;      /* As --json writes it. NULL before the first. */
+
+    struct map metrics; /* By name. One that is absent is there too, as NULL. */
+    struct breaks breaks;
+    struct definitions definitions;
+    struct map in_force; /* The definition of each formula that this interval has used. */
+};
+
+/* rows.c */
+
+/* Once the reader is open. It exits if that has nothing to show. */
+void top_start(struct top *top);
+
+/* Makes the interval that the reader's latest sample ends. False if it ends none. */
+bool top_update(struct top *top);
+void top_clear(struct top *top);
+
+/* text.c */
+
+void top_write_text(const struct top *top, int max_lines);

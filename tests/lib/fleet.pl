@@ -1,0 +1,150 @@
+#!/usr/bin/perl
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Usage: fleet.pl FOLDER <STORY | tools/archive
+# Plays a story through a model of the agent and of pmlogger. Times are in seconds from $EPOCH.
+#
+#   node NAME [KEY=VALUE...]                   interval, keep, watts, machine, zone, ipc, ...
+#   agent NODE FROM TO                         by default, one that always runs
+#   archive NODE FROM TO [host=NAME]           written as FOLDER/NAME/NUMBER
+#   life NODE PATH FROM TO CALLS [KEY=VALUE...] cpus, ghz, child, paused=SECONDS, omitted=1
+#
+# A life runs evenly, after any pause at its start. tests/cli_job.bats holds the model to the
+# real agent.
+use strict;
+use warnings;
+use File::Path 'make_path';
+use List::Util qw(max min sum0);
+
+my $EPOCH = 1_700_000_000;
+my $folder = shift or die "a folder is needed\n";
+my (%nodes, @order, $last_id);
+
+my @FACTS = ([cputime => 'u64'], [missed => 'u64'], [complete => 'u32'], [gaps => 'string'],
+    [started => 'double'], [ended => 'double'], ['hwcounters.calls.value' => '64'],
+    ['derived.cycles.value' => 'double'], ['derived.instructions.value' => 'double']);
+my @NEW_FACTS = ([id => 'u64'], [first_child => 'string']);
+my @SUMS = qw(cputime missed hwcounters.calls.value derived.cycles.value derived.instructions.value);
+
+while (<STDIN>) {
+    my ($verb, $name, @words) = split or next;
+    my %options = map { /^(\w+)=(.*)/ } @words;
+    if ($verb eq 'node') {
+        push @order, $name;
+        $nodes{$name} = {interval => 60, keep => 300, watts => 100, machine => "id-$name", zone => 'UTC',
+            number => scalar @order, %options};
+    } elsif ($verb eq 'life') {
+        push @{$nodes{$name}{lives}}, {path => $words[0], from => $words[1], to => $words[2],
+            calls => $words[3], id => ++$last_id, cpus => 1, ghz => 2, child => '', paused => 0, %options};
+    } else {
+        push @{$nodes{$name}{"${verb}s"}}, {from => $words[0], to => $words[1], host => $name, %options};
+    }
+}
+
+sub line { print join("\t", @_), "\n" }
+
+# What an agent that started at $since says of a life.
+sub facts_of {
+    my ($life, $since, $now) = @_;
+    my $begin = $life->{from} + $life->{paused};
+    my $ran = sub { max(0, min($_[0], $life->{to}) - $begin) };
+    my $calls = sub { int($life->{calls} * $ran->($_[0]) / $ran->($life->{to}) + 1e-6) };
+    my $cputime = int(1e9 * $life->{cpus} * ($ran->($now) - $ran->($since)) + 0.5);
+    my $gaps = $life->{from} < $since ? 'late' : $life->{paused} ? 'paused' : '';
+    return {cputime => $cputime, gaps => $gaps, complete => $gaps ? 0 : 1,
+        missed => int(1e9 * $life->{cpus} * (min($now, $life->{to}, max($since, $begin)) - $life->{from}) + 0.5),
+        started => $life->{from} < $since ? undef : sprintf('%.6f', $EPOCH + $life->{from}),
+        ended => $life->{to} <= $now ? sprintf('%.6f', $EPOCH + $life->{to}) : undef,
+        'hwcounters.calls.value' => $calls->($now) - $calls->($since),
+        'derived.cycles.value' => $life->{ghz} * $cputime,
+        'derived.instructions.value' => $life->{ghz} * $cputime / 2,
+        id => $life->{id}, first_child => $life->{child}};
+}
+
+# The instances of both domains, each with its facts; and how many cgroups are left out.
+sub cgroups_of {
+    my ($node, $since, $now) = @_;
+    my (%by_path, %paths, %lives);
+    my @known = grep { $_->{from} <= $now && $_->{to} > $since } @{$node->{lives}};
+    my $is_omitted = sub { $_[0]{omitted} && $_[0]{to} > $now };
+    push @{$by_path{$_->{path}}}, $_ for sort { $a->{from} <=> $b->{from} } @known;
+    for my $path (keys %by_path) {
+        my @all = @{$by_path{$path}};
+        next if $is_omitted->($all[-1]) || $all[-1]{to} + $node->{keep} <= $now;
+        my @facts = map { facts_of($_, $since, $now) } @all;
+        my ($gaps) = grep { $_ } map { $_->{gaps} } @facts;
+        $paths{$path} = {%{$facts[-1]}, started => $facts[0]{started}, lives => scalar @all,
+            gaps => $gaps // '', complete => $gaps ? 0 : 1};
+        for my $key (@SUMS) { $paths{$path}{$key} = sum0 map { $_->{$key} } @facts }
+        for my $i (grep { @all > 1 && $all[$_]{to} + $node->{keep} > $now } 0 .. $#all) {
+            $lives{"$path#$i"} = $facts[$i];
+        }
+    }
+    return (\%paths, \%lives, scalar grep { $is_omitted->($_) } @known);
+}
+
+# Each is a name, a type and an instance domain. release=2.1 has no lives.
+sub metrics_of {
+    my ($node) = @_;
+    my @facts = (@FACTS, $node->{release} ? () : @NEW_FACTS);
+    return (map({ ["cgroup.$_->[0]", $_->[1], 1] } @facts),
+        ['cgroup.since', 'double', 0], ['cgroup.omitted', 'u32', 0],
+        $node->{ipc} ? (['formula.ipc.expression', 'string', 0], ['cgroup.formula.ipc.value', 'double', 1]) : (),
+        $node->{release} ? () : (['cgroup.watched_since', 'double', 0], ['cgroup.lives', 'u32', 1],
+            map { ["cgroup.life.$_->[0]", $_->[1], 2] } @facts));
+}
+
+sub write_jobs {
+    my ($node, $agent, $now) = @_;
+    my $since = $agent->{from} - $node->{number} / 1000;
+    my ($paths, $lives, $n_omitted) = cgroups_of($node, $since, $now);
+    my %own = ('cgroup.since' => $EPOCH + $since, 'cgroup.omitted' => $n_omitted,
+        'formula.ipc.expression' => $node->{ipc},
+        'cgroup.watched_since' => $EPOCH + ($n_omitted ? $now : max($since, $now - $node->{keep})));
+    delete $own{'cgroup.watched_since'} if $node->{follows_none};
+    for my $metric (metrics_of($node)) {
+        my ($name, undef, $domain) = @$metric;
+        my $key = $name =~ s/^cgroup\.(life\.)?//r;
+        my %values = $domain ? %{$domain == 1 ? $paths : $lives} : ('' => {$key => $own{$name}});
+        line "perfevent.$name", map { defined $values{$_}{$key} ? ($_, $values{$_}{$key}) : () } sort keys %values;
+    }
+}
+
+# pmlogger gives a metric that a reload has added a record of its own, just before the others'.
+sub write_sample {
+    my ($node, $now) = @_;
+    my ($agent) = grep { $_->{from} <= $now && $now < $_->{to} } @{$node->{agents}};
+    my $busy = sum0 map { 1000 * $_->{cpus} * max(0, min($now, $_->{to}) - $_->{from}) }
+        grep { !$_->{inner} } @{$node->{lives}};
+    if ($now >= ($node->{new_metric} // 'inf')) {
+        line record => $EPOCH + $now - 0.001;
+        line 'perfevent.cgroup.hwcounters.new.value';
+    }
+    line record => sprintf '%.6f', $EPOCH + $now;
+    if ($agent) {
+        write_jobs($node, $agent, $now);
+        line 'perfevent.host.derived.joules.value', '', $node->{watts} * ($now - $agent->{from});
+    } else {
+        line "perfevent.$_->[0]", 'dead' for metrics_of($node), ['host.derived.joules.value'];
+    }
+    return if $node->{no_kernel};
+    line record => sprintf '%.6f', $EPOCH + $now + 0.002;
+    line "kernel.all.cpu.$_", '', $_ eq 'user' ? int $busy : 0 for qw(user nice sys intr);
+}
+
+for my $name (@order) {
+    my $node = $nodes{$name};
+    my $number = 0;
+    $node->{agents} //= [{from => -1000, to => 'inf'}];
+    for my $archive (@{$node->{archives}}) {
+        make_path "$folder/$archive->{host}";
+        line archive => "$folder/$archive->{host}/$node->{number}-" . $number++, $archive->{host},
+            @$node{qw(machine zone)};
+        for (metrics_of($node), ['host.derived.joules.value', 'double', 0], ['cgroup.hwcounters.new.value', '64', 1]) {
+            line metric => "perfevent.$_->[0]", $_->[1], $_->[0] =~ /(?<!ipc\.)value$|cputime|missed/ ? 'counter' : 'instant', $_->[2];
+        }
+        line metric => "kernel.all.cpu.$_", qw(u64 counter 0) for $node->{no_kernel} ? () : qw(user nice sys intr);
+        for (my $now = $archive->{from}; $now <= $archive->{to}; $now += $node->{interval}) {
+            write_sample($node, $now);
+        }
+    }
+}
