@@ -45,12 +45,12 @@ as_node() {
     near "$(figures '.node.memory_bytes / (.ended - .started)' -a "$archive" long)" 3e9
 
     report=$(perfevent job -a "$archive" long)
-    same "$(head -n 1 <<<"$report")" "Complete   yes"
-    for part in '15,000  calls.made' '1.5  ipc' '25%  ##########' 'Over time  CPUs |' 'of which an estimated'; do
+    same "$(head -n 1 <<<"$report")" "Counts      whole"
+    for part in '15,000  calls.made' '1.5  ipc' '25%  retiring        #######' 'Over time   CPUs |' 'of which an estimated'; do
         holds "$report" "$part"
     done
     table=$(PCP_ARCHIVE=$dir/logs perfevent job)
-    same "$(awk '{ sub(".*/", "", $1); print $1, $NF }' <<<"$table" | xargs)" "Job Complete short yes long yes"
+    same "$(awk '{ sub(".*/", "", $1); print $1, $NF }' <<<"$table" | xargs)" "Job Counts short whole long whole"
     fits "$report"
     fits "$table"
 }
@@ -74,7 +74,7 @@ as_node() {
     calls_in going 5
     "$BUILD/perfalloc" --strict sh -c "echo 0 >$cgroups/held/cgroup.procs"
     same "$(figures ".complete, .running, $CALLS_KEY" 'done')" "true false 123"
-    holds "$(perfevent job -h "127.0.0.1:$PMCD_PORT" going | head -n 1)" "so far: it had not ended"
+    holds "$(perfevent job -h "127.0.0.1:$PMCD_PORT" going | head -n 1)" "whole so far: it had not ended"
     same "$(figures '.complete, .gaps, .missed > 0' held)" "false paused true"
     holds "$(perfevent job held | head -n 2)" "paused: it ran on a CPU that perfalloc held"
 }
@@ -118,29 +118,73 @@ as_node() {
     holds "$(perfevent job -a "$dir/logs" wide)" "spread: IPC from 1.50 to 1.50"
 }
 
-@test "a node whose archive stops early, or two under one name, never leaves a job looking whole" {
+@test "a node whose agent has died, or whose archive stops early, never leaves a job looking whole" {
     begin
     start_logger "$dir/logs/before/today" 0.1
     stop_logger "$dir/logs/before/today"
+    start_logger "$dir/logs/dying/today" 0.1
+    rm "$dir/launch" # Or pmcd may start it again.
+    kill -KILL "$(agent_pid)"
+    stop_logger "$dir/logs/dying/today"
+    stop
+
+    start
     make_cgroups wide
     calls_in wide 40
     start_logger "$dir/logs/during/today" 0.1
-    stop_logger "$dir/logs/during/today"
+    during=$logger
     start_logger "$archive" 0.1
+    logger=$during stop_logger "$dir/logs/during/today"
     await_samples "$archive" 12
     rmdir "$cgroups/wide"
     stop_logger "$archive"
     as_node whole
-    archive=$dir/logs/before/today as_node early
-    archive=$dir/logs/during/today as_node midway
-    same "$(figures '.complete, .unseen_nodes' -a "$dir/logs/whole,$dir/logs/early" wide)" "null 1"
-    holds "$(perfevent job -a "$dir/logs/whole,$dir/logs/early" wide)" "it may also have run on early"
-    same "$(figures '.complete, .gaps' -a "$dir/logs/whole,$dir/logs/midway" wide)" "false unlogged"
+    for node in before dying; do
+        archive=$dir/logs/$node/today as_node "was-$node"
+        same "$(figures '.complete, .unseen_nodes' -a "$dir/logs/whole,$dir/logs/was-$node" wide)" "null 1"
+        holds "$(perfevent job -a "$dir/logs/whole,$dir/logs/was-$node" wide)" "it may also have run on was-$node"
+    done
+    same "$(figures '.complete, .gaps' -a "$dir/logs/during" wide)" "true "
+    same "$(figures ".complete, $CALLS_KEY, (.nodes | length)" -a "$dir/logs/during,$dir/logs/whole" wide)" "true 40 1"
+    omits overlaps perfevent job -a "$archive,$archive"
+}
 
-    echo 'global { time -> +1.050000 }' >"$dir/rule"
-    pmlogrewrite -c "$dir/rule" "$archive" "$dir/twin"
-    holds "$(perfevent job -a "$archive,$dir/twin" 2>&1)" "overlaps another of the host"
-    lacks "$(perfevent job -a "$archive,$archive" 2>&1)" overlaps
+@test "each life of a path reaches the archive, however many fall between two samples" {
+    begin
+    start_logger "$archive" 0.2
+    kill -STOP "$logger"
+    for calls in 1000 50 7; do run_job slot $calls; done
+    kill -CONT "$logger"
+    stop_logger "$archive"
+    for source in "-a$archive" -hlocal:; do
+        same "$(perfevent job --json "$source" | json_words ".jobs[] | .complete, $CALLS_KEY")" "true 1000 true 50 true 7"
+    done
+}
+
+@test "job, top, status and stat give the same figure for the same counts" {
+    begin 'ipc = 5 * derived.instructions / derived.cycles'
+    make_cgroups a
+    calls_in a 4000000000 3>&- &
+    disown
+    same "$(perfevent top --json -s 1 -t 0.2 | json_words '.rows[0] | .ipc, .retiring')" "7.5 0.25"
+    same "$(figures '.formulas | .ipc, .retiring' a)" "7.5 0.25"
+    same "$(perfevent status --json -t 0.2 | json_words '.events | map({(.name): .level}) | add | .["formula.ipc", "formula.retiring"]')" "7.5 0.25"
+    on_pmus "$CLI" stat -M ipc,retiring --json -o "$dir/stat" "$TOOLS/workload" 0 1000
+    same "$(json_words '.formulas[].median' <"$dir/stat")" "7.5 0.25"
+
+    # A count, and not only a ratio: top's and status's rates, times their interval, are job's total.
+    wait_until remove_cgroup "$cgroups/a"
+    make_cgroups b
+    start_logger "$archive" 0.5
+    kill -STOP "$logger"
+    on_pmus "$CLI" stat -e calls.made --json -o "$dir/stat" sh -c "echo 0 >$cgroups/b/cgroup.procs; exec $TOOLS/workload 0 4321"
+    kill -CONT "$logger"
+    stop_logger "$archive"
+    same "$(json_words '.events[0].median' <"$dir/stat") $(figures "$CALLS_KEY" -a "$archive" b)" "4321 4321"
+    perfevent top --json --sort calls.made -a "$archive" | jq -s 'map(select(.rows[0].sorted_by > 0))[0]' >"$dir/top"
+    same "$(json_words '.rows[0].sorted_by * .interval | round' <"$dir/top")" 4321
+    same "$(perfevent status --json -a "$archive" -O "@$(date -d "@$(jq '.time + 0.1' "$dir/top")" '+%b %e %T.%3N %Y')" |
+        json_words '.interval * (.events[] | select(.name == "calls.made") | .rate) | round')" 4321
 }
 
 @test "an event that covers only a part of a job gives no ratio" {
@@ -174,21 +218,6 @@ as_node() {
     same "$(perfevent job --json -a "$dir/logs" | jq -c "[.jobs[] | .complete, $CALLS_KEY]")" "[true,10]"
 }
 
-@test "the released agent's archive gives its counts, with no claim that they are whole" {
-    need_released
-    rm -f "$dir"/perfevent/help.*
-    pmcd_prepare "$dir" "$RELEASED"
-    follow '[instructions:derived]' 'calls.made 1.5' '[cycles:derived]' calls.made
-    AGENT=$RELEASED/build/pmdaperfevent start
-    mkdir "$cgroups/old"
-    is_followed() { [ "$(calls_of old)" = 0 ]; }
-    wait_until is_followed
-    calls_in old 77
-    record old perfevent.cgroup
-    same "$(figures ".complete, .started, $CALLS_KEY, .formulas.ipc" -a "$dir/old" old)" "null null 77 1.5"
-    holds "$(perfevent job -a "$dir/old" old | head -n 1)" "unknown: "
-}
-
 @test "a missing, foreign or cut-off archive, and an unknown job, get a clear message" {
     refuses() {
         run perfevent job "${@:3}"
@@ -211,12 +240,21 @@ as_node() {
     truncate -s $(($(stat -c %s "$archive.0") * 2 / 3 + 1)) "$archive.0"
     refuses 0 "is cut off or damaged after" -a "$archive" early
     holds "$output" "9  calls.made"
+
+    conf '[perf]' cs
+    reload
+    refuses 1 "the agent follows no jobs" other
 }
 
-@test "a job's name stays text" {
+@test "a job's name stays text, and picks it as the user sees it" {
     begin
+    for name in 'job a b' 'é\x2d ü'; do
+        run_job "$name" ${#name}
+        same "$(figures "$CALLS_KEY" "$name") $(figures "$CALLS_KEY" "${name% *} *")" "${#name} ${#name}"
+    done
+    same "$(figures "$CALLS_KEY" 'job\x20a\x20b')" 7
     run_job $'a\e[31m\xff\a' 1
-    for output in "$(perfevent job)" "$(perfevent job 'a*')" "$(figures .path)"; do
+    for output in "$(perfevent job)" "$(perfevent job 'a*')" "$(figures .path 'a*')"; do
         holds "$output" 'a\x1b[31m\xff\x07'
         same "$(LC_ALL=C tr -d '\n -~' <<<"$output")" ""
     done

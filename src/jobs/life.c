@@ -11,6 +11,9 @@
 /* Stands in for twice the logger's interval, where a node has only one sample. */
 #define USUAL_SILENCE 300.0
 
+/* An ended life that no sample has had for so long is not looked for again. */
+#define LONGEST_ABSENCE 86400.0
+
 enum {
     TIMELINE_POINTS = 128
 };
@@ -81,8 +84,7 @@ struct life *life_sighted(struct ledger *ledger, struct job_node *node, const ch
     struct life *life;
 
     for (struct life **link = latest; (life = *link);) {
-        /* An ended life that a sample has lacked is never shown again. */
-        if (has_ended(life) && life->last_seen < node->last_time)
+        if (has_ended(life) && life->last_seen < node->last_time - LONGEST_ABSENCE)
             *link = life->namesake;
         else if (is_same_life(life, sighting))
             return life;

@@ -24,7 +24,7 @@ start_logger() {
     wait_until has_logged "$1" perfevent.cgroup.followed
 }
 
-count_samples() { dump_archive "$1" perfevent.cgroup.followed 2>/dev/null | grep -c ': value'; }
+count_samples() { dump_archive "$1" perfevent.cgroup.followed 2>/dev/null | grep -c cgroup.followed; }
 has_samples() { [ "$(count_samples "$1")" -ge "$2" ]; }
 
 # await_samples ARCHIVE COUNT: until it has so many more.

@@ -94,18 +94,20 @@ static void start_record(const char *seconds)
 #endif
 }
 
-/* As in the agent, the number comes from the name. */
+/* libpcp_import mixes up the names unless their numbers ascend. */
 static int number_of(pmInDom indom, const char *name)
 {
+    static int last_number;
     AUTO_FREE char *key = xasprintf("%u %s", indom, name);
-    int number = (int) (text_hash(name) & INT32_MAX);
+    int *number = map_make(&instances, key, sizeof(*number));
 
     if (indom == PM_INDOM_NULL)
         return (int) PM_IN_NULL;
-    if (!map_get(&instances, key))
-        check(pmiAddInstance(indom, name, number), name);
-    map_make(&instances, key, 1);
-    return number;
+    if (*number == 0) {
+        *number = ++last_number;
+        check(pmiAddInstance(indom, name, *number), name);
+    }
+    return *number;
 }
 
 static void set_value(pmValue *value, int type, const char *text)
