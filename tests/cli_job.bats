@@ -170,7 +170,7 @@ as_node() {
     same "$(figures '.formulas | .ipc, .retiring' a)" "7.5 0.25"
     same "$(perfevent status --json -t 0.2 | json_words '.events | map({(.name): .level}) | add | .["formula.ipc", "formula.retiring"]')" "7.5 0.25"
     on_pmus "$CLI" stat -M ipc,retiring --json -o "$dir/stat" "$TOOLS/workload" 0 1000
-    same "$(json_words '.formulas[].median' <"$dir/stat")" "7.5 0.25"
+    same "$(json_words '.formulas | sort_by(.name)[].median' <"$dir/stat")" "7.5 0.25"
 
     # A count, and not only a ratio: top's and status's rates, times their interval, are job's total.
     wait_until remove_cgroup "$cgroups/a"

@@ -26,7 +26,7 @@ flat() { tr -s ' \n' ' '; }
     file=$dir/perfevent/perfevent.conf
     conf '[perf]' cs
     start
-    lacks "$(perfevent status -t 0.01)" File
+    omits File perfevent status -t 0.01
     conf '[perf]' 'faults nod'
     mkdir "$file.d"
     printf '[perf]\nmigrations\n' >"$file.d/a.conf"

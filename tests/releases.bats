@@ -165,7 +165,7 @@ archives_hold() {
             file=${file##*/archive-}
             ask_archive "${file%-*}" "$subcommand"
         done
-        answers_hold
+        answers_hold "${varying:-}"
     }
     for_each_release archive.meta check
 }
@@ -175,8 +175,11 @@ archives_hold() {
     grep -q 'events\[calls.made\].state = "counting"$' "$dir/archive-2.0.0-status.json"
 }
 
+# 2.1.0 gave a sample the time of a later record, and so this job a share of 0.566. By hand, its
+# 12.08 ms are of 61.3% of one interval's 10.86 ms, and all of the next one's 12.23 ms.
 @test "so does job" {
-    archives_hold job
+    varying=estimated_share archives_hold job
+    grep -q '"estimated_share": 0.6394' "$answers"/archive-2.1.0-job.json
     grep -q 'job_1234\].events.calls.made = 3000$' "$dir"/archive-2.0.0-job.json
     grep -q 'job_1234\].complete = true$' "$dir"/archive-2.1.0-job.json
 }

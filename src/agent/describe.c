@@ -261,7 +261,7 @@ static int on_label(int ident, int type, pmLabelSet **labels, pmdaExt *pmda)
 static int label_job(const struct job *job, pmLabelSet **labels)
 {
     AUTO_FREE char *id = presets_find_job(the_agent.plan->cgroups.presets, job->path);
-    AUTO_FREE char *path = instance_name(job->path);
+    AUTO_FREE char *path = text_as_instance(job->path);
 
     if (id)
         add_text(labels, "job", id);

@@ -104,35 +104,6 @@ const struct instance *indoms_find(const struct indoms *indoms, enum indom indom
                         sizeof(*held->items), compare_numbers);
 }
 
-static bool is_unsafe(unsigned byte)
-{
-    return byte <= ' ' || byte > '~' || byte == '"';
-}
-
-/* systemd's own \x2d stays as it is. A backslash is escaped only where it could pass for ours. */
-static bool looks_escaped(const char *text)
-{
-    unsigned long byte;
-
-    if (text[0] != '\\' || text[1] != 'x' || strspn(text + 2, DIGITS "abcdef") < 2)
-        return false;
-    byte = strtoul((char[]){text[2], text[3], '\0'}, NULL, 16);
-    return byte == '\\' || is_unsafe((unsigned) byte);
-}
-
-char *instance_name(const char *text)
-{
-    char *name = xcalloc(strlen(text) + 1, sizeof("\\xNN"));
-
-    for (char *end = name; *text != '\0'; text++) {
-        if (is_unsafe((unsigned char) *text) || looks_escaped(text))
-            end += sprintf(end, "\\x%02x", (unsigned char) *text);
-        else
-            *end++ = *text;
-    }
-    return name;
-}
-
 void indoms_list_numbers(struct indoms *indoms, enum indom indom, const char *noun,
                          const struct cpuset *numbers)
 {
@@ -204,10 +175,10 @@ void indoms_list_jobs(struct indoms *indoms, struct follower *follower, struct i
     indoms->paths.count = indoms->lives.count = 0;
     follow_list(follower, &indoms->paths, &indoms->lives);
     ARRAY_FOREACH (job, indoms->paths.items, indoms->paths.count)
-        add(&fresh, instance_name(job->path), job);
+        add(&fresh, text_as_instance(job->path), job);
     replace(indoms, INDOM_CGROUPS, &fresh, file);
     ARRAY_FOREACH (job, indoms->lives.items, indoms->lives.count) {
-        AUTO_FREE char *path = instance_name(job->path);
+        AUTO_FREE char *path = text_as_instance(job->path);
 
         add(&fresh, xasprintf("%s#%" PRIu64, path, job->serial), job);
     }
@@ -222,7 +193,7 @@ void indoms_list_resctrl(struct indoms *indoms, struct resctrl *resctrl)
         struct instances fresh = {0};
 
         ARRAY_FOREACH (domain, domains->items, domains->count)
-            add(&fresh, instance_name(domain->name), domain);
+            add(&fresh, text_as_instance(domain->name), domain);
         replace(indoms, INDOM_RESCTRL_PACKAGES + (unsigned) resource, &fresh, NULL);
     }
 }

@@ -52,9 +52,6 @@ struct indoms {
     time_t jobs_listed_at;
 };
 
-/* Any text as a distinct name: a space, a double quote or a byte outside ASCII becomes \xNN. */
-char *instance_name(const char *text);
-
 /* Lists CPUs or packages, as the noun followed by the number. */
 void indoms_list_numbers(struct indoms *indoms, enum indom indom, const char *noun,
                          const struct cpuset *numbers);

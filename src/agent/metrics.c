@@ -156,7 +156,7 @@ static bool get_fact(const struct query *query, pmAtomValue *ret)
     if (!fact.is_known)
         return false;
     if (query->def->type == PM_TYPE_STRING)
-        ret->cp = instance_name(fact.text);
+        ret->cp = text_as_instance(fact.text);
     else if (query->def->type == PM_TYPE_DOUBLE)
         ret->d = fact.real;
     else if (query->def->type == PM_TYPE_U32)

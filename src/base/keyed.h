@@ -13,6 +13,12 @@ static inline int key_at(const void *array, size_t index, size_t size)
     return key;
 }
 
+/* For sorting such an array. */
+static inline int keyed_compare(const void *a, const void *b)
+{
+    return (key_at(a, 0, 0) > key_at(b, 0, 0)) - (key_at(a, 0, 0) < key_at(b, 0, 0));
+}
+
 /* The index of the first element whose key is not lower. */
 static inline size_t keyed_search(const void *array, size_t count, size_t size, int key)
 {

@@ -316,7 +316,8 @@ void reader_look_back(struct reader *reader, double time)
         look_back(*metric, &moment);
         reader->time = fmax(reader->time, (*metric)->newer.time);
     }
-    pcp_time_from(reader->start - ROUNDING, &moment);
+
+    /* Labels and instances' names are looked up as of this position. */
     pmSetMode(PM_MODE_FORW, &moment, 0);
 }
 
@@ -326,11 +327,6 @@ int reader_store(const struct reader *reader, const struct pcp_metric *metric, i
 
     pmUseContext(reader->context);
     return pmStore(&(pmResult){.numpmid = 1, .vset = {&set}});
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return COMPARE(key_at(a, 0, 0), key_at(b, 0, 0));
 }
 
 static void read_names(struct instance_names *names)
@@ -343,7 +339,7 @@ static void read_names(struct instance_names *names)
     for (int i = 0; i < count; i++)
         *ARRAY_APPEND(names->items, names->count) =
             (struct instance_name){instances[i], xstrdup(texts[i])};
-    array_sort(names->items, names->count, sizeof(*names->items), compare_names);
+    array_sort(names->items, names->count, sizeof(*names->items), keyed_compare);
 }
 
 const char *reader_instance_name(struct reader *reader, const struct pcp_metric *metric,

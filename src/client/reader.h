@@ -57,7 +57,7 @@ int reader_next(struct reader *reader, char **why);
 int reader_limit(struct reader *reader, const char *start, const char *finish, const char *origin,
                  char **why);
 
-/* Gives each metric its last two samples up to that time. Call it before reader_next(). */
+/* Gives each metric its last two samples up to that time. reader_next() goes on from there. */
 void reader_look_back(struct reader *reader, double time);
 
 int reader_store(const struct reader *reader, const struct pcp_metric *metric, int value);

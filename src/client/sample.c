@@ -2,8 +2,18 @@
 #include "client/sample.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/keyed.h"
+
+enum {
+    FEW = 16
+};
+
+struct value_place {
+    int instance;
+    const pmValue *value;
+};
 
 struct pcp_record *record_new(pmResult *result)
 {
@@ -22,33 +32,17 @@ void record_release(struct pcp_record **record)
     *record = NULL;
 }
 
-static int compare_instances(const void *a, const void *b)
+struct sample sample_of(struct pcp_record *record, const pmValueSet *set, int type)
 {
-    return COMPARE(((const pmValue *) a)->inst, ((const pmValue *) b)->inst);
-}
-
-struct sample sample_of(struct pcp_record *record, pmValueSet *set, int type)
-{
-    struct sample sample = {record->time, .type = type, set, record};
-    pmValue *values = set->vlist;
-
     record->n_users++;
-    if (set->numval < 0)
-        sample.error = set->numval;
-    else
-        sample.count = (size_t) set->numval;
-    for (size_t i = 1; i < sample.count; i++) {
-        if (values[i].inst < values[i - 1].inst) {
-            array_sort(values, sample.count, sizeof(*values), compare_instances);
-            break;
-        }
-    }
-    return sample;
+    return (struct sample){
+        record->time, MIN(set->numval, 0), (size_t) MAX(set->numval, 0), type, set, record};
 }
 
 void sample_clear(struct sample *sample)
 {
     record_release(&sample->record);
+    free(sample->index);
     *sample = (struct sample){0};
 }
 
@@ -57,11 +51,33 @@ int sample_instance(const struct sample *sample, size_t index)
     return key_at(sample->set->vlist, index, sizeof(pmValue));
 }
 
-static const pmValue *find_value(const struct sample *sample, int instance)
+static void make_index(struct sample *sample)
 {
-    if (sample->count == 0)
+    const pmValue *values = sample->set->vlist;
+
+    sample->index = xcalloc(sample->count, sizeof(*sample->index));
+    for (size_t i = 0; i < sample->count; i++)
+        sample->index[i] = (struct value_place){values[i].inst, &values[i]};
+    array_sort(sample->index, sample->count, sizeof(*sample->index), keyed_compare);
+}
+
+/* The index changes none of the sample's values, so its callers may treat it as constant. */
+static const pmValue *find_value(const struct sample *constant, int instance)
+{
+    struct sample *sample = (struct sample *) constant;
+    const pmValue *values = sample->count > 0 ? sample->set->vlist : NULL;
+    const struct value_place *place;
+
+    if (sample->count <= FEW || sample->n_searches++ < FEW) {
+        ARRAY_FOREACH (value, values, sample->count)
+            if (value->inst == instance)
+                return value;
         return NULL;
-    return keyed_find(sample->set->vlist, sample->count, sizeof(pmValue), instance);
+    }
+    if (!sample->index)
+        make_index(sample);
+    place = keyed_find(sample->index, sample->count, sizeof(*place), instance);
+    return place ? place->value : NULL;
 }
 
 long double sample_number(const struct sample *sample, int instance)

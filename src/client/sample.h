@@ -19,18 +19,22 @@ struct pcp_record {
 struct sample {
     double time;
     int error;    /* What PCP gave in place of values, or 0. */
-    size_t count; /* Of its values, which are in the order of their instances. */
+    size_t count; /* Of its values. */
 
     int type;
     const pmValueSet *set;
     struct pcp_record *record;
+
+    /* Most samples are searched seldom or never, so only the others get an index. */
+    unsigned n_searches;
+    struct value_place *index;
 };
 
 /* Takes over the result. The caller is the record's first user. */
 struct pcp_record *record_new(pmResult *result);
 void record_release(struct pcp_record **record);
 
-struct sample sample_of(struct pcp_record *record, pmValueSet *set, int type);
+struct sample sample_of(struct pcp_record *record, const pmValueSet *set, int type);
 void sample_clear(struct sample *sample);
 
 /* For an index below the count. */

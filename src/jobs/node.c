@@ -43,7 +43,7 @@ static enum likeness compare_node(const struct job_node *node, const struct read
     bool is_named_alike = share_first_label(reader->host, node->name);
 
     if (node_has_had_agent(node, agent) && !is_other_machine) {
-        if (strings_has(&node->names, reader->host))
+        if (strcmp(reader->host, node->name) == 0)
             return SAME_AGENT_AND_NAME;
 
         /* A copy of an archive that pmlogrewrite gave to another host is taken at its word. */

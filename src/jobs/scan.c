@@ -140,7 +140,8 @@ static bool is_asked_for(const char *pattern, const char *path)
 {
     AUTO_FREE char *id = presets_find_job(ALL_PRESETS, path);
     AUTO_FREE char *escaped = text_as_instance(pattern);
-    const char *names[] = {path, strrchr(path, '/') ? strrchr(path, '/') + 1 : path, id ? id : path};
+    const char *names[] = {path, strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
+                           id ? id : path};
 
     ARRAY_FOREACH (name, names, ARRAY_SIZE(names))
         if (strcmp(pattern, *name) == 0 || strcmp(escaped, *name) == 0 ||
@@ -189,6 +190,7 @@ static bool list_cgroups(struct scan *scan, enum job_domain domain, const struct
     }
     ARRAY_FOREACH (old, olds, n_old)
         free(old->path);
+    array_sort(items, count, sizeof(*items), keyed_compare);
     scan->node->listed[domain].items = items;
     scan->node->listed[domain].count = count;
     return has_new;

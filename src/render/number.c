@@ -39,7 +39,7 @@ static char *format_seconds(double seconds)
 {
     long whole = lround(fmin(seconds, MAX_TIME));
 
-    if (seconds < 0.9995)
+    if (seconds > 0 && seconds < 0.9995)
         return xasprintf("%.3g ms", seconds * 1000);
     if (seconds < 99.95)
         return xasprintf("%.3g s", seconds);

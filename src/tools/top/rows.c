@@ -255,7 +255,7 @@ void top_start(struct top *top)
     if (top->sort_name)
         expression_of(top, top->sort_name);
     if (archive) {
-        reader_look_back(&top->reader, top->reader.start);
+        reader_look_back(&top->reader, top->reader.start - 1e-5);
         want_all_counts(top, "hwcounters");
         want_all_counts(top, "derived");
     } else {
