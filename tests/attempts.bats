@@ -73,6 +73,9 @@ random_fleets() {
     pair "${steps[@]}"
     same "$(each "$WHO, .elapsed, .node.joules")" "true 3 b 3 300"
 
+    pair "${steps[@]}" 'archive a 0 120'
+    same "$(each "$WHO, .unseen_nodes")" "null 3 b 1"
+
     # Without the batch step's node: a step that comes again, and a first step that is absent.
     pair "${steps[@]}" "life b ${SLURM}1 200 201 8 child=step_1"
     same "$(each "$WHO, .doubts")" 'true 3 b [] | null 8 b ["its first steps ran on other nodes, or before these samples"]'

@@ -179,7 +179,7 @@ archives_hold() {
 # 12.08 ms are of 61.3% of one interval's 10.86 ms, and all of the next one's 12.23 ms.
 @test "so does job" {
     varying=estimated_share archives_hold job
-    grep -q '"estimated_share": 0.6394' "$answers"/archive-2.1.0-job.json
+    holds "$(perfevent job --json -a tests/releases/2.1.0/archive 1234)" '"estimated_share": 0.6394'
     grep -q 'job_1234\].events.calls.made = 3000$' "$dir"/archive-2.0.0-job.json
     grep -q 'job_1234\].complete = true$' "$dir"/archive-2.1.0-job.json
 }

@@ -9,7 +9,7 @@
 /* Steps with no batch script around them are one attempt, unless they are this far apart. */
 #define LONGEST_PAUSE 86400.0
 
-/* Lives that do not say which step they are could be steps of one attempt, if they are so near. */
+/* The next step of an attempt is expected within this time. */
 #define USUAL_PAUSE 300.0
 
 static int compare_jobs(const struct life *a, const struct life *b)
@@ -202,13 +202,26 @@ static void note_unwatched(struct attempt *attempt, const struct job_node *node)
     attempt->record.doubts |= 1U << DOUBT_UNWATCHED;
 }
 
+/* Nothing then marks its end, and one more step may have followed. */
+static bool has_only_steps(const struct attempt *attempt)
+{
+    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives)
+        if (!is_one_step(*life))
+            return false;
+    return true;
+}
+
 static void find_unwatched_nodes(const struct ledger *ledger, struct attempt *attempt)
 {
     double from = attempt->record.from, to = attempt->record.to;
 
-    /* Other nodes may not have taken the sample in which a running job was last seen. */
+    /* Nodes take their samples at different moments, so some have yet to take the latest. */
+    double latest = ledger->last_time - 2 * attempt->lives[0]->node->interval;
+
     if (attempt->record.is_running)
-        to = fmax(from, to - 2 * attempt->lives[0]->node->interval);
+        to = fmax(from, fmin(to, latest));
+    else if (has_only_steps(attempt))
+        to = fmax(to, fmin(to + USUAL_PAUSE, latest));
     for (size_t i = 0, count; i < attempt->n_lives; i += count) {
         count = count_on_node(attempt, i);
         attempt->lives[i]->node->latest_attempt = attempt;

@@ -108,10 +108,12 @@ sub damage {
 }
 
 # A job that can span nodes is disturbed by trouble on any node, since it may have run there.
+# One that has only steps may also have had another, up to five minutes later.
 sub is_disturbed {
     my ($attempt) = @_;
     my $spans = !defined $attempt->{kind} || $attempt->{kind} eq 'slurm';
-    return scalar grep { $_->[0] <= $attempt->{to} && $attempt->{from} <= $_->[1] }
+    my $next_step = (grep { $_->[3] !~ /^step_\d/ } @{$attempt->{lives}}) ? 0 : 300;
+    return scalar grep { $_->[0] <= $attempt->{to} + $next_step && $attempt->{from} <= $_->[1] }
         map { @{$troubles{$_} // []} } $spans ? @nodes : keys %{$attempt->{nodes}};
 }
 
