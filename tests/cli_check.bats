@@ -236,6 +236,13 @@ gate() { perfevent check "$@" >/dev/null 2>&1 && echo 0 || echo $?; }
     same "$(gate "${both[@]}" --sysroot "$dir/absent")" 2
 }
 
+@test "several machines get a row each" {
+    two_machines
+    conf '[dynamic]' r111 r112 r113 r114 r115 r116 'uncore_imc_0.cas_count_read'
+    same "$(cd "$dir" && perfevent check --sysroot intel --sysroot amd 2>/dev/null | xargs)" \
+        "Machine Counting Unavailable Warnings Multiplexed Result intel 7 0 0 maybe passed amd 6 1 0 yes passed All passed"
+}
+
 @test "the shipped file passes the strictest check on Intel, on AMD without amd_umc, and on Arm" {
     two_machines
     like neoverse ARM arm_n1

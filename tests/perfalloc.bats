@@ -363,8 +363,8 @@ ends_with() {
 }
 
 @test "a live page confirms a pause only under this name and version" {
-    lock=$dir/perfevent/perflock
-    touch "$lock"
+    file=$dir/perfevent/perflock
+    touch "$file"
     # confirms SUFFIX MAGIC VERSION: the status of perfalloc, beside a locked page that says paused.
     confirms() {
         perl -MFcntl=:DEFAULT,:seek -e '($path, $magic, $version, @command) = @ARGV;
@@ -372,8 +372,8 @@ ends_with() {
             syswrite $page, pack "a12 L L l Q x1024", "$magic\n", $version, 2, $$, 0;
             $flock = pack "s s x![q] q q i x4", F_WRLCK, SEEK_SET, 0, 0, 0;
             fcntl $page, F_SETLK, $flock or die $!;
-            print system(@command) >> 8' "$lock.$1" "$2" "$3" "$PERFALLOC" --strict true
-        rm "$lock.$1"
+            print system(@command) >> 8' "$file.$1" "$2" "$3" "$PERFALLOC" --strict true
+        rm "$file.$1"
     }
     same "$(confirms cpus perfcpus 1) $(confirms cpus perfcpus 2) $(confirms status perfalloc 1)" "0 1 1"
 }

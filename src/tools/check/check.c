@@ -2,8 +2,6 @@
 /* Goes through the agent's own steps for one machine, but switches no counter on. */
 #include "tools/check/check.h"
 
-#include <sys/param.h>
-
 #include "client/pcp.h"
 #include "render/message.h"
 #include "tools/host.h"
@@ -12,7 +10,7 @@ const char *const check_severities[] = {[DIAG_ERROR] = "error",
                                         [DIAG_UNAVAILABLE] = "unavailable",
                                         [DIAG_WARNING] = "warning",
                                         [DIAG_NOTE] = "note"};
-const char *const check_multiplexing_words[] = {"no", "maybe", "yes"};
+static const char *const multiplexing_words[] = {"no", "maybe", "yes"};
 
 static bool may_open(const struct host *host)
 {
@@ -100,13 +98,12 @@ static json_t *counters_json(struct check_report *report)
         const struct pool *pool = &pools.items[i];
         const struct pool *without_bpf = i < with_job.count ? &with_job.items[i] : pool;
 
-        report->multiplexing = MAX(report->multiplexing, pool->multiplexing);
         json_array_append_new(
             rows, OBJECT({"pmu", text_json(pool->name)}, {"events", whole_json(pool->n_events)},
                          {"watchdog", json_boolean(pool->has_watchdog)},
-                         {"multiplexed", text_json(check_multiplexing_words[pool->multiplexing])},
+                         {"multiplexed", text_json(multiplexing_words[pool->multiplexing])},
                          {"multiplexed_without_bpf",
-                          text_json(check_multiplexing_words[without_bpf->multiplexing])}));
+                          text_json(multiplexing_words[without_bpf->multiplexing])}));
     }
     free(pools.items);
     free(with_job.items);

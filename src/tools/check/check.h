@@ -45,13 +45,10 @@ struct check_report {
     size_t n_claims;
     struct check_entry *entries;
     size_t n_entries;
-    enum multiplexing multiplexing; /* Of the most crowded pool. */
-    json_t *json;                   /* What --json writes. */
+    json_t *json; /* What --json writes. */
 };
 
 /* check.c */
-
-extern const char *const check_multiplexing_words[];
 
 /* The report must be cleared before the next machine is checked. NULL stands for this host. */
 struct check_report check_machine(const struct check_input *input, const char *sysroot);

@@ -22,7 +22,7 @@ struct uncounted {
 };
 
 struct fleet {
-    json_t *rows;          /* Each machine's JSON, with two more keys for the table. */
+    json_t *machines;      /* Each machine's JSON. */
     struct diags messages; /* Each only once. */
     struct map machines_by_message;
     struct map counted; /* The FILE:LINE and the key of each entry that some machine counts. */
@@ -72,9 +72,6 @@ static void take_entry(struct fleet *fleet, const char *sysroot, const struct ch
 static void take_machine(struct fleet *fleet, const char *sysroot,
                          const struct check_report *report)
 {
-    json_t *row = json_copy(report->json);
-    size_t n_counting = 0;
-
     ARRAY_FOREACH (diag, report->diags.items, report->diags.count) {
         struct machine_names *machines = machines_with(fleet, diag);
 
@@ -82,15 +79,9 @@ static void take_machine(struct fleet *fleet, const char *sysroot,
             diag_add(&fleet->messages, diag->severity, diag->origin, "%s", diag->text);
         text_append(&machines->text, ", ", "%s", sysroot);
     }
-    ARRAY_FOREACH (entry, report->entries, report->n_entries) {
+    ARRAY_FOREACH (entry, report->entries, report->n_entries)
         take_entry(fleet, sysroot, entry);
-        if (entry->origin.line > 0 && entry->state == STATE_COUNTING)
-            n_counting++;
-    }
-    json_object_update_new(
-        row, OBJECT({"counting", whole_json(n_counting)},
-                    {"multiplexed", text_json(check_multiplexing_words[report->multiplexing])}));
-    json_array_append_new(fleet->rows, row);
+    json_array_append(fleet->machines, report->json);
 }
 
 /* An event on two lines has its entry under the first, so a line counts if its event does. */
@@ -118,7 +109,7 @@ static void take_messages(struct fleet *fleet, struct diags *diags)
     ARRAY_FOREACH (diag, fleet->messages.items, fleet->messages.count) {
         struct machine_names *machines = machines_with(fleet, diag);
 
-        if (machines->count >= json_array_size(fleet->rows))
+        if (machines->count >= json_array_size(fleet->machines))
             diag_add(diags, diag->severity, diag->origin, "%s", diag->text);
         else
             diag_add(diags, diag->severity, diag->origin, "on %s, %s", machines->text, diag->text);
@@ -126,6 +117,30 @@ static void take_messages(struct fleet *fleet, struct diags *diags)
     }
     map_clear(&fleet->machines_by_message);
     diags_clear(&fleet->messages);
+}
+
+/* Built-in derived events, whose line is 0, are left out. */
+static struct cell counting_cell(const json_t *machine)
+{
+    const json_t *entry;
+    size_t index, count = 0;
+
+    json_array_foreach (json_object_get(machine, "events"), index, entry)
+        if (number_at(entry, "line") > 0 && text_equal(text_at(entry, "state"), "counting"))
+            count++;
+    return (struct cell){xstrdup(NUMBER(count, STYLE_COUNT))};
+}
+
+static struct cell multiplexed_cell(const json_t *machine)
+{
+    const char *worst = "no";
+    const json_t *pool;
+    size_t index;
+
+    json_array_foreach (json_object_get(machine, "counters"), index, pool)
+        if (!text_equal(worst, "yes") && !text_equal(text_at(pool, "multiplexed"), "no"))
+            worst = text_at(pool, "multiplexed");
+    return (struct cell){xstrdup(worst)};
 }
 
 static struct cell result_cell(const json_t *row)
@@ -139,10 +154,10 @@ static void write_table(const json_t *rows, bool has_passed)
 {
     static const struct column columns[] = {
         {"Machine", "sysroot", .is_text = true, .fit = FIT_OWN_LINE},
-        {"Counting", "counting", STYLE_COUNT},
+        {"Counting", .cell = counting_cell},
         {"Unavailable", "unavailable", STYLE_COUNT},
         {"Warnings", "warnings", STYLE_COUNT},
-        {"Multiplexed", "multiplexed", .is_text = true},
+        {"Multiplexed", .is_text = true, .cell = multiplexed_cell},
         {"Result", .is_text = true, .cell = result_cell},
     };
     AUTO(printer_close) struct printer printer = printer_open(stdout);
@@ -170,7 +185,7 @@ bool check_fleet(const struct check_input *input)
     const struct check_options *options = input->options;
     AUTO(diags_clear) struct diags diags = {0};
     struct fleet fleet = {json_array()};
-    json_t *machines = json_array(), *whole;
+    json_t *whole;
     bool has_passed = true;
 
     require_captures(&options->sysroots);
@@ -178,22 +193,20 @@ bool check_fleet(const struct check_input *input)
         AUTO(check_report_clear) struct check_report report = check_machine(input, *sysroot);
 
         take_machine(&fleet, *sysroot, &report);
-        json_array_append(machines, report.json);
         has_passed = has_passed && flag_at(report.json, "passed");
     }
     diags = take_uncounted_lines(&fleet);
     has_passed = has_passed && diags.count == 0;
-    whole = OBJECT({"file", text_json(options->path)}, {"machines", machines},
+    whole = OBJECT({"file", text_json(options->path)}, {"machines", fleet.machines},
                    {"messages", check_messages_json(&diags)}, {"passed", json_boolean(has_passed)});
     take_messages(&fleet, &diags);
 
     if (options->as_json) {
         write_json(stdout, json_incref(whole));
     } else {
-        write_table(fleet.rows, has_passed);
+        write_table(fleet.machines, has_passed);
         check_write_messages(&input->config->files, &diags);
     }
     json_decref(whole);
-    json_decref(fleet.rows);
     return has_passed;
 }

@@ -23,7 +23,8 @@ static void quote_line(const struct config_files *files, struct origin origin)
 
     if (!file || origin.line == 0)
         return;
-    rest = copy = xstrndup(file->bytes, file->length);
+    copy = xstrndup(file->bytes, file->length);
+    rest = copy;
     for (unsigned number = 1; number < origin.line; number++)
         config_cut_line(&rest);
     line = config_cut_line(&rest);

@@ -26,4 +26,4 @@ struct import {
 #define KERNEL_REMEDY "--from the folder tools/perf/pmu-events/arch of a recent kernel's source"
 
 void import_from_perf(struct import *import, const char *program);
-void import_from_folder(struct import *import, const char *folder);
+void import_from_folder(struct import *import, const char *path);
