@@ -207,8 +207,11 @@ static bool means_too_many(int error)
 static enum multiplexing judge(const struct plan *plan, const struct load *load, int cpu)
 {
     const struct host *host = plan->host;
-    bool is_core = encoding_is_core(load->events[0], host);
+    bool is_core;
 
+    if (load->count == 0)
+        return MULTIPLEXED_NO;
+    is_core = encoding_is_core(load->events[0], host);
     if (plan->probe) {
         int r = ask_kernel(plan, load, cpu);
 
@@ -332,8 +335,6 @@ static void share_out_cpu(const struct plan *plan, struct pool *pool, const stru
         here.items[here.count++] = *claim;
         add_group(plan->host, (*claim)->group, pool->id, &load);
     }
-    if (load.count == 0)
-        return;
     ARRAY_FOREACH (event, load.events, load.count)
         if (!encoding_needs_slots(*event))
             n_events++;
