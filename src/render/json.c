@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "render/number.h"
+
 json_t *object_json(const struct json_pair *pairs)
 {
     json_t *object = json_object();
@@ -35,9 +37,7 @@ json_t *cpus_json(const struct cpuset *cpus)
 
 json_t *time_json(time_t time)
 {
-    AUTO_FREE char *text = time_text(time);
-
-    return json_string(text);
+    return json_string(NUMBER(time, STYLE_UTC));
 }
 
 json_t *number_json(double number)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <time.h>
 
 #include "base/cpuset.h"
 #include "base/text.h"

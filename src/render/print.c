@@ -149,18 +149,6 @@ void print_item(struct printer *printer, const char *heading, enum tone tone, co
     print_newline(printer);
 }
 
-void print_before(struct printer *printer, int column, enum tone tone, const char *format, ...)
-{
-    AUTO_FREE char *text = NULL;
-    va_list args;
-
-    va_start(args, format);
-    text = xvasprintf(format, args);
-    va_end(args);
-    column -= (int) strlen(text);
-    print_at(printer, column > 0 ? column : 0, tone, "%s", text);
-}
-
 void print_message(const char *place, enum tone tone, const char *kind, const char *text)
 {
     struct printer printer = printer_for(stderr);
@@ -173,27 +161,6 @@ void print_message(const char *place, enum tone tone, const char *kind, const ch
     print_words(&printer, MESSAGE_INDENT, tone, label);
     print_words(&printer, MESSAGE_INDENT, TONE_PLAIN, rest);
     print_newline(&printer);
-}
-
-void print_reason(struct printer *printer, int column, const char *name, const char *reason,
-                  struct map *told)
-{
-    const char *first = map_get(told, reason);
-
-    if (first)
-        print_at(printer, column, TONE_PLAIN, "the same as for %s", first);
-    else
-        print_at(printer, column, TONE_PLAIN, "%s", reason);
-    map_add(told, reason, name);
-}
-
-char *time_text(time_t time)
-{
-    char text[64];
-    struct tm parts;
-
-    strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&time, &parts));
-    return xstrdup(text);
 }
 
 enum tone tone_of_state(const char *state)

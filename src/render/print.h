@@ -3,10 +3,8 @@
 #pragma once
 
 #include <stdio.h>
-#include <time.h>
 
 #include "base/alloc.h"
-#include "base/map.h"
 
 enum tone {
     TONE_PLAIN,
@@ -48,10 +46,6 @@ void print_line(struct printer *printer, int column, enum tone tone, const char 
 void print_item(struct printer *printer, const char *heading, enum tone tone, const char *format,
                 ...) PRINTF_LIKE(4, 5);
 
-/* Ends just before that column. */
-void print_before(struct printer *printer, int column, enum tone tone, const char *format, ...)
-    PRINTF_LIKE(4, 5);
-
 void print_newline(struct printer *printer);
 
 /* Does nothing at the start of a line. */
@@ -62,13 +56,6 @@ const char *tone_escape(enum tone tone);
 
 /* "PLACE KIND TEXT" on standard error. Off a terminal it stays one line, for editors and grep. */
 void print_message(const char *place, enum tone tone, const char *kind, const char *text);
-
-/* Prints an event's reason or, if `told` has it already, the event that had it first. */
-void print_reason(struct printer *printer, int column, const char *name, const char *reason,
-                  struct map *told);
-
-/* As in 2026-01-31T09:00:00Z. */
-char *time_text(time_t time);
 
 /* The tone of a state, as perfevent.event.state names it. */
 enum tone tone_of_state(const char *state);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/map.h"
 #include "render/shorten.h"
 
 enum {
