@@ -305,7 +305,7 @@ void engine_set_share_method(struct engine *engine, const struct method *method)
 size_t group_count_failures(const struct group *group, const struct counter **ret_one);
 
 /* Why the event's group failed with -errno, and the remedy. */
-char *series_explain(const struct series *event, int error);
+char *series_explain(const struct series *event, int trouble);
 char *explain_fd_limit(const struct plan *plan, bool jobs_have_counters);
 
 /* NULL if BPF is allowed and `error` is 0. */

@@ -24,7 +24,8 @@ static int start_clock(void **state)
 static struct job job_at(struct engine *engine, const char *path)
 {
     struct jobs paths = {0}, lives = {0};
-    struct job found = {0};
+    static const struct facts none;
+    struct job found = {.facts = &none};
 
     follow_list(follower_of(engine), &paths, &lives);
     ARRAY_FOREACH (job, paths.items, paths.count)
