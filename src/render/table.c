@@ -188,7 +188,8 @@ void table_write(struct printer *printer, const struct table *table, const json_
     for (size_t i = 0; i < table->n_columns; i++)
         strips[i] = fill_strip(&table->columns[i], rows);
     fit_strips(strips, table->n_columns, printer->width - table->indent);
-    rest = text = lay_out(strips, table->n_columns, printer->has_colour);
+    text = lay_out(strips, table->n_columns, printer->has_colour);
+    rest = text;
     print_end_line(printer);
     for (size_t i = 0; rest && i < strips->texts.count; i++) {
         const char *line = strsep(&rest, "\n");
