@@ -189,8 +189,7 @@ static unsigned work_and_ask(void)
     do {
         agent_work(&the_agent);
         ask_everything();
-    } while (agent_is_changing(&the_agent) || the_agent.pause.is_switching ||
-             is_working());
+    } while (agent_is_changing(&the_agent) || the_agent.pause.is_switching || is_working());
     return n_rounds - before;
 }
 
