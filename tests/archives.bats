@@ -68,9 +68,11 @@ describe() { pminfo -md "$@" | grep .; }
     restart_agent TERM
     wait_until has_logged "$dir/live" '<mark>'
     wait_until has_logged "$dir/live" 'faults.value): No values'
+    wait_until has_logged "$dir/live" 'hwcounters.migrations.value'
+    # First, since a signal in the midst of a request makes pmlogger log an error.
+    lacks "$(cat "$dir/pmlogger.log")" Error
     kill $logger
     wait $logger || true
-    lacks "$(cat "$dir/pmlogger.log")" Error
 }
 
 @test "a counter's name is never served as a gauge" {

@@ -69,7 +69,8 @@ answers_hold() {
     local answer name
     for answer in "$answers"/*; do
         name=${answer##*/}
-        lines_of "$release/answers/$name"* "$@" >"$dir/$name"
+        # Where a release could not tell whether events would be multiplexed, a later one may.
+        lines_of "$release/answers/$name"* "$@" | grep -v '\.multiplexed[a-z_]* = "maybe"$' >"$dir/$name"
         lines_of "$answer" "$@" >"$dir/today"
         holds_all "$dir/$name" "$dir/today"
     done

@@ -64,8 +64,11 @@ upgrade() {
 
 @test "stock's archive merges with ours, with every value on its CPU" {
     upgrade
-    holds "$(pminfo -l -a "$dir/old" $H.calls.one.value)" '"cpu":'
-    omits '"cpu":0' pminfo -l -a "$dir/rewritten" $H.calls.one.value
+    # Stock labels cpu1's instance as CPU 0, which must not follow it to its new number.
+    holds "$(pminfo -l -a "$dir/old" $H.calls.one.value)" '"cpu":0'
+    labels=$(pminfo -l -a "$dir/rewritten" $H.calls.one.value)
+    holds "$labels" '"agent":"perfevent"'
+    same "$(grep -c 'inst \[1 .*"cpu":0' <<<"$labels")" 0
 }
 
 @test "so does one with the old dashed names" {

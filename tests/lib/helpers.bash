@@ -299,10 +299,10 @@ conf_known_ratios() {
 declare -gA KNOWN_RATIOS=([ipc]=1.5 [ghz]=1 [cache_miss_ratio]=0.25 [branch_miss_ratio]=0.125 [flops]=2e9
     [memory_bandwidth]=3e9 [watts]=90)
 
-# near NUMBER EXPECTED [PERCENT]
+# near NUMBER EXPECTED PERCENT
 near() {
-    awk -v got="$1" -v due="$2" -v share="${3:-25}e-2" 'BEGIN { exit !((got - due) ^ 2 < (share * due) ^ 2) }' ||
-        same "$1" "$2, within ${3:-25}%"
+    awk -v got="$1" -v due="$2" -v share="${3:?near takes a percentage}e-2" 'BEGIN { exit !((got - due) ^ 2 < (share * due) ^ 2) }' ||
+        same "$1" "$2, within $3%"
 }
 
 # record ARCHIVE METRIC...: three samples.

@@ -103,9 +103,12 @@ ask_site() {
 
 ask_machines() {
     local file machine
+    # Without these, libpfm4 would answer for the real CPU.
+    local -A libpfm=([xeon]='skx ix86arch' [sapphire]=ix86arch [alderlake]=ix86arch [zen]=amd64_fam19h_zen4)
     for file in "$release"/machines/*.txt; do
         machine=$(basename "$file" .txt)
         tests/lib/unpack-machine.sh "$file" "$dir/$machine"
+        echo "${libpfm[$machine]:-} perf perf_raw" >"$dir/$machine/libpfm-pmus"
         answer "machine-$machine-list" list --sysroot "$dir/$machine" '*.*'
         answer "machine-$machine-examples" check --sysroot "$dir/$machine" "$release/examples.conf"
         answer "machine-$machine-shipped" check --sysroot "$dir/$machine" "$release/shipped.conf"
