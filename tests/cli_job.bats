@@ -41,8 +41,8 @@ as_node() {
 
     same "$(figures ".complete, .gaps, .missed, $CALLS_KEY, .formulas.ipc, .formulas.two" -a "$archive" short)" "true  0 1000 1.5 2"
     same "$(figures ".complete, $CALLS_KEY, .formulas.retiring" -a "$archive" "$J/l*")" "true 15000 0.25"
-    near "$(figures '.node.joules / (.ended - .started)' -a "$archive" long)" 90
-    near "$(figures '.node.memory_bytes / (.ended - .started)' -a "$archive" long)" 3e9
+    near "$(figures '.node.joules / (.ended - .started)' -a "$archive" long)" 90 25
+    near "$(figures '.node.memory_bytes / (.ended - .started)' -a "$archive" long)" 3e9 25
 
     report=$(perfevent job -a "$archive" long)
     same "$(head -n 1 <<<"$report")" "Counts      whole"

@@ -29,8 +29,8 @@ top_json() { perfevent top --json -s 1 -t 0.3 "${@:2}" | json_words "$1"; }
     same "$(top_json '.rows[0] | .name, .ipc' --by cpu -h "127.0.0.1:$PMCD_PORT")" "cpu0 1.5"
     same "$(top_json '.rows[0] | .name, .ipc' --by package)" "package0 1.5"
     same "$(top_json '.rows[0].sorted_by' --sort three)" 3
-    near "$(top_json .watts)" 90
-    near "$(top_json .memory_bandwidth)" 3e9
+    near "$(top_json .watts)" 90 25
+    near "$(top_json .memory_bandwidth)" 3e9 25
 
     tables=$(perfevent top -s 2 -t 0.1)
     fits "$tables"

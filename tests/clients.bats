@@ -10,8 +10,10 @@
     start
     same "$(pminfo perfevent | sed -E '/resctrl|formula\.(branch|cache|flops|ghz|memory|watts)|derived\.(ins|cyc|cache|branch|flops|memory|joules)/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "about.encoding \
 about.fault about.members active \
-cgroup.complete cgroup.cputime cgroup.dropped cgroup.ended cgroup.followed cgroup.formula.ipc.value cgroup.gaps cgroup.missed \
-cgroup.omitted cgroup.since cgroup.started config.differs config.errors config.reason config.stale control.reload \
+cgroup.complete cgroup.cputime cgroup.dropped cgroup.ended cgroup.first_child cgroup.followed cgroup.formula.ipc.value \
+cgroup.gaps cgroup.id cgroup.life.complete cgroup.life.cputime cgroup.life.ended cgroup.life.first_child cgroup.life.gaps \
+cgroup.life.id cgroup.life.missed cgroup.life.started cgroup.lives cgroup.missed \
+cgroup.omitted cgroup.since cgroup.started cgroup.watched_since config.differs config.errors config.reason config.stale control.reload \
 derived.active derived.twice.value event.counting event.enabled event.lost event.optional event.reason event.running \
 event.state \
 formula.ipc.expression formula.ipc.interval formula.ipc.value \

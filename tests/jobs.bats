@@ -138,7 +138,7 @@ run_chaos() {
     calls_in old 7
     calls_in unused 8
     same "$(verdict old), $(verdict unused)" "7 0 [late], 8 1 []"
-    near "$(value $C.missed "$J/old")" $((usage * 1000))
+    near "$(value $C.missed "$J/old")" $((usage * 1000)) 1
     same "$(value $C.missed "$J/unused") [$(value $C.started "$J/old")]" "0 []"
 
     restart_agent KILL
@@ -162,7 +162,7 @@ run_chaos() {
     # A directory's times come from a clock that is up to a tick behind.
     awk "BEGIN { started = $(value $C.started "$J/a")
         exit !(started > $before - 0.011 && started < $between && $ended > $last && $ended < $EPOCHREALTIME) }"
-    near "$(value $C.cputime "$J/a")" $((usage * 1000))
+    near "$(value $C.cputime "$J/a")" $((usage * 1000)) 10
     same "$(verdict a) $(value $C.missed "$J/a")" "1000000 1 [] 0"
 }
 
@@ -180,7 +180,7 @@ run_chaos() {
     usage=$(sed -n 's/^usage_usec //p' "$cgroups/there/cpu.stat")
     rmdir "$cgroups/there"
     same "$(verdict there), $(verdict elsewhere), $(verdict asleep)" "0 0 [paused], 20 1 [], 3 1 []"
-    near "$(value $C.missed "$J/there")" $((usage * 1000))
+    near "$(value $C.missed "$J/there")" $((usage * 1000)) 10
 }
 
 @test "a job on a skipped CPU is marked" {
@@ -193,7 +193,7 @@ run_chaos() {
     calls_in b 5 0
     same "$(verdict a)" "0 0 [skipped]"
     near $(($(value $C.missed "$J/a") + $(value $C.cputime "$J/a"))) \
-        "$(sed -n 's/^usage_usec \(.*\)/\1000/p' "$cgroups/a/cpu.stat")"
+        "$(sed -n 's/^usage_usec \(.*\)/\1000/p' "$cgroups/a/cpu.stat")" 10
     [ -n "${NO_BPF:-}" ] || same "$(verdict b)" "5 1 []"
 }
 

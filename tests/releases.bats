@@ -23,8 +23,9 @@ for_each_release() {
 }
 
 # facts VARYING: a line for each value in the JSON documents on its input. Of a key that matches the
-# pattern VARYING, or holds a message, it gives only the type. Whether libpfm4 leaves out the
-# hypervisor depends on the real CPU.
+# pattern VARYING, or holds a message, it gives only the type. So it does for check's forecast of
+# multiplexing, which a release may correct. Whether libpfm4 leaves out the hypervisor depends on
+# the real CPU.
 facts() {
     jq -rs --arg varying "^(reason|text|description|$1)\$" '
         def rounded: if . == floor then . + 0 else pow(10; 12 - (fabs | log10 | floor)) as $unit | (. * $unit | round) / $unit end;
@@ -32,6 +33,7 @@ facts() {
             if $key == "host" and type == "object" then map_values("there")
             elif $key | test($varying) then (.. | scalars) |= type
             elif $key | test("^(file|sysroot|tables)$") and type == "string" then sub(".*/"; "")
+            elif $key == "counters" then map(with_entries(if .key | test("^(events|multiplexed)") then .value |= type else . end))
             elif $key == "exclude" then . - ["hv"]
             else . end;
         def facts($path):
@@ -69,8 +71,7 @@ answers_hold() {
     local answer name
     for answer in "$answers"/*; do
         name=${answer##*/}
-        # Where a release could not tell whether events would be multiplexed, a later one may.
-        lines_of "$release/answers/$name"* "$@" | grep -v '\.multiplexed[a-z_]* = "maybe"$' >"$dir/$name"
+        lines_of "$release/answers/$name"* "$@" >"$dir/$name"
         lines_of "$answer" "$@" >"$dir/today"
         holds_all "$dir/$name" "$dir/today"
     done
