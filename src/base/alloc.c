@@ -50,13 +50,7 @@ char *xvasprintf(const char *format, va_list args)
 
 char *xasprintf(const char *format, ...)
 {
-    va_list args;
-    char *text;
-
-    va_start(args, format);
-    text = xvasprintf(format, args);
-    va_end(args);
-    return text;
+    return FORMATTED(format);
 }
 
 FILE *xopen_memstream(char **text, size_t *length)

@@ -24,6 +24,18 @@
 #define ARRAY_FOREACH(item, array, count)                                                          \
     for (__typeof__((array)[0]) *item = (array); item && item < (array) + (count); item++)
 
+/* In a function whose last parameters are `format, ...`: the text that they make, to be freed. */
+#define FORMATTED(format)                                                                          \
+    __extension__({                                                                                \
+        va_list arguments;                                                                         \
+        char *formatted;                                                                           \
+                                                                                                   \
+        va_start(arguments, format);                                                               \
+        formatted = xvasprintf(format, arguments);                                                 \
+        va_end(arguments);                                                                         \
+        formatted;                                                                                 \
+    })
+
 void *xcalloc(size_t count, size_t size);
 void *xreallocarray(void *array, size_t count, size_t size);
 char *xstrdup(const char *text);

@@ -35,16 +35,13 @@ void diag_add(struct diags *diags, enum severity severity, struct origin origin,
 {
     struct diag *last = ARRAY_APPEND(diags->items, diags->count);
     struct diag *slot = last;
-    va_list args;
 
     if (severity == DIAG_UNAVAILABLE && origin.is_optional)
         severity = DIAG_NOTE;
     while (slot > diags->items && origin_compare(slot[-1].origin, origin) > 0)
         slot--;
     memmove(slot + 1, slot, (size_t) (last - slot) * sizeof(*slot));
-    va_start(args, format);
-    *slot = (struct diag){severity, origin, xvasprintf(format, args)};
-    va_end(args);
+    *slot = (struct diag){severity, origin, FORMATTED(format)};
 }
 
 void diags_clear(struct diags *diags)
@@ -90,33 +87,20 @@ char *diag_text(const struct diag *diag, struct map *told)
     return text_printable(brief ? brief : diag->text);
 }
 
-PRINTF_LIKE(2, 0)
-static void set_reason_list(char **reason, const char *format, va_list args)
+void set_reason(char **reason, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
+    AUTO_FREE char *text = FORMATTED(format);
 
-    if (!reason)
-        return;
-    text = xvasprintf(format, args);
-    free(*reason);
-    *reason = text_printable(text);
+    if (reason) {
+        free(*reason);
+        *reason = text_printable(text);
+    }
 }
 
 int fail(char **why, int error, const char *format, ...)
 {
-    va_list args;
+    AUTO_FREE char *text = FORMATTED(format);
 
-    va_start(args, format);
-    set_reason_list(why, format, args);
-    va_end(args);
+    set_reason(why, "%s", text);
     return error;
-}
-
-void set_reason(char **reason, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    set_reason_list(reason, format, args);
-    va_end(args);
 }

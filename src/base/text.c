@@ -73,12 +73,8 @@ char *text_copy(const char *text)
 void text_append(char **text, const char *separator, const char *format, ...)
 {
     AUTO_FREE char *head = *text;
-    AUTO_FREE char *tail = NULL;
-    va_list args;
+    AUTO_FREE char *tail = FORMATTED(format);
 
-    va_start(args, format);
-    tail = xvasprintf(format, args);
-    va_end(args);
     *text = head ? xasprintf("%s%s%s", head, separator, tail) : take_pointer(&tail);
 }
 

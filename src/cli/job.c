@@ -120,18 +120,19 @@ static json_t *jobs_json(const struct ledger *ledger, const struct attempts *att
 
 static bool show(struct ledger *ledger, const struct job_options *options)
 {
-    AUTO(attempts_clear) struct attempts attempts = attempts_join(ledger);
-    bool has_any = attempts.count > 0;
+    static struct attempts all, attempts;
 
-    if (options->attempt > 0)
-        attempts_keep(&attempts, options->attempt);
+    all = attempts_join(ledger);
+    ARRAY_FOREACH (attempt, all.items, all.count)
+        if (options->attempt == 0 || attempt->number == options->attempt)
+            *ARRAY_APPEND(attempts.items, attempts.count) = *attempt;
     ARRAY_FOREACH (warning, ledger->warnings.items, ledger->warnings.count)
         say("%s", *warning);
     if (options->as_json)
         write_json(stdout, jobs_json(ledger, &attempts));
     else if (attempts.count > 0)
         write_text(&attempts, options);
-    if (!has_any)
+    if (all.count == 0)
         explain_absence(ledger, options->places.count == 0);
     else if (attempts.count == 0)
         say("there is no attempt %ju; without --attempt, all are listed",
@@ -141,9 +142,8 @@ static bool show(struct ledger *ledger, const struct job_options *options)
 
 static int run(int argc, char **argv)
 {
-    static struct job_options options; /* These are static, since a failure exits. */
+    static struct job_options options; /* These last as long as the program. */
     static struct ledger ledger;
-    bool has_found;
 
     parse_options(argc, argv, &options);
     ledger.pattern = options.pattern;
@@ -151,9 +151,7 @@ static int run(int argc, char **argv)
         read_archives(&ledger, &options);
     else
         read_host(&ledger, &options.pcp);
-    has_found = show(&ledger, &options);
-    ledger_clear(&ledger);
-    return has_found ? EXIT_SUCCESS : EXIT_FAILURE;
+    return show(&ledger, &options) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct subcommand job_subcommand = {

@@ -107,7 +107,7 @@ static int run(int argc, char **argv)
         {"sort", required_argument, NULL, OPTION_SORT},
         {0},
     };
-    static struct top top; /* A failure exits. */
+    static struct top top; /* It lasts as long as the program. */
     struct pcp_options pcp = pcp_options_inherit();
     struct display display = {0};
 
@@ -130,7 +130,6 @@ static int run(int argc, char **argv)
         !display.as_json && isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
     pcp_options_open(&pcp, &top.reader);
     watch(&top, &display);
-    top_clear(&top);
     return EXIT_SUCCESS;
 }
 

@@ -97,14 +97,10 @@ static bool look_up(const struct reader *reader, const char *name, pmDesc *ret)
 
 struct pcp_metric *reader_want(struct reader *reader, const char *name, ...)
 {
-    AUTO_FREE char *full = NULL;
+    AUTO_FREE char *full = FORMATTED(name);
     struct known_pmid *known;
-    va_list args;
     pmDesc desc;
 
-    va_start(args, name);
-    full = xvasprintf(name, args);
-    va_end(args);
     if (!look_up(reader, full, &desc))
         return NULL;
     known = keyed_add(&reader->pmids, &reader->n_pmids, sizeof(*known), (int) desc.pmid);
@@ -409,15 +405,11 @@ static json_t *parse_labels(pmLabelSet *sets, int count)
 
 json_t *reader_labels(const struct reader *reader, const char *name, ...)
 {
-    AUTO_FREE char *full = NULL;
+    AUTO_FREE char *full = FORMATTED(name);
     pmLabelSet *sets = NULL;
-    va_list args;
     pmDesc desc;
     int count;
 
-    va_start(args, name);
-    full = xvasprintf(name, args);
-    va_end(args);
     if (!look_up(reader, full, &desc))
         return NULL;
     count = pmGetItemLabels(desc.pmid, &sets);

@@ -292,27 +292,6 @@ struct attempts attempts_join(struct ledger *ledger)
     return attempts;
 }
 
-void attempts_keep(struct attempts *attempts, uint64_t number)
-{
-    size_t n_kept = 0;
-
-    ARRAY_FOREACH (attempt, attempts->items, attempts->count) {
-        if (attempt->number == number) {
-            attempts->items[n_kept++] = *attempt;
-            continue;
-        }
-        job_record_clear(&attempt->record);
-        free(attempt->lives);
-    }
-    attempts->count = n_kept;
-}
-
-void attempts_clear(struct attempts *attempts)
-{
-    attempts_keep(attempts, 0);
-    free(attempts->items);
-}
-
 static json_t *named_record_json(const struct life *life, const struct job_record *record)
 {
     json_t *object = OBJECT({"path", text_json(life->path)}, {"id", text_json(life->id)},

@@ -21,10 +21,6 @@ struct attempts {
 };
 
 struct attempts attempts_join(struct ledger *ledger);
-void attempts_clear(struct attempts *attempts);
-
-/* Drops all but those with that number. */
-void attempts_keep(struct attempts *attempts, uint64_t number);
 
 /* Whether they have one kind and id and, for a kind that stays on one node, one node. */
 bool attempts_are_of_one_job(const struct attempt *a, const struct attempt *b);

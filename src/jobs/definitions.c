@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "jobs/definitions.h"
 
+#include "base/map.h"
 #include "plan/plan.h"
 
 /* "perfevent.derived.cycles.value" and "derived.cycles" both give the second. */
@@ -13,15 +14,14 @@ static char *operand_name(const char *word)
                                      : take_pointer(&name);
 }
 
-static const struct definition *define(struct definitions *definitions, const char *name,
-                                       const char *text, const char *unit)
+static const struct definition *define(const char *name, const char *text, const char *unit)
 {
+    static struct map by_text;
     AUTO_FREE char *key = xasprintf("%s\n%s\n%s", name, text, unit ? unit : "");
-    struct definition *definition = map_make(&definitions->by_text, key, sizeof(*definition));
+    struct definition *definition = map_make(&by_text, key, sizeof(*definition));
 
     if (definition->name)
         return definition;
-    *ARRAY_APPEND(definitions->items, definitions->count) = definition;
     *definition = (struct definition){xstrdup(name), text_copy(unit)};
     if (formula_parse(text, 1, &definition->formula, NULL) < 0)
         formula_clear(&definition->formula);
@@ -35,9 +35,8 @@ static const struct definition *define(struct definitions *definitions, const ch
 }
 
 /* A formula that the agent does not serve at a scope, as with #num_cpus, would be wrong there. */
-const struct definition *definitions_read(struct definitions *definitions,
-                                          const struct reader *reader, const char *scope,
-                                          const struct pcp_metric *expression)
+const struct definition *definition_read(const struct reader *reader, const char *scope,
+                                         const struct pcp_metric *expression)
 {
     const char *text = metric_text(expression, NO_INSTANCE), *start;
     json_auto_t *labels = NULL;
@@ -48,28 +47,15 @@ const struct definition *definitions_read(struct definitions *definitions,
     start = expression->name + strlen("perfevent.formula.");
     name = xstrndup(start, strlen(start) - strlen(".expression"));
     labels = reader_labels(reader, "%s.formula.%s.value", scope, name);
-    return define(definitions, name, labels ? text : "",
-                  json_string_value(json_object_get(labels, "unit")));
+    return define(name, labels ? text : "", json_string_value(json_object_get(labels, "unit")));
 }
 
-const struct definition *definitions_builtin(struct definitions *definitions, const char *name)
+const struct definition *definition_builtin(const char *name)
 {
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count)
         if (strcmp(entry->name, name) == 0 && entry->definition[0] != '\0')
-            return define(definitions, name, entry->definition, NULL);
+            return define(name, entry->definition, NULL);
     return NULL;
-}
-
-void definitions_clear(struct definitions *definitions)
-{
-    ARRAY_FOREACH (item, definitions->items, definitions->count) {
-        free((*item)->name);
-        free((*item)->unit);
-        formula_clear(&(*item)->formula);
-        strings_clear(&(*item)->operands);
-    }
-    free(definitions->items);
-    map_clear(&definitions->by_text);
 }
 
 struct figure definition_evaluate(const struct definition *definition, operand_fn *operand_named,

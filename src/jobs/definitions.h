@@ -2,10 +2,10 @@
 /* Formulas as an agent defines them, for a reader to work out from its own sums. */
 #pragma once
 
-#include "base/map.h"
 #include "client/reader.h"
 #include "formula/figure.h"
 
+/* Equal definitions are one object, so nodes agree on a formula if their pointers are equal. */
 struct definition {
     char *name;
     char *unit;              /* Or NULL. */
@@ -13,24 +13,15 @@ struct definition {
     struct strings operands; /* By each word's index, such as "derived.cycles". */
 };
 
-/* Equal definitions are one object, so nodes agree on a formula if their pointers are equal. */
-struct definitions {
-    struct map by_text;
-    struct definition **items;
-    size_t count;
-};
-
 /*
  * The definition in the latest sample of perfevent.formula.NAME.expression, or NULL. The scope is
  * that of its values, such as "perfevent.cgroup".
  */
-const struct definition *definitions_read(struct definitions *definitions,
-                                          const struct reader *reader, const char *scope,
-                                          const struct pcp_metric *expression);
+const struct definition *definition_read(const struct reader *reader, const char *scope,
+                                         const struct pcp_metric *expression);
 
 /* For archives that do not have the agent's text. NULL unless every host has that formula. */
-const struct definition *definitions_builtin(struct definitions *definitions, const char *name);
-void definitions_clear(struct definitions *definitions);
+const struct definition *definition_builtin(const char *name);
 
 typedef struct figure operand_fn(const char *name, const void *context);
 struct figure definition_evaluate(const struct definition *definition, operand_fn *operand_named,

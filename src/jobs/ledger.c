@@ -61,16 +61,3 @@ int ledger_read_host(struct ledger *ledger, struct reader *reader, char **why)
     finish(ledger);
     return 0;
 }
-
-void ledger_clear(struct ledger *ledger)
-{
-    ARRAY_FOREACH (node, ledger->nodes, ledger->n_nodes)
-        node_free(*node);
-    ARRAY_FOREACH (life, ledger->lives, ledger->n_lives)
-        life_free(*life);
-    free(ledger->nodes);
-    free(ledger->lives);
-    strings_clear(&ledger->count_names);
-    definitions_clear(&ledger->definitions);
-    strings_clear(&ledger->warnings);
-}

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * All that has been read of some nodes: the lives of the jobs that were asked for, and when each
- * node was watched. It keeps no samples, so its size follows the jobs and the nodes.
+ * node was watched. It keeps no samples, so its size follows the jobs and the nodes. It lasts as
+ * long as the program does.
  */
 #pragma once
 
+#include "base/map.h"
 #include "client/archives.h"
 #include "jobs/record.h"
 #include "jobs/track.h"
@@ -115,7 +117,6 @@ struct ledger {
     struct life **lives;
     size_t n_lives;
     struct strings count_names;
-    struct definitions definitions;
     struct strings warnings;
     double last_time; /* Of any record of any node. */
 
@@ -131,7 +132,6 @@ void ledger_read_archives(struct ledger *ledger, const struct archives *archives
 
 /* One sample from a live agent. */
 int ledger_read_host(struct ledger *ledger, struct reader *reader, char **why);
-void ledger_clear(struct ledger *ledger);
 
 /* scan.c */
 
@@ -158,7 +158,6 @@ void node_charge_lives(struct job_node *node, size_t n_points_kept);
 
 /* Whether a job of that time could have run on it unseen. */
 bool node_may_hide_job(const struct job_node *node, double from, double to);
-void node_free(struct job_node *node);
 
 /* life.c */
 
@@ -189,4 +188,3 @@ void life_extend_timeline(struct life *life);
 
 /* Once all has been read, this makes its record whole. */
 void life_finish(struct ledger *ledger, struct life *life);
-void life_free(struct life *life);

@@ -294,7 +294,7 @@ static const struct definition **find_formula(struct job_record *record, const c
 }
 
 /* Each is the text in force at the life's last sample or, before any was logged, the first. */
-static void set_formulas(struct ledger *ledger, struct life *life)
+static void set_formulas(struct life *life)
 {
     struct job_record *record = &life->record;
 
@@ -308,9 +308,7 @@ static void set_formulas(struct ledger *ledger, struct life *life)
     }
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count) {
         const struct definition *builtin =
-            find_formula(record, entry->name)
-                ? NULL
-                : definitions_builtin(&ledger->definitions, entry->name);
+            find_formula(record, entry->name) ? NULL : definition_builtin(entry->name);
 
         if (builtin)
             *ARRAY_APPEND(record->formulas, record->n_formulas) = builtin;
@@ -342,16 +340,5 @@ void life_finish(struct ledger *ledger, struct life *life)
     ARRAY_FOREACH (count, record->counts, record->n_counts)
         count->figure.gaps = record->gaps;
     set_node_use(life);
-    set_formulas(ledger, life);
-}
-
-void life_free(struct life *life)
-{
-    ARRAY_FOREACH (track, life->timeline + 0, N_LIFE_TRACKS)
-        free(track->points);
-    job_record_clear(&life->record);
-    job_record_clear(&life->earlier);
-    free(life->path);
-    free(life->id);
-    free(life);
+    set_formulas(life);
 }

@@ -182,23 +182,3 @@ bool node_may_hide_job(const struct job_node *node, double from, double to)
         return to >= heard->items[0].from - DAY;
     return periods_touch(heard, from - DAY, to);
 }
-
-void node_free(struct job_node *node)
-{
-    for (enum job_domain domain = 0; domain < N_JOB_DOMAINS; domain++) {
-        ARRAY_FOREACH (listed, node->listed[domain].items, node->listed[domain].count)
-            free(listed->path);
-        free(node->listed[domain].items);
-    }
-    for (enum node_track track = 0; track < N_NODE_TRACKS; track++)
-        free(node->tracks[track].points);
-    strings_clear(&node->names);
-    periods_clear(&node->watched);
-    periods_clear(&node->heard);
-    map_clear(&node->by_path);
-    free(node->machine);
-    free(node->agents);
-    free(node->uncharged);
-    free(node->formulas);
-    free(node);
-}

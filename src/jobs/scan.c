@@ -354,8 +354,7 @@ static void take_formulas(struct scan *scan, bool takes_all)
         const struct definition *definition = NULL;
 
         if (takes_all || is_fresh(*expression))
-            definition =
-                definitions_read(&scan->ledger->definitions, scan->reader, JOBS, *expression);
+            definition = definition_read(scan->reader, JOBS, *expression);
         if (definition)
             node_define(scan->node, definition, (*expression)->newer.time);
     }

@@ -17,22 +17,14 @@ enum {
     MAX_FILE = 32 << 20
 };
 
-PRINTF_LIKE(2, 0)
-static char *full_path(const struct sysroot *root, const char *format, va_list args)
+int sysroot_read(const struct sysroot *root, char **ret, const char *path, ...)
 {
-    AUTO_FREE char *path = xvasprintf(format, args);
-
-    return xasprintf("%s%s", root->prefix, path);
-}
-
-PRINTF_LIKE(3, 0)
-static int read_text(const struct sysroot *root, char **ret, const char *format, va_list args)
-{
-    AUTO_FREE char *path = full_path(root, format, args);
+    AUTO_FREE char *inner = FORMATTED(path);
+    AUTO_FREE char *full = xasprintf("%s%s", root->prefix, inner);
     size_t length;
     int r;
 
-    r = file_read(path, FILE_NO_WAIT, MAX_FILE, ret, &length);
+    r = file_read(full, FILE_NO_WAIT, MAX_FILE, ret, &length);
     if (r < 0)
         return r;
     while (length > 0 && isspace((unsigned char) (*ret)[length - 1]))
@@ -40,38 +32,21 @@ static int read_text(const struct sysroot *root, char **ret, const char *format,
     return 0;
 }
 
-int sysroot_read(const struct sysroot *root, char **ret, const char *path, ...)
-{
-    va_list args;
-    int r;
-
-    va_start(args, path);
-    r = read_text(root, ret, path, args);
-    va_end(args);
-    return r;
-}
-
 int sysroot_read_u64(const struct sysroot *root, uint64_t *ret, const char *path, ...)
 {
+    AUTO_FREE char *inner = FORMATTED(path);
     AUTO_FREE char *text = NULL;
-    va_list args;
-    int r;
+    int r = sysroot_read(root, &text, "%s", inner);
 
-    va_start(args, path);
-    r = read_text(root, &text, path, args);
-    va_end(args);
     return r < 0 ? r : parse_u64(text, ret);
 }
 
 int sysroot_read_cpus(const struct sysroot *root, struct cpuset *ret, const char *path, ...)
 {
+    AUTO_FREE char *inner = FORMATTED(path);
     AUTO_FREE char *text = NULL;
-    va_list args;
-    int r;
+    int r = sysroot_read(root, &text, "%s", inner);
 
-    va_start(args, path);
-    r = read_text(root, &text, path, args);
-    va_end(args);
     return r < 0 ? r : cpuset_parse(text, ret);
 }
 
@@ -122,14 +97,10 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
 int sysroot_list(const struct sysroot *root, struct strings *ret, const char *path, ...)
 {
     AUTO_FREE struct dirent **entries = NULL;
-    AUTO_FREE char *directory = NULL;
-    va_list args;
-    int count;
+    AUTO_FREE char *inner = FORMATTED(path);
+    AUTO_FREE char *directory = xasprintf("%s%s", root->prefix, inner);
+    int count = scandir(directory, &entries, is_child, compare_entries);
 
-    va_start(args, path);
-    directory = full_path(root, path, args);
-    va_end(args);
-    count = scandir(directory, &entries, is_child, compare_entries);
     if (count < 0)
         return -errno;
 

@@ -7,31 +7,20 @@
 
 void (*before_quitting)(void);
 
-PRINTF_LIKE(1, 0)
-static void say_list(const char *format, va_list args)
+void say(const char *format, ...)
 {
-    AUTO_FREE char *text = xvasprintf(format, args);
+    AUTO_FREE char *text = FORMATTED(format);
 
     print_message(PROGRAM ":", TONE_PLAIN, NULL, text);
 }
 
-void say(const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    say_list(format, args);
-    va_end(args);
-}
-
 void quit(int status, const char *format, ...)
 {
-    va_list args;
+    char *text = FORMATTED(format);
 
     if (before_quitting)
         before_quitting();
-    va_start(args, format);
-    say_list(format, args);
-    va_end(args);
+    say("%s", text);
+    free(text);
     exit(status);
 }

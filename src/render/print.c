@@ -107,46 +107,30 @@ static void print_words(struct printer *printer, int indent, enum tone tone, con
         fputs("\033[0m", printer->out);
 }
 
-PRINTF_LIKE(4, 0)
-static void print_list(struct printer *printer, int column, enum tone tone, const char *format,
-                       va_list args)
+void print_at(struct printer *printer, int column, enum tone tone, const char *format, ...)
 {
-    AUTO_FREE char *text = xvasprintf(format, args);
+    AUTO_FREE char *text = FORMATTED(format);
 
     move_to(printer, column);
     print_words(printer, column, tone, text);
 }
 
-void print_at(struct printer *printer, int column, enum tone tone, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    print_list(printer, column, tone, format, args);
-    va_end(args);
-}
-
 void print_line(struct printer *printer, int column, enum tone tone, const char *format, ...)
 {
-    va_list args;
+    AUTO_FREE char *text = FORMATTED(format);
 
-    va_start(args, format);
-    print_list(printer, column, tone, format, args);
-    va_end(args);
+    print_at(printer, column, tone, "%s", text);
     print_newline(printer);
 }
 
 void print_item(struct printer *printer, const char *heading, enum tone tone, const char *format,
                 ...)
 {
-    va_list args;
+    AUTO_FREE char *text = FORMATTED(format);
 
     if (heading)
         print_at(printer, 0, TONE_BOLD, "%s", heading);
-    va_start(args, format);
-    print_list(printer, ITEM_COLUMN, tone, format, args);
-    va_end(args);
-    print_newline(printer);
+    print_line(printer, ITEM_COLUMN, tone, "%s", text);
 }
 
 void print_message(const char *place, enum tone tone, const char *kind, const char *text)

@@ -29,14 +29,10 @@ struct top_row {
 PRINTF_LIKE(2, 3)
 static const struct pcp_metric *metric_named(struct top *top, const char *format, ...)
 {
-    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *name = FORMATTED(format);
     const struct pcp_metric **metric;
     bool is_new;
-    va_list args;
 
-    va_start(args, format);
-    name = xvasprintf(format, args);
-    va_end(args);
     is_new = !map_get(&top->metrics, name);
     metric = map_make(&top->metrics, name, sizeof(*metric));
     if (is_new)
@@ -97,8 +93,7 @@ static const struct definition *definition_named(struct top *top, const char *na
     const struct definition **definition = map_make(&top->in_force, name, sizeof(*definition));
 
     if (!is_known)
-        *definition = definitions_read(&top->definitions, &top->reader, prefixes[top->scope],
-                                       expression_of(top, name));
+        *definition = definition_read(&top->reader, prefixes[top->scope], expression_of(top, name));
     return *definition;
 }
 
@@ -111,7 +106,7 @@ static long double formula_named(const struct top_row *row, const char *name)
     long double value = NAN;
 
     if (!definition && !is_of_interval(served, row->span))
-        definition = definitions_builtin(&top->definitions, name);
+        definition = definition_builtin(name);
     if (definition)
         value = definition_evaluate(definition, count_named, row, row->seconds).value;
     if (isnan(value) && row->gaps == 0 && is_of_interval(served, row->span))
@@ -333,13 +328,4 @@ bool top_update(struct top *top)
          number_json(was_paused ? NAN : (double) host_rate(top, "memory_bytes", span).value)},
         {"paused", json_boolean(was_paused)}, {"rows", rows_json(top, lead)});
     return true;
-}
-
-void top_clear(struct top *top)
-{
-    json_decref(top->interval);
-    map_clear(&top->metrics);
-    map_clear(&top->in_force);
-    definitions_clear(&top->definitions);
-    reader_close(&top->reader);
 }

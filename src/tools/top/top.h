@@ -2,6 +2,7 @@
 /* One interval's jobs, CPUs or packages, the busiest first. */
 #pragma once
 
+#include "base/map.h"
 #include "client/breaks.h"
 #include "jobs/definitions.h"
 #include "render/json.h"
@@ -22,7 +23,6 @@ struct top {
 
     struct map metrics; /* By name. One that is absent is there too, as NULL. */
     struct breaks breaks;
-    struct definitions definitions;
     struct map in_force; /* The definition of each formula that this interval has used. */
 };
 
@@ -33,7 +33,6 @@ void top_start(struct top *top);
 
 /* Makes the interval that the reader's latest sample ends. False if it ends none. */
 bool top_update(struct top *top);
-void top_clear(struct top *top);
 
 /* text.c */
 
