@@ -33,9 +33,9 @@ _pcp_perfevent() {
     *:report:*:-*) options='--callers --folded --json --help' ;;
     *:reload:*) options='--json --help' ;;
     *:top:--by:*) options='job cpu package' ;;
-    *:top:--sort:*) options='name cpus ghz ipc misses' ;;
+    *:top:--sort:*) options='name cpus clock ghz ipc misses' ;;
     *:top:*:-*) options='--by --sort -s -t -h -a -S -T --json --help' ;;
-    *:job:*:-*) options='-a -h --json --help' ;;
+    *:job:*:-*) options='-a -h --attempt --json --help' ;;
     *:stat:-[eM]:*) _pcp_perfevent_events "$word" && return ;;
     *:list:*:-*) options='--probe --pmus --sysroot --json --help' ;;
     *:check:*:-*) options='--strict --fail-on --sysroot -C --json --help' ;;

@@ -16,7 +16,7 @@
 %global script_needs pcp coreutils diffutils findutils gawk grep perl-interpreter procps-ng sed util-linux
 
 Name:           pmdaperfevent
-Version:        2.1.0
+Version:        2.2.0
 Release:        1%{?dist}
 Summary:        Hardware counter agent for Performance Co-Pilot
 License:        GPL-2.0-or-later
@@ -72,7 +72,7 @@ instructions per cycle, files for PCP's clients, and an SELinux module.
 rm %{buildroot}%{programs}/installed-files
 install -p -m 755 packaging/derived.sh %{buildroot}%{programs}
 install -p -m 644 -D packaging/selinux/%{name}.cil %{buildroot}%{module}
-install -p -m 644 -D -t %{buildroot}%{_docdir}/%{name} README.md docs/*.md docs/*.png
+install -p -m 644 -D -t %{buildroot}%{_docdir}/%{name} README.md CHANGELOG.md docs/*.md docs/*.png
 install -d %{buildroot}%{pcp_etc}/perfevent/perfevent.conf.d
 
 # pcp-doc owns pages of these names. RHEL's man looks in overrides first.
@@ -149,5 +149,5 @@ fi
 %{pcp_var}/config/pmlogconf/perfevent/
 
 %changelog
-* Sun Dec 27 2026 pmdaperfevent maintainers <maintainers@pmdaperfevent.example> - 2.1.0-1
-- First RPM.
+* Sat Jan 02 2027 pmdaperfevent maintainers <maintainers@pmdaperfevent.example> - 2.2.0-1
+- See CHANGELOG.md.
