@@ -129,6 +129,20 @@ run_chaos() {
     [ -z "${NO_BPF:-}" ] || holds "$(reason cgroup.calls.made)" "cannot read or watch $J/closed: Permission denied"
 }
 
+# timed_calls_in ARGUMENT...: as calls_in. It sets $elapsed, and $usage from cpu.stat, in microseconds.
+timed_calls_in() {
+    local start=${EPOCHREALTIME/./}
+    calls_in "$@"
+    elapsed=$((${EPOCHREALTIME/./} - start))
+    usage=$(sed -n 's/^usage_usec //p' "$cgroups/$1/cpu.stat")
+}
+
+# is_its_time NANOSECONDS: of that job. cpu.stat may leave out interrupts and a hypervisor's share,
+# which on a busy machine are large, so the elapsed time is the upper bound.
+is_its_time() {
+    (($1 > usage * 900 && $1 < elapsed * 1000)) || same "$1" "between $((usage * 900)) and $((elapsed * 1000))"
+}
+
 @test "a job that has run before the agent is late, by what cpu.stat says; one that has not is whole" {
     follow
     mkdir "$cgroups"/{old,unused}
@@ -152,9 +166,8 @@ run_chaos() {
     before=$EPOCHREALTIME
     make_cgroups a
     between=$EPOCHREALTIME
-    calls_in a 1000000
-    same "$(value $C.ended "$J/a")" ""
-    usage=$(sed -n 's/^usage_usec //p' "$cgroups/a/cpu.stat")
+    timed_calls_in a 1000000
+    has_no_value $C.ended "$J/a"
     last=$EPOCHREALTIME
     rmdir "$cgroups/a"
     ended=$(value $C.ended "$J/a")
@@ -162,7 +175,7 @@ run_chaos() {
     # A directory's times come from a clock that is up to a tick behind.
     awk "BEGIN { started = $(value $C.started "$J/a")
         exit !(started > $before - 0.011 && started < $between && $ended > $last && $ended < $EPOCHREALTIME) }"
-    near "$(value $C.cputime "$J/a")" $((usage * 1000)) 10
+    is_its_time "$(value $C.cputime "$J/a")"
     same "$(verdict a) $(value $C.missed "$J/a")" "1000000 1 [] 0"
 }
 
@@ -174,13 +187,12 @@ run_chaos() {
     calls_in asleep 3 1
     "$BUILD/perfalloc" -d --strict -f "$dir/perfevent/perflock" --cpus 1 3>&-
     taskset -pc 1 $BASHPID
-    calls_in there 300000 1
+    timed_calls_in there 300000 1
     taskset -pc 0 $BASHPID
     calls_in elsewhere 20 0
-    usage=$(sed -n 's/^usage_usec //p' "$cgroups/there/cpu.stat")
     rmdir "$cgroups/there"
     same "$(verdict there), $(verdict elsewhere), $(verdict asleep)" "0 0 [paused], 20 1 [], 3 1 []"
-    near "$(value $C.missed "$J/there")" $((usage * 1000)) 10
+    is_its_time "$(value $C.missed "$J/there")"
 }
 
 @test "a job on a skipped CPU is marked" {
@@ -188,12 +200,11 @@ run_chaos() {
     follow '[options]' skip_cpus=1
     start
     make_cgroups a b
-    calls_in a 300000 1
+    timed_calls_in a 300000 1
     taskset -pc 0 $BASHPID
     calls_in b 5 0
     same "$(verdict a)" "0 0 [skipped]"
-    near $(($(value $C.missed "$J/a") + $(value $C.cputime "$J/a"))) \
-        "$(sed -n 's/^usage_usec \(.*\)/\1000/p' "$cgroups/a/cpu.stat")" 10
+    is_its_time $(($(value $C.missed "$J/a") + $(value $C.cputime "$J/a")))
     [ -n "${NO_BPF:-}" ] || same "$(verdict b)" "5 1 []"
 }
 

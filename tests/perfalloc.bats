@@ -338,6 +338,7 @@ ends_with() {
     for damage in ": >$page" "head -c 99 /dev/urandom >$page" "truncate -s 17 $page" "rm $page" \
         "rm $page; mkfifo $page.x; mv $page.x $page" "echo mine >$page.x; mv $page.x $page"; do
         sh -c "$damage"
+        wait_until page_says counting
         "$PERFALLOC" --strict "$TOOLS/workload" 0 100
     done
     same "$(calls)" 0
