@@ -28,6 +28,7 @@ as_node() {
 
 @test "a default archive gives exact totals, for a job between two samples and for a long one" {
     begin
+    keep_time
     start_logger "$archive" 0.4
     run_job short 1000
     make_cgroups long
@@ -41,8 +42,8 @@ as_node() {
 
     same "$(figures ".complete, .gaps, .missed, $CALLS_KEY, .formulas.ipc, .formulas.two" -a "$archive" short)" "true  0 1000 1.5 2"
     same "$(figures ".complete, $CALLS_KEY, .formulas.retiring" -a "$archive" "$J/l*")" "true 15000 0.25"
-    near "$(figures '.node.joules / (.ended - .started)' -a "$archive" long)" 90 25
-    near "$(figures '.node.memory_bytes / (.ended - .started)' -a "$archive" long)" 3e9 25
+    near "$(figures '.node.joules / (.ended - .started)' -a "$archive" long)" 90 5
+    near "$(figures '.node.memory_bytes / (.ended - .started)' -a "$archive" long)" 3e9 5
 
     report=$(perfevent job -a "$archive" long)
     same "$(head -n 1 <<<"$report")" "Counts      whole"

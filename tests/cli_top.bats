@@ -24,13 +24,14 @@ top_json() { perfevent top --json -s 1 -t 0.3 "${@:2}" | json_words "$1"; }
 @test "the busiest job, CPU or package is first, under the host's watts and bandwidth" {
     need_two_cpus
     begin
+    keep_time
     same "$(top_json '.rows[0] | .name, .ipc, .retiring')" "$J/$LONG-busy-$LONG 1.5 0.25"
     same "$(top_json '.rows[1] | .cpus, .ipc')" "0 null"
     same "$(top_json '.rows[0] | .name, .ipc' --by cpu -h "127.0.0.1:$PMCD_PORT")" "cpu0 1.5"
     same "$(top_json '.rows[0] | .name, .ipc' --by package)" "package0 1.5"
     same "$(top_json '.rows[0].sorted_by' --sort three)" 3
-    near "$(top_json .watts)" 90 25
-    near "$(top_json .memory_bandwidth)" 3e9 25
+    near "$(top_json .watts)" 90 5
+    near "$(top_json .memory_bandwidth)" 3e9 5
 
     tables=$(perfevent top -s 2 -t 0.1)
     fits "$tables"

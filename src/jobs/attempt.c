@@ -12,7 +12,7 @@
 /* The next step of an attempt is expected within this time. */
 #define USUAL_PAUSE 300.0
 
-static int compare_jobs(const struct life *a, const struct life *b)
+static int compare_jobs(const struct job_life *a, const struct job_life *b)
 {
     int order = strcmp(a->kind ? a->kind : "", b->kind ? b->kind : "");
 
@@ -30,7 +30,8 @@ bool attempts_are_of_one_job(const struct attempt *a, const struct attempt *b)
 
 static int compare_by_job(const void *a, const void *b)
 {
-    const struct life *one = *(struct life *const *) a, *other = *(struct life *const *) b;
+    const struct job_life *one = *(struct job_life *const *) a,
+                          *other = *(struct job_life *const *) b;
     int order = compare_jobs(one, other);
 
     return order != 0 ? order : COMPARE(one->record.from, other->record.from);
@@ -38,7 +39,8 @@ static int compare_by_job(const void *a, const void *b)
 
 static int compare_by_node(const void *a, const void *b)
 {
-    const struct life *one = *(struct life *const *) a, *other = *(struct life *const *) b;
+    const struct job_life *one = *(struct job_life *const *) a,
+                          *other = *(struct job_life *const *) b;
     int order = strverscmp(one->node->name, other->node->name);
 
     if (order == 0)
@@ -56,19 +58,19 @@ static int compare_starts(const void *a, const void *b)
     return order != 0 ? order : compare_by_node(one->lives, other->lives);
 }
 
-static bool is_slurms(const struct life *life)
+static bool is_slurms(const struct job_life *life)
 {
     return text_equal(life->kind, "slurm");
 }
 
 /* Without PrologFlags=Contain, a Slurm job's cgroup is on a node only while a step runs there. */
-static bool is_one_step(const struct life *life)
+static bool is_one_step(const struct job_life *life)
 {
     return is_slurms(life) && life->first_step >= 0;
 }
 
 /* While attempts are being joined, their records have only these two times. */
-static void add_life(struct attempt *attempt, struct life *life)
+static void add_life(struct attempt *attempt, struct job_life *life)
 {
     *ARRAY_APPEND(attempt->lives, attempt->n_lives) = life;
     attempt->record.from = fmin(attempt->record.from, life->record.from);
@@ -84,7 +86,7 @@ static struct attempt *add_attempt(struct attempts *attempts)
 }
 
 /* Lives that stand for the whole job on their nodes are one attempt if they overlap. */
-static void join_whole_lives(struct attempts *attempts, struct life **lives, size_t count)
+static void join_whole_lives(struct attempts *attempts, struct job_life **lives, size_t count)
 {
     struct attempt *last = NULL;
 
@@ -98,14 +100,14 @@ static void join_whole_lives(struct attempts *attempts, struct life **lives, siz
 }
 
 /* Negative if the life overlaps it, by the length of the overlap. */
-static double distance(const struct attempt *attempt, const struct life *life)
+static double distance(const struct attempt *attempt, const struct job_life *life)
 {
     return fmax(attempt->record.from, life->record.from) -
            fmin(attempt->record.to, life->record.to);
 }
 
 /* Step numbers do not repeat within an attempt, and a node cannot have one step twice. */
-static bool has_step(const struct attempt *attempt, const struct life *life)
+static bool has_step(const struct attempt *attempt, const struct job_life *life)
 {
     for (size_t i = attempt->n_lives; i-- > 0;)
         if (attempt->lives[i]->node == life->node)
@@ -114,7 +116,7 @@ static bool has_step(const struct attempt *attempt, const struct life *life)
 }
 
 /* A step belongs to the attempt around it. Steps with none, as under salloc, make their own. */
-static void join_steps(struct attempts *attempts, struct life **lives, size_t count)
+static void join_steps(struct attempts *attempts, struct job_life **lives, size_t count)
 {
     size_t n_whole = attempts->count;
 
@@ -137,7 +139,7 @@ static void join_steps(struct attempts *attempts, struct life **lives, size_t co
 }
 
 /* Time in which none of the lives existed is not elapsed time. */
-static struct job_record add_up(struct life *const *lives, size_t count)
+static struct job_record add_up(struct job_life *const *lives, size_t count)
 {
     AUTO(periods_clear) struct periods existed = {0};
     struct job_record record = job_record_copy(&lives[0]->record);
@@ -170,7 +172,8 @@ static unsigned find_doubts(const struct attempt *attempt)
     bool has_start = false, has_reused_path = false;
 
     for (size_t i = 0; i < attempt->n_lives; i++) {
-        const struct life *life = attempt->lives[i], *before = attempt->lives[i > 0 ? i - 1 : 0];
+        const struct job_life *life = attempt->lives[i],
+                              *before = attempt->lives[i > 0 ? i - 1 : 0];
 
         if (is_slurms(life) && life->first_step == STEP_BATCH)
             n_batch_steps++;
@@ -182,7 +185,7 @@ static unsigned find_doubts(const struct attempt *attempt)
 }
 
 /* On a node that has some of its steps, only the times between those can hide another. */
-static bool may_hide_steps(struct life *const *lives, size_t count, double from, double to)
+static bool may_hide_steps(struct job_life *const *lives, size_t count, double from, double to)
 {
     ARRAY_FOREACH (life, lives, count) {
         if (!is_one_step(*life))
@@ -252,7 +255,7 @@ static void doubt_split(struct attempt *earlier, struct attempt *later)
 }
 
 /* The lives are those of one job, in the order that they started. */
-static void join_job(struct attempts *all, struct life **lives, size_t count)
+static void join_job(struct attempts *all, struct job_life **lives, size_t count)
 {
     struct attempts own = {0};
 
@@ -276,7 +279,7 @@ static void join_job(struct attempts *all, struct life **lives, size_t count)
 
 struct attempts attempts_join(struct ledger *ledger)
 {
-    struct life **lives = ledger->lives;
+    struct job_life **lives = ledger->lives;
     struct attempts attempts = {0};
 
     array_sort(lives, ledger->n_lives, sizeof(*lives), compare_by_job);
@@ -292,7 +295,7 @@ struct attempts attempts_join(struct ledger *ledger)
     return attempts;
 }
 
-static json_t *named_record_json(const struct life *life, const struct job_record *record)
+static json_t *named_record_json(const struct job_life *life, const struct job_record *record)
 {
     json_t *object = OBJECT({"path", text_json(life->path)}, {"id", text_json(life->id)},
                             {"kind", text_json(life->kind)});

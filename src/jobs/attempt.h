@@ -6,8 +6,8 @@
 
 /* It borrows from the ledger. */
 struct attempt {
-    unsigned number;     /* From 1, among the attempts of one job that were read. */
-    struct life **lives; /* By node, and then by time. */
+    unsigned number;         /* From 1, among the attempts of one job that were read. */
+    struct job_life **lives; /* By node, and then by time. */
     size_t n_lives;
     size_t n_nodes;
     struct job_record record;

@@ -37,7 +37,7 @@ enum {
 };
 
 /* One cgroup, from its mkdir to its rmdir. */
-struct life {
+struct job_life {
     struct job_node *node;
     const char *host; /* The node's name at the time. */
     char *path;       /* As its instance has it, with \xNN for odd bytes. */
@@ -56,14 +56,14 @@ struct life {
     struct {
         double growth, until;
     } charged[N_NODE_TRACKS];
-    struct life *namesake; /* An earlier life of the same path that may still be shown. */
+    struct job_life *namesake; /* An earlier life of the same path that may still be shown. */
 };
 
 /* An instance in a node's latest sample. */
 struct listed_cgroup {
     int instance;
     char *path;
-    struct life *life; /* NULL if it was not asked for. */
+    struct job_life *life; /* NULL if it was not asked for. */
     bool is_wanted;
     bool is_inner; /* A followed cgroup holds it, and has its CPU time too. */
     long double cputime;
@@ -100,7 +100,7 @@ struct job_node {
 
     struct track tracks[N_NODE_TRACKS];
     bool is_share_of_jobs; /* TRACK_BUSY has the followed jobs' time, for want of the kernel's. */
-    struct life **uncharged;
+    struct job_life **uncharged;
     size_t n_uncharged;
 
     struct dated_definition {
@@ -114,7 +114,7 @@ struct ledger {
     const char *pattern; /* The jobs that are asked for, or NULL for all. */
     struct job_node **nodes;
     size_t n_nodes;
-    struct life **lives;
+    struct job_life **lives;
     size_t n_lives;
     struct strings count_names;
     struct strings warnings;
@@ -180,11 +180,11 @@ struct sighting {
 };
 
 /* The life that the instance stands for now, which is added if it is new. */
-struct life *life_sighted(struct ledger *ledger, struct job_node *node, const char *path,
-                          const struct sighting *sighting);
-void life_take_facts(struct life *life, const struct sighting *sighting);
-void life_take_counts(struct life *life, const struct sighting *sighting);
-void life_extend_timeline(struct life *life);
+struct job_life *life_sighted(struct ledger *ledger, struct job_node *node, const char *path,
+                              const struct sighting *sighting);
+void life_take_facts(struct job_life *life, const struct sighting *sighting);
+void life_take_counts(struct job_life *life, const struct sighting *sighting);
+void life_extend_timeline(struct job_life *life);
 
 /* Once all has been read, this makes its record whole. */
-void life_finish(struct ledger *ledger, struct life *life);
+void life_finish(struct ledger *ledger, struct job_life *life);

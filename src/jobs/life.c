@@ -29,12 +29,12 @@ static const char *seen_text(const struct sighting *sighting, const struct pcp_m
     return metric && metric->is_fresh ? metric_text(metric, sighting->instance) : NULL;
 }
 
-static bool has_ended(const struct life *life)
+static bool has_ended(const struct job_life *life)
 {
     return !isnan(life->record.facts[FIELD_ENDED]);
 }
 
-static bool has_new_agent(const struct life *life)
+static bool has_new_agent(const struct job_life *life)
 {
     double agent = life->node->agent;
 
@@ -42,7 +42,7 @@ static bool has_new_agent(const struct life *life)
 }
 
 /* An agent knows the start only of a cgroup that was made after it, and no id before 2.2. */
-static bool is_same_life(const struct life *life, const struct sighting *sighting)
+static bool is_same_life(const struct job_life *life, const struct sighting *sighting)
 {
     long double id = seen(sighting, sighting->metrics->id);
     long double started = seen(sighting, sighting->metrics->facts[FIELD_STARTED]);
@@ -56,20 +56,20 @@ static bool is_same_life(const struct life *life, const struct sighting *sightin
                               : started == known_start;
 }
 
-static struct life *add_life(struct ledger *ledger, struct job_node *node, const char *path,
-                             double time)
+static struct job_life *add_life(struct ledger *ledger, struct job_node *node, const char *path,
+                                 double time)
 {
-    struct life *life = xcalloc(1, sizeof(*life));
+    struct job_life *life = xcalloc(1, sizeof(*life));
 
-    *life = (struct life){.node = node,
-                          .path = xstrdup(path),
-                          .kind = presets_find_kind(path),
-                          .id = presets_find_job(ALL_PRESETS, path),
-                          .first_step = STEP_UNKNOWN,
-                          .record = job_record_new(),
-                          .agent = node->agent,
-                          .cgroup_id = NAN,
-                          .last_seen = time};
+    *life = (struct job_life){.node = node,
+                              .path = xstrdup(path),
+                              .kind = presets_find_kind(path),
+                              .id = presets_find_job(ALL_PRESETS, path),
+                              .first_step = STEP_UNKNOWN,
+                              .record = job_record_new(),
+                              .agent = node->agent,
+                              .cgroup_id = NAN,
+                              .last_seen = time};
     life->record.from = time;
     life->record.doubts = 1U << DOUBT_NO_VERDICT;
     *ARRAY_APPEND(ledger->lives, ledger->n_lives) = life;
@@ -77,13 +77,13 @@ static struct life *add_life(struct ledger *ledger, struct job_node *node, const
     return life;
 }
 
-struct life *life_sighted(struct ledger *ledger, struct job_node *node, const char *path,
-                          const struct sighting *sighting)
+struct job_life *life_sighted(struct ledger *ledger, struct job_node *node, const char *path,
+                              const struct sighting *sighting)
 {
-    struct life **latest = map_make(&node->by_path, path, sizeof(*latest));
-    struct life *life;
+    struct job_life **latest = map_make(&node->by_path, path, sizeof(*latest));
+    struct job_life *life;
 
-    for (struct life **link = latest; (life = *link);) {
+    for (struct job_life **link = latest; (life = *link);) {
         if (has_ended(life) && life->last_seen < node->last_time - LONGEST_ABSENCE)
             *link = life->namesake;
         else if (is_same_life(life, sighting))
@@ -98,7 +98,7 @@ struct life *life_sighted(struct ledger *ledger, struct job_node *node, const ch
 }
 
 /* Leaves in `record` all that has been counted of the life, by this agent and those before. */
-static void add_up_agents(struct life *life)
+static void add_up_agents(struct job_life *life)
 {
     struct job_record *record = &life->record, *earlier = &life->earlier;
     long double started = record->facts[FIELD_STARTED], ended = record->facts[FIELD_ENDED];
@@ -120,7 +120,7 @@ static void add_up_agents(struct life *life)
     job_record_clear(earlier);
 }
 
-static void start_anew(struct life *life)
+static void start_anew(struct job_life *life)
 {
     add_up_agents(life);
     life->earlier = life->record;
@@ -132,7 +132,7 @@ static void start_anew(struct life *life)
 }
 
 /* Version 2.0 does not say when it started, but its counts then fall. */
-static bool has_restarted(struct life *life, const struct sighting *sighting)
+static bool has_restarted(struct job_life *life, const struct sighting *sighting)
 {
     const struct job_metrics *metrics = sighting->metrics;
 
@@ -155,7 +155,7 @@ static int step_of(const char *child)
     return text_equal(step, "batch") ? STEP_BATCH : STEP_WHOLE_JOB;
 }
 
-static void take_verdict(struct life *life, const struct sighting *sighting, bool has_run)
+static void take_verdict(struct job_life *life, const struct sighting *sighting, bool has_run)
 {
     struct job_record *record = &life->record;
     long double complete = seen(sighting, sighting->metrics->complete);
@@ -171,7 +171,7 @@ static void take_verdict(struct life *life, const struct sighting *sighting, boo
 }
 
 /* Without the lives' own metrics, a path that is made again goes on from its old totals. */
-static bool holds_several_lives(const struct life *life, const struct sighting *sighting)
+static bool holds_several_lives(const struct job_life *life, const struct sighting *sighting)
 {
     const struct pcp_metric *ended = sighting->metrics->facts[FIELD_ENDED];
 
@@ -180,7 +180,7 @@ static bool holds_several_lives(const struct life *life, const struct sighting *
             seen(sighting, ended) != life->record.facts[FIELD_ENDED]);
 }
 
-void life_take_facts(struct life *life, const struct sighting *sighting)
+void life_take_facts(struct job_life *life, const struct sighting *sighting)
 {
     const struct job_metrics *metrics = sighting->metrics;
     const char *child = seen_text(sighting, metrics->first_child);
@@ -211,13 +211,13 @@ void life_take_facts(struct life *life, const struct sighting *sighting)
 }
 
 /* A sample from then has the counts of an earlier agent, or of the path's previous life. */
-static bool is_before_start(const struct life *life, double time)
+static bool is_before_start(const struct job_life *life, double time)
 {
     return time < life->agent || time < life->record.facts[FIELD_STARTED];
 }
 
 /* A count may be logged apart from the facts, so each keeps the time of its own sample. */
-void life_take_counts(struct life *life, const struct sighting *sighting)
+void life_take_counts(struct job_life *life, const struct sighting *sighting)
 {
     const struct job_metrics *metrics = sighting->metrics;
     bool is_with_facts = sighting->time == life->last_seen;
@@ -240,7 +240,7 @@ void life_take_counts(struct life *life, const struct sighting *sighting)
     }
 }
 
-void life_extend_timeline(struct life *life)
+void life_extend_timeline(struct job_life *life)
 {
     static const char *const names[N_LIFE_TRACKS] = {
         [TRACK_INSTRUCTIONS] = "derived.instructions", [TRACK_CYCLES] = "derived.cycles"};
@@ -259,7 +259,7 @@ void life_extend_timeline(struct life *life)
 }
 
 /* NAN unless the node's samples cover the whole life. */
-static double charged(const struct life *life, enum node_track track)
+static double charged(const struct job_life *life, enum node_track track)
 {
     double slack = has_ended(life) ? 0 : RECORDS_APART;
 
@@ -269,7 +269,7 @@ static double charged(const struct life *life, enum node_track track)
 }
 
 /* Energy is counted through a pause, and memory traffic is not. */
-static void set_node_use(struct life *life)
+static void set_node_use(struct job_life *life)
 {
     long double *facts = life->record.facts;
     long double used = job_record_cpu_time(&life->record);
@@ -294,7 +294,7 @@ static const struct definition **find_formula(struct job_record *record, const c
 }
 
 /* Each is the text in force at the life's last sample or, before any was logged, the first. */
-static void set_formulas(struct life *life)
+static void set_formulas(struct job_life *life)
 {
     struct job_record *record = &life->record;
 
@@ -316,7 +316,7 @@ static void set_formulas(struct life *life)
 }
 
 /* Whether it was in its node's last sample, and no sample of any node came much later. */
-static bool is_running(const struct ledger *ledger, const struct life *life)
+static bool is_running(const struct ledger *ledger, const struct job_life *life)
 {
     const struct job_node *node = life->node;
     double silence = node->interval > 0 ? 2 * node->interval : USUAL_SILENCE;
@@ -325,7 +325,7 @@ static bool is_running(const struct ledger *ledger, const struct life *life)
            ledger->last_time <= life->last_seen + silence;
 }
 
-void life_finish(struct ledger *ledger, struct life *life)
+void life_finish(struct ledger *ledger, struct job_life *life)
 {
     struct job_record *record = &life->record;
 

@@ -141,7 +141,7 @@ void node_define(struct job_node *node, const struct definition *definition, dou
             (struct dated_definition){definition, since};
 }
 
-static void charge(struct life *life, enum node_track which)
+static void charge(struct job_life *life, enum node_track which)
 {
     const struct track *track = &life->node->tracks[which];
     double from = fmax(life->charged[which].until, (double) life->record.facts[FIELD_STARTED]);
@@ -158,7 +158,7 @@ void node_charge_lives(struct job_node *node, size_t n_points_kept)
     size_t n_left = 0;
 
     ARRAY_FOREACH (item, node->uncharged, node->n_uncharged) {
-        struct life *life = *item;
+        struct job_life *life = *item;
 
         for (enum node_track track = 0; track < N_NODE_TRACKS; track++)
             charge(life, track);

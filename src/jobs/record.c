@@ -85,7 +85,7 @@ long double job_record_cpu_time(const struct job_record *record)
     return record->facts[FIELD_CPUTIME] + fmaxl(record->facts[FIELD_MISSED], 0);
 }
 
-static long double merge_facts(enum merge merge, long double a, long double b)
+static long double merge_facts(enum field_merge merge, long double a, long double b)
 {
     if (merge == MERGE_SUM || isnan(a) || isnan(b))
         return a + b;

@@ -11,7 +11,7 @@ enum field_unit {
 };
 
 /* How the facts of two lives make one. If either is unknown, so is the result. */
-enum merge {
+enum field_merge {
     MERGE_SUM,
     MERGE_MIN,
     MERGE_MAX,
@@ -21,7 +21,7 @@ struct job_field {
     const char *key;    /* In the JSON, or NULL. "node/joules" is in an inner object. */
     const char *metric; /* Under perfevent.cgroup, or NULL for one that the reader works out. */
     enum field_unit unit;
-    enum merge merge;
+    enum field_merge merge;
 };
 
 extern const struct job_field job_fields[];

@@ -43,7 +43,7 @@ static void show_verdict(struct printer *printer, const struct attempt *attempt)
 
 static void show_name(struct printer *printer, const struct attempt *attempt)
 {
-    const struct life *life = attempt->lives[0];
+    const struct job_life *life = attempt->lives[0];
     AUTO_FREE char *name = life->id ? xasprintf("%s (%s)", life->id, life->kind) : NULL;
 
     if (attempt->number > 1)
