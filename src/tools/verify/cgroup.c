@@ -1,68 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The check of a cgroup's counts. */
-#include "tools/verify/internal.h"
+#include "tools/verify/verify.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define TIME_TO_NOTICE (2 * SECOND)
 
-struct scratch_job {
-    const struct workload *workload;
-    char *path;
-};
+/* The scratch cgroup's. quit() removes it too. */
+static char *directory;
+
+static void remove_scratch(void)
+{
+    if (rmdir(directory) < 0 && errno != ENOENT)
+        say("cannot remove %s: %s", directory, strerror(errno));
+    before_quitting = NULL;
+}
 
 /* For the child. Entering a cgroup can change the CPUs that it may run on. */
-static int work_inside(const void *context)
+static int work_inside(const void *workload)
 {
-    const struct scratch_job *job = context;
     AUTO(cpuset_clear) struct cpuset cpu = affinity_get();
-    int r = scratch_enter();
+    AUTO_FREE char *file = xasprintf("%s/cgroup.procs", directory);
+    AUTO_CLOSE int fd = open(file, O_WRONLY | O_CLOEXEC);
+    int r = fd < 0 || write(fd, "0", 1) < 0 ? -errno : affinity_set(&cpu);
 
-    if (r == 0)
-        r = affinity_set(&cpu);
-    return r < 0 ? r : job->workload->run(NULL, NULL);
+    return r < 0 ? r : run_steps(workload, NULL);
 }
 
 /* The same work is then done outside the cgroup, on the same CPU, and must not be counted. */
-static int run_job(void *context, char **why)
+int run_in_cgroup(const struct workload *workload, char **why)
 {
-    const struct scratch_job *job = context;
     struct child child;
-    int r = child_spawn(&(struct child_options){.prepare = work_inside, job}, &child);
+    int r = child_spawn(&(struct child_options){.prepare = work_inside, workload}, &child);
 
     if (r < 0)
-        return fail(why, r, "cannot run a job in %s: %s%s", job->path, strerror(-r),
+        return fail(why, r, "cannot run a job in %s: %s%s", workload->cgroup, strerror(-r),
                     geteuid() != 0 ? "; run this as root" : "");
     if (child_finish(&child) != 0)
-        return fail(why, -ECHILD, "the job in %s ended early: %s", job->path,
+        return fail(why, -ECHILD, "the job in %s ended early: %s", workload->cgroup,
                     strsignal(WTERMSIG(child.status)));
-    return job->workload->run(NULL, why);
-}
-
-/* `scope` is "cgroup." or "". The metric is the one that the workload has a known count of. */
-static bool open_metric(struct tap *tap, const char *scope, const struct workload *workload)
-{
-    AUTO_FREE char *name = xasprintf("%sderived.%s", scope, workload->unit);
-
-    if (workload == &page_faults_workload)
-        return tap_open_page_faults(tap, scope, NULL) == 0;
-    return tap_open(tap, name, NULL) == 0;
+    return run_steps(workload, why);
 }
 
 /* Leaves the tap open on the cgroups' metric. A job is counted only on the CPUs given. */
 static const struct workload *choose_workload(struct tap *tap, struct cpuset *ret_cpus)
 {
-    const struct workload *workloads[] = {instructions_workload, &page_faults_workload,
-                                          cycles_workload};
+    const struct workload *workloads[] = {&instructions_workload, &page_faults_workload,
+                                          &cycles_workload};
 
     ARRAY_FOREACH (workload, workloads, ARRAY_SIZE(workloads)) {
-        if (!*workload || !open_metric(tap, "", *workload))
+        if (tap_open_workload(tap, "", *workload, NULL) < 0)
             continue;
         cpuset_clear(ret_cpus);
         *ret_cpus = tap_cpus(tap);
-        if (open_metric(tap, "cgroup.", *workload))
+        if (tap_open_workload(tap, "cgroup.", *workload, NULL) == 0)
             return *workload;
     }
     return NULL;
@@ -80,37 +75,45 @@ static int wait_for_instance(const struct tap *tap, const char *path)
     return instance;
 }
 
-static void check_job(struct check *check, struct scratch_job *job, const struct cpuset *cpus)
+static void check_job(struct check *check, struct workload workload, const char *path,
+                      const struct cpuset *cpus)
 {
-    struct workload workload = *job->workload;
     AUTO_FREE char *description =
-        xasprintf("%s, in %s and then outside it", workload.description, job->path);
+        xasprintf("%s, in %s and then outside it", workload.description, path);
 
     workload.description = description;
-    workload.run = run_job;
-    workload.context = job;
+    workload.cgroup = path;
     workload.other_load = LOAD_NONE;
-    workload.instance = wait_for_instance(&check->tap, job->path);
+    workload.instance = wait_for_instance(&check->tap, path);
     if (workload.instance >= 0)
         run_trials(check, &workload, cpus);
     else
         check->reason = xasprintf("the agent did not follow %s; reload it if %s has changed, or "
                                   "raise max= if perfevent.cgroup.omitted is above 0",
-                                  job->path, check->config_path);
+                                  path, check->config_path);
 }
 
 void check_cgroup(struct check *check)
 {
     AUTO(cpuset_clear) struct cpuset cpus = {0};
-    struct scratch_job job = {choose_workload(&check->tap, &cpus)};
+    const struct workload *workload = choose_workload(&check->tap, &cpus);
+    AUTO_FREE char *path = NULL;
 
-    if (!job.workload) {
+    if (!workload) {
         check->reason = xstrdup("the agent counts no instructions, cycles or page faults for "
                                 "cgroups; add the lines /pcp-verify-* and software.page-faults to "
                                 "[cgroup] in perfevent.conf, and reload");
-    } else if (scratch_make(check, &job.path, &check->reason) == 0) {
-        check_job(check, &job, &cpus);
-        scratch_remove();
-        free(job.path);
+        return;
     }
+    if (scratch_path(check, &path, &check->reason) < 0)
+        return;
+    directory = xasprintf("%s%s", check->host->cgroup_mount, path);
+    if (mkdir(directory, 0755) < 0) {
+        set_reason(&check->reason, "cannot make %s: %s%s", directory, strerror(errno),
+                   errno == EACCES ? "; run this as root" : "");
+        return;
+    }
+    before_quitting = remove_scratch;
+    check_job(check, *workload, path, &cpus);
+    remove_scratch();
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The check of energy. It reads powercap by itself, so as to share no mistake with the agent. */
-#include "tools/verify/internal.h"
+#include "tools/verify/verify.h"
 
 #include <errno.h>
 #include <string.h>
@@ -9,14 +9,13 @@
 
 /* In microjoules. */
 struct power_zone {
-    char *directory;
-    char *name;
-    uint64_t range;
-    uint64_t last;
+    uint64_t highest, last;
+    char directory[sizeof(POWERCAP_DIR "/") + NAME_MAX];
 };
 
 struct powercap {
     const struct sysroot *root;
+    struct strings packages; /* The zones' names. */
     struct power_zone *zones;
     size_t n_zones;
     uint64_t total;
@@ -24,51 +23,41 @@ struct powercap {
 
 static void powercap_clear(struct powercap *powercap)
 {
-    ARRAY_FOREACH (zone, powercap->zones, powercap->n_zones) {
-        free(zone->directory);
-        free(zone->name);
-    }
+    strings_clear(&powercap->packages);
     free(powercap->zones);
-}
-
-static bool has_zone(const struct powercap *powercap, const char *name)
-{
-    ARRAY_FOREACH (zone, powercap->zones, powercap->n_zones)
-        if (strcmp(zone->name, name) == 0)
-            return true;
-    return false;
 }
 
 /* A package's zone is named package-N, or package-N-die-M. Any other is passed over. */
 static int add_zone(const struct host *host, struct powercap *powercap, const char *entry,
                     char **why)
 {
-    AUTO_FREE char *directory = xasprintf(POWERCAP_DIR "/%s", entry);
     AUTO_FREE char *name = NULL;
-    uint64_t highest, energy;
+    struct power_zone *zone;
     char *die;
     int r;
 
     /* intel-rapl-mmio:N is a second view of a package. */
     if (!text_after(entry, "intel-rapl:") ||
-        sysroot_read(host->root, &name, "%s/name", directory) < 0 || !text_after(name, "package-"))
+        sysroot_read(host->root, &name, POWERCAP_DIR "/%s/name", entry) < 0 ||
+        !text_after(name, "package-"))
         return 0;
 
     /* Each die of an Intel package has a meter of its own, but AMD's all show the package's. */
     die = strstr(name, "-die-");
     if (die && host->cpu.vendor == VENDOR_AMD)
         *die = '\0';
-    if (has_zone(powercap, name))
+    if (strings_has(&powercap->packages, name))
         return 0;
+    strings_take(&powercap->packages, take_pointer(&name));
+    zone = ARRAY_APPEND(powercap->zones, powercap->n_zones);
+    snprintf(zone->directory, sizeof(zone->directory), POWERCAP_DIR "/%s", entry);
 
-    r = sysroot_read_u64(host->root, &highest, "%s/max_energy_range_uj", directory);
+    r = sysroot_read_u64(host->root, &zone->highest, "%s/max_energy_range_uj", zone->directory);
     if (r == 0)
-        r = sysroot_read_u64(host->root, &energy, "%s/energy_uj", directory);
+        r = sysroot_read_u64(host->root, &zone->last, "%s/energy_uj", zone->directory);
     if (r < 0)
-        return fail(why, r, "cannot read the energy in %s: %s%s", directory, strerror(-r),
+        return fail(why, r, "cannot read the energy in %s: %s%s", zone->directory, strerror(-r),
                     r == -EACCES ? "; run this as root" : "");
-    *ARRAY_APPEND(powercap->zones, powercap->n_zones) =
-        (struct power_zone){take_pointer(&directory), take_pointer(&name), highest + 1, energy};
     return 0;
 }
 
@@ -76,7 +65,6 @@ static int powercap_open(const struct host *host, struct powercap *powercap, cha
 {
     AUTO(strings_clear) struct strings entries = {0};
 
-    powercap->root = host->root;
     sysroot_list(host->root, &entries, POWERCAP_DIR);
     ARRAY_FOREACH (entry, entries.items, entries.count) {
         int r = add_zone(host, powercap, *entry, why);
@@ -103,18 +91,17 @@ static double read_joules(void *context)
             return NAN;
         powercap->total += now - zone->last;
         if (now < zone->last)
-            powercap->total += zone->range;
+            powercap->total += zone->highest + 1;
         zone->last = now;
     }
     return (double) powercap->total / 1e6;
 }
 
-static int stay_busy(void *context, char **why)
+static int stay_busy(void *context)
 {
     (void) context;
-    for (uint64_t end = clock_now() + SECOND; clock_now() < end;)
-        if (signals_caught())
-            return fail(why, -EINTR, "interrupted");
+    for (uint64_t end = clock_now() + 10 * MILLISECOND; clock_now() < end;)
+        continue;
     return 0;
 }
 
@@ -133,11 +120,12 @@ static int check_members(const struct tap *tap, char **why)
 
 void check_energy(struct check *check)
 {
-    AUTO(powercap_clear) struct powercap powercap = {0};
+    AUTO(powercap_clear) struct powercap powercap = {check->host->root};
     const struct workload workload = {
         .description = "a busy second, beside powercap's package zones",
         .unit = "joules",
-        .run = stay_busy,
+        .step = stay_busy,
+        .n_steps = 100,
         .context = &powercap,
         .tolerance = 0.02,
         .other_load = LOAD_NONE,

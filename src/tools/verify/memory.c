@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The check of memory traffic. */
-#include "tools/verify/internal.h"
+#include "tools/verify/verify.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -109,20 +109,14 @@ static void stream_close(struct stream *stream)
 }
 
 /* It only reads, since what a write costs in traffic differs from one CPU to the next. */
-static int read_stream(void *context, char **why)
+static int read_stream(void *context)
 {
     struct stream *stream = context;
-    const volatile uint64_t *words = stream->words;
+    const volatile uint64_t *words = &stream->words[stream->at / sizeof(*words)];
 
-    for (int step = 0; step < N_STEPS; step++) {
-        const size_t start = stream->at;
-
-        if (signals_caught())
-            return fail(why, -EINTR, "interrupted");
-        for (size_t at = start; at < start + STEP_BYTES; at += LINE_BYTES)
-            (void) words[at / sizeof(*words)];
-        stream->at = (start + STEP_BYTES) % stream->size;
-    }
+    for (size_t at = 0; at < STEP_BYTES; at += LINE_BYTES)
+        (void) words[at / sizeof(*words)];
+    stream->at = (stream->at + STEP_BYTES) % stream->size;
     return 0;
 }
 
@@ -135,11 +129,12 @@ static void check_package(struct check *check, const struct cpu_domain *package)
     const struct workload workload = {
         .description = "a stream of reads from memory",
         .unit = "bytes",
-        .run = read_stream,
+        .step = read_stream,
+        .n_steps = N_STEPS,
         .context = &stream,
         .expected = (double) (N_STEPS * STEP_BYTES),
-        .min_ratio = 1 - 1 / (double) TIMES_THE_CACHES, /* The caches may keep the rest. */
-        .max_ratio = 1.25, /* Prefetching, page tables and coherence add some. */
+        .below = 1 / (double) TIMES_THE_CACHES, /* The caches may keep the rest. */
+        .above = 0.25, /* Prefetching, page tables and coherence add some. */
         .tolerance = 0.05,
         .other_load = LOAD_OF_HOST,
         .instance = NO_INSTANCE,
@@ -168,7 +163,7 @@ void check_memory(struct check *check)
     ARRAY_FOREACH (package, packages->items, packages->count) {
         check_reset(check);
         check_package(check, package);
-        if (check->result != RESULT_PASSED)
+        if (!text_equal(text_at(check->found, "result"), "passed"))
             return;
     }
 }

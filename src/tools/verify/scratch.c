@@ -1,39 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A cgroup of our own that the agent will follow. */
-#include "tools/verify/internal.h"
+/* Finds room, among the cgroups that the agent follows, for one of our own. */
+#include "tools/verify/verify.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "plan/plan.h"
 
 #define MARK "pcp-verify-"
-#define REMEDY "add the line /" MARK "* to [cgroup] in %s, and reload"
-
-static char *scratch_directory;
-
-/* The agent does not serve its globs, so they come from its file. */
-static int read_globs(const struct check *check, struct strings *globs, char **why)
-{
-    AUTO(diags_clear) struct diags diags = {0};
-    struct config *config = config_load(check->config_path, FILE_WAIT, &diags);
-    const struct plan *plan = plan_build(config, check->host, &(struct plan_options){0}, &diags);
-    int r = 0;
-
-    if (config->error)
-        r = fail(why, -ENOENT, "%s: %s; name the agent's file with -c", check->config_path,
-                 config->error);
-    ARRAY_FOREACH (glob, plan->cgroups.globs.items, plan->cgroups.globs.count)
-        strings_take(globs, xstrdup(*glob));
-    plan_free(plan);
-    config_free(config);
-    return r;
-}
 
 /* A cgroup that is followed or has processes may be someone's job, and its counts are theirs. */
 static bool is_safe_parent(const struct host *host, const struct strings *globs, const char *parent)
@@ -88,45 +64,25 @@ static char *choose_path(const struct host *host, const struct strings *globs)
     return path;
 }
 
-int scratch_make(const struct check *check, char **ret_path, char **why)
+/* The agent does not serve its globs, so they come from its file. */
+int scratch_path(const struct check *check, char **ret, char **why)
 {
-    AUTO(strings_clear) struct strings globs = {0};
-    AUTO_FREE char *directory = NULL;
-    AUTO_FREE char *path = NULL;
-    int r;
+    AUTO(diags_clear) struct diags diags = {0};
+    struct config *config = config_load(check->config_path, FILE_WAIT, &diags);
+    const struct plan *plan = plan_build(config, check->host, &(struct plan_options){0}, &diags);
+    int r = 0;
 
     if (!check->host->cgroup_mount)
-        return fail(why, -ENOENT, "cgroup v2 is not mounted; mount it at /sys/fs/cgroup");
-    r = read_globs(check, &globs, why);
-    if (r < 0)
-        return r;
-    path = choose_path(check->host, &globs);
-    if (!path)
-        return fail(why, -ENOENT, "no path in [cgroup] has room for a scratch cgroup; " REMEDY,
-                    check->config_path);
-
-    directory = xasprintf("%s%s", check->host->cgroup_mount, path);
-    if (mkdir(directory, 0755) < 0)
-        return fail(why, -errno, "cannot make %s: %s%s", directory, strerror(errno),
-                    errno == EACCES ? "; run this as root" : "");
-    *ret_path = take_pointer(&path);
-    scratch_directory = take_pointer(&directory);
-    before_quitting = scratch_remove;
-    return 0;
-}
-
-int scratch_enter(void)
-{
-    AUTO_FREE char *file = xasprintf("%s/cgroup.procs", scratch_directory);
-    AUTO_CLOSE int fd = open(file, O_WRONLY | O_CLOEXEC);
-
-    return fd < 0 || write(fd, "0", 1) < 0 ? -errno : 0;
-}
-
-void scratch_remove(void)
-{
-    if (rmdir(scratch_directory) < 0 && errno != ENOENT)
-        say("cannot remove %s: %s", scratch_directory, strerror(errno));
-    free_pointer(&scratch_directory);
-    before_quitting = NULL;
+        r = fail(why, -ENOENT, "cgroup v2 is not mounted; mount it at /sys/fs/cgroup");
+    else if (config->error)
+        r = fail(why, -ENOENT, "%s: %s; name the agent's file with -c", check->config_path,
+                 config->error);
+    else if (!(*ret = choose_path(check->host, &plan->cgroups.globs)))
+        r = fail(why, -ENOENT,
+                 "no path in [cgroup] has room for a scratch cgroup; add the line /" MARK
+                 "* to [cgroup] in %s, and reload",
+                 check->config_path);
+    plan_free(plan);
+    config_free(config);
+    return r;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* perfevent.active is never fetched: that would take a 0 from the client that it was meant for. */
-#include "tools/verify/internal.h"
+#include "tools/verify/verify.h"
 
 #include <errno.h>
 

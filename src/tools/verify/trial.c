@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Runs a workload while the agent counts. */
-#include "tools/verify/internal.h"
+/* Runs a workload on a quiet CPU while the agent counts. */
+#include "tools/verify/verify.h"
 
 #include <errno.h>
 #include <sys/resource.h>
@@ -12,20 +12,56 @@
 #define IDLE_TIME (100 * MILLISECOND)
 
 enum {
-    MAX_TRIALS = 8
+    MAX_TRIALS = 8,
+    IDLE_FIELD = 4, /* Of a CPU's line in /proc/stat. */
 };
 
-/* A workload's run, between two idle spells that show the other load. */
-struct observation {
-    struct growth before, during, after;
-    double seconds;
-    double cpu_seconds;
-    double reference[4]; /* Just before and after the first fetch, and then the second. */
-};
-
-static double seconds_now(void)
+int affinity_pin(int cpu)
 {
-    return (double) clock_now() / (double) SECOND;
+    return affinity_set(&(struct cpuset){&(struct cpu_range){cpu, cpu}, 1});
+}
+
+static uint64_t idle_ticks(const char *stat, int cpu)
+{
+    AUTO_FREE char *label = xasprintf("\ncpu%d ", cpu);
+    char *rest = stat ? strstr(stat, label) : NULL;
+    uint64_t ticks = 0;
+
+    if (!rest)
+        return 0;
+    rest += strlen(label);
+    for (int field = 1; field <= IDLE_FIELD; field++)
+        ticks = strtoull(rest, &rest, 10);
+    return ticks;
+}
+
+int find_idlest_cpu(const struct host *host, const struct cpuset *candidates)
+{
+    AUTO(cpuset_clear) struct cpuset shared = cpuset_without(candidates, &host->topology.isolated);
+    AUTO_FREE char *before = NULL, *after = NULL;
+    int best = -1;
+
+    sysroot_read(host->root, &before, "/proc/stat");
+    clock_sleep(IDLE_TIME);
+    sysroot_read(host->root, &after, "/proc/stat");
+
+    /* A tie goes to the higher number, since the first CPUs take most interrupts. */
+    CPUSET_FOREACH (cpu, shared.n_ranges > 0 ? &shared : candidates)
+        if (best < 0 || idle_ticks(after, cpu) - idle_ticks(before, cpu) >=
+                            idle_ticks(after, best) - idle_ticks(before, best))
+            best = cpu;
+    return best;
+}
+
+int run_steps(const struct workload *workload, char **why)
+{
+    for (unsigned n = 0; n < workload->n_steps; n++) {
+        int r = signals_caught() ? -EINTR : workload->step(workload->context);
+
+        if (r < 0)
+            return fail(why, r, "cannot run %s: %s", workload->description, strerror(-r));
+    }
+    return 0;
 }
 
 /* With the children's, since a cgroup's job is a child. */
@@ -63,7 +99,9 @@ static int observe(struct tap *tap, const struct workload *workload, int cpu,
                    struct observation *seen, char **why)
 {
     int instance = workload->other_load == LOAD_OF_CPU ? cpu : workload->instance;
-    double start, cpu_start;
+    double reference[4]; /* Just before and after the first fetch, and then the second. */
+    double cpu_start;
+    uint64_t start;
     int r = affinity_pin(cpu);
 
     if (r < 0)
@@ -71,17 +109,21 @@ static int observe(struct tap *tap, const struct workload *workload, int cpu,
     tap_fetch(tap, instance);
     clock_sleep(IDLE_TIME);
 
-    start = seconds_now();
+    start = clock_now();
     cpu_start = cpu_seconds_now();
-    seen->before = fetch(tap, workload, instance, &seen->reference[0]);
+    seen->before = fetch(tap, workload, instance, &reference[0]);
     if (seen->before.was_paused && !workload->outlasts_pauses)
         return refuse_pause(why);
-    r = workload->run(workload->context, why);
+    r = workload->cgroup ? run_in_cgroup(workload, why) : run_steps(workload, why);
     if (r < 0)
         return r;
-    seen->during = fetch(tap, workload, instance, &seen->reference[2]);
+    seen->during = fetch(tap, workload, instance, &reference[2]);
     seen->cpu_seconds = cpu_seconds_now() - cpu_start;
-    seen->seconds = seconds_now() - start;
+    seen->seconds = (double) (clock_now() - start) / (double) SECOND;
+    if (workload->read_reference) {
+        seen->min = reference[2] - reference[1];
+        seen->max = reference[3] - reference[0];
+    }
 
     clock_sleep(IDLE_TIME);
     seen->after = tap_fetch(tap, instance);
@@ -106,53 +148,20 @@ static int check_coverage(const struct tap *tap, const struct workload *workload
     return 0;
 }
 
-static void estimate_load(const struct workload *workload, const struct observation *seen,
-                          struct truth *truth)
+static void run_trial(struct check *check, const struct workload *workload, int cpu)
 {
-    double rate =
-        fmax(seen->before.count / seen->before.seconds, seen->after.count / seen->after.seconds);
-    double by_idle_rate = rate * seen->seconds;
-    double by_lost_time =
-        fmax(0, seen->seconds / seen->cpu_seconds - 1) * workload->others_speed * truth->max;
+    struct observation seen = {.min = workload->expected * (1 - workload->below),
+                               .max = workload->expected * (1 + workload->above)};
+    json_t *trial = add_trial(check);
+    AUTO_FREE char *why = NULL;
 
-    /*
-     * The idle rate misses a burst, and overstates a count that runs on in the idle loop. The lost
-     * time misses interrupts, and overstates a neighbour that seldom causes the event.
-     */
-    if (workload->other_load == LOAD_OF_CPU) {
-        truth->likely_load = fmin(by_idle_rate, by_lost_time);
-        truth->worst_load = fmax(by_idle_rate, by_lost_time);
-    } else if (workload->other_load == LOAD_OF_HOST) {
-        truth->likely_load = by_idle_rate;
-        truth->worst_load = 2 * by_idle_rate;
-    }
-}
-
-static void run_trial(struct tap *tap, const struct workload *workload, struct trial *trial)
-{
-    struct truth truth = {workload->expected * workload->min_ratio,
-                          workload->expected * workload->max_ratio};
-    struct observation seen = {0};
-
-    if (observe(tap, workload, trial->cpu, &seen, &trial->reason) < 0 ||
-        check_coverage(tap, workload, &seen, &trial->reason) < 0)
-        return;
-    trial->got = seen.during.count;
-    trial->seconds = seen.seconds;
-    trial->duty = seen.during.duty;
-    truth.lost_share = fmax(0, 1 - seen.cpu_seconds / seen.seconds);
-    if (workload->read_reference) {
-        truth.min = seen.reference[2] - seen.reference[1];
-        truth.max = seen.reference[3] - seen.reference[0];
-        trial->expected = (truth.min + truth.max) / 2;
-    }
-    if (isnan(trial->expected) || truth.min <= 0) {
-        trial->reason = xstrdup("the reference stood still or could not be read, so there is "
-                                "nothing to compare with");
-        return;
-    }
-    estimate_load(workload, &seen, &truth);
-    judge_trial(trial, &truth, workload->tolerance);
+    set_at(trial, "cpu", json_integer(cpu));
+    if (!workload->read_reference)
+        set_at(trial, "expected", json_real(workload->expected));
+    if (observe(&check->tap, workload, cpu, &seen, &why) == 0 &&
+        check_coverage(&check->tap, workload, &seen, &why) == 0)
+        why = judge_trial(trial, workload, &seen);
+    set_at(trial, "reason", text_json(why));
 }
 
 void run_trials(struct check *check, const struct workload *workload, const struct cpuset *cpus)
@@ -160,9 +169,12 @@ void run_trials(struct check *check, const struct workload *workload, const stru
     AUTO(cpuset_clear) struct cpuset allowed = affinity_get();
     AUTO(cpuset_clear) struct cpuset usable = cpuset_common(&allowed, cpus);
     uint64_t deadline = clock_now() + TIME_FOR_TRIALS;
+    const json_t *trials = value_at(check->found, "trials");
 
-    check->workload = xstrdup(workload->description);
-    check->unit = workload->unit;
+    json_object_update_new(check->found, OBJECT({"workload", text_json(workload->description)},
+                                                {"metric", text_json(check->tap.value->name)},
+                                                {"events", strings_json(&check->tap.events)},
+                                                {"unit", text_json(workload->unit)}));
     if (usable.n_ranges == 0) {
         AUTO_FREE char *list = cpuset_format(cpus);
 
@@ -172,14 +184,9 @@ void run_trials(struct check *check, const struct workload *workload, const stru
         return;
     }
     do {
-        struct trial *trial = ARRAY_APPEND(check->trials, check->n_trials);
-
-        *trial = TRIAL_WITHOUT_FIGURES;
-        trial->cpu = find_idlest_cpu(check->host, &usable);
-        trial->expected = workload->read_reference ? NAN : workload->expected;
-        run_trial(&check->tap, workload, trial);
+        run_trial(check, workload, find_idlest_cpu(check->host, &usable));
         affinity_set(&allowed);
-    } while (!is_settled(check) && check->n_trials < MAX_TRIALS && clock_now() < deadline &&
-             !signals_caught());
+    } while (!is_settled(trials) && json_array_size(trials) < MAX_TRIALS &&
+             clock_now() < deadline && !signals_caught());
     judge_check(check);
 }

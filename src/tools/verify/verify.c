@@ -6,29 +6,19 @@
 
 #include "tools/describe.h"
 #include "tools/host.h"
-#include "tools/verify/internal.h"
 
 static const struct known_check {
     const char *name;
     void (*run)(struct check *check);
+    const struct workload *workload; /* For check_cpu(), in place of `run`. */
 } known_checks[] = {
-    {"instructions", check_instructions},
-    {"cycles", check_cycles},
-    {"page-faults", check_page_faults},
+    {"instructions", .workload = &instructions_workload},
+    {"cycles", .workload = &cycles_workload},
+    {"page-faults", .workload = &page_faults_workload},
     {"cgroup", check_cgroup},
     {"memory", check_memory},
     {"energy", check_energy},
 };
-
-void check_reset(struct check *check)
-{
-    ARRAY_FOREACH (trial, check->trials, check->n_trials)
-        free(trial->reason);
-    free(check->trials);
-    free(check->reason);
-    free(check->workload);
-    *check = (struct check){check->host, check->config_path, check->tap};
-}
 
 static void refuse_unknown(const char *name)
 {
@@ -58,7 +48,6 @@ bool verify_agent(const struct strings *names, const char *config_path, bool as_
     struct check check = {.config_path = config_path};
     uint64_t start = clock_now();
     time_t date = time(NULL);
-    bool any_failed = false;
 
     ARRAY_FOREACH (name, names->items, names->count)
         refuse_unknown(*name);
@@ -70,11 +59,15 @@ bool verify_agent(const struct strings *names, const char *config_path, bool as_
     ARRAY_FOREACH (known, known_checks, ARRAY_SIZE(known_checks)) {
         if (names->count > 0 && !strings_has(names, known->name))
             continue;
-        known->run(&check);
-        if (check.result == RESULT_FAILED)
-            any_failed = true;
-        json_array_append_new(checks, verify_check_json(known->name, &check));
+        check.found = OBJECT({"name", text_json(known->name)});
         check_reset(&check);
+        if (known->workload)
+            check_cpu(&check, known->workload);
+        else
+            known->run(&check);
+        set_at(check.found, "reason", text_json(check.reason));
+        json_array_append_new(checks, check.found);
+        free_pointer(&check.reason);
         tap_close(&check.tap);
         if (signals_caught())
             end_like(W_EXITCODE(0, signals_caught()));
@@ -88,5 +81,5 @@ bool verify_agent(const struct strings *names, const char *config_path, bool as_
         write_json(stdout, json_incref(report));
     else
         verify_write_text(report);
-    return !any_failed;
+    return count_with(checks, "result", "failed") == 0;
 }
