@@ -14,8 +14,7 @@ static int run(int argc, char **argv)
 {
     static const struct option options[] = {
         COMMON_OPTIONS, {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH}, {0}};
-    struct sampling sampling = {.call_graph = "fp"};
-    const char *folder = NULL;
+    static struct sampling sampling = {.call_graph = "fp"};
     bool as_json = false;
 
     /* The + stops at the command, whose options are its own. -g is typed by habit. */
@@ -27,7 +26,7 @@ static int run(int argc, char **argv)
         else if (option == 'e')
             sampling.event = optarg;
         else if (option == 'o')
-            folder = optarg;
+            sampling.folder = optarg;
         else if (option == 'F')
             sampling.frequency =
                 option_number(option, optarg, "a number of samples a second", 1, MAX_PERIOD);
@@ -43,12 +42,12 @@ static int run(int argc, char **argv)
         quit(EXIT_USAGE, "--call-graph %s: give fp or dwarf", sampling.call_graph);
     if (sampling.frequency > 0 && sampling.period > 0)
         quit(EXIT_USAGE, "give -F or -c, not both");
-    if (!folder)
+    if (!sampling.folder)
         quit(EXIT_USAGE, "record needs -o and the name of a new folder");
     if (optind == argc)
         quit(EXIT_USAGE,
              "record needs a command; to sample the system for a while, add -a -- sleep 5");
-    end_like(record_command(&sampling, &argv[optind], folder, as_json));
+    end_like(record_command(&sampling, &argv[optind], as_json));
 }
 
 const struct subcommand record_subcommand = {

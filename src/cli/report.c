@@ -11,27 +11,53 @@ enum {
     OPTION_FOLDED,
 };
 
+/* A flame graph viewer reads standard output, so the warnings go to standard error. */
+static void write_folded(const struct strings *lines, const json_t *warnings)
+{
+    AUTO(printer_close) struct printer printer = printer_open(stdout);
+
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        say("%s", text_at(json_array_get(warnings, i), "text"));
+    ARRAY_FOREACH (line, lines->items, lines->count)
+        fprintf(printer.out, "%s\n", *line);
+}
+
 static int run(int argc, char **argv)
 {
     static const struct option options[] = {COMMON_OPTIONS,
                                             {"callers", no_argument, NULL, OPTION_CALLERS},
                                             {"folded", no_argument, NULL, OPTION_FOLDED},
                                             {0}};
-    struct report_options chosen = {0};
+    bool as_json = false, with_callers = false, is_folded = false;
+    AUTO(profile_clear) struct profile profile = {0};
+    AUTO(strings_clear) struct strings lines = {0};
+    json_auto_t *report = NULL;
 
     for (int option; (option = next_option(argc, argv, "", options)) != -1;) {
         if (option == OPTION_JSON)
-            chosen.as_json = true;
+            as_json = true;
         else if (option == OPTION_CALLERS)
-            chosen.with_callers = true;
+            with_callers = true;
         else if (option == OPTION_FOLDED)
-            chosen.is_folded = true;
+            is_folded = true;
     }
-    if (chosen.with_callers && chosen.is_folded)
+    if (with_callers && is_folded)
         quit(EXIT_USAGE, "give --callers or --folded, not both");
     if (argc - optind != 1)
         quit(EXIT_USAGE, "report takes one folder, which 'pcp perfevent record' has made");
-    report_folder(argv[optind], &chosen);
+
+    profile_read(argv[optind], &profile);
+    report = report_json(&profile);
+    if (is_folded) {
+        lines = fold_stacks(&profile);
+        set_at(report, "folded", strings_json(&lines));
+    }
+    if (as_json)
+        write_json(stdout, json_incref(report));
+    else if (is_folded)
+        write_folded(&lines, value_at(report, "warnings"));
+    else
+        report_write_text(report, with_callers, stdout);
     return EXIT_SUCCESS;
 }
 

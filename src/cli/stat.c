@@ -3,7 +3,6 @@
 #include "tools/stat/stat.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/child.h"
@@ -115,18 +114,13 @@ static int run(int argc, char **argv)
         {"per-socket", no_argument, NULL, OPTION_PER_SOCKET},
         {0},
     };
-    struct stat_options options = {.breakdown = SCOPE_HOST};
-    int status;
+    static struct stat_options options = {.breakdown = SCOPE_HOST};
 
     /* The + stops at the command, whose options are its own. */
     for (int option; (option = next_option(argc, argv, "+aAe:I:M:o:p:r:x:", long_options)) != -1;)
         take_option(&options, option);
     check_options(&options, optind < argc);
-    status = stat_command(&options, &argv[optind]);
-    strings_clear(&options.events);
-    strings_clear(&options.formulas);
-    free(options.pids);
-    end_like(status);
+    end_like(stat_command(&options, &argv[optind]));
 }
 
 const struct subcommand stat_subcommand = {

@@ -13,19 +13,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/version.h"
 #include "render/message.h"
 #include "tools/describe.h"
-
-/* The strings are not copied. */
-static char **copy_environment(void)
-{
-    size_t count = 0;
-
-    while (environ[count])
-        count++;
-    return memcpy(xcalloc(count + 1, sizeof(*environ)), environ, count * sizeof(*environ));
-}
 
 /* NULL if the file cannot be read. One byte more is mapped, since mmap() refuses a length of 0. */
 static char *sha256_of(const char *path)
@@ -47,18 +38,14 @@ static char *sha256_of(const char *path)
 
 struct command command_new(char **argv)
 {
-    struct command command = {argv, copy_environment()};
+    struct command command = {argv};
+    size_t count = 0;
 
+    while (environ[count])
+        count++;
+    command.environment = array_copy(environ, count + 1, sizeof(*environ));
     getrlimit(RLIMIT_NOFILE, &command.fd_limit);
     return command;
-}
-
-void command_clear(struct command *command)
-{
-    free(command->environment);
-    free(command->path);
-    free(command->executable);
-    free(command->sha256);
 }
 
 static _Noreturn void quit_unrun(const char *name, int error)
@@ -128,35 +115,42 @@ void command_fork(struct command *command)
 {
     struct child_options options = {(const char *const *) command->argv, command->path,
                                     command->environment, prepare_command, command};
-    int r = child_fork(&options, &command->child);
+    int r = command->argv[0] ? child_fork(&options, &command->child) : 0;
 
+    getloadavg(command->run.load, ARRAY_SIZE(command->run.load));
     if (r < 0)
         quit(EXIT_FAILURE, "cannot start %s: %s", command->argv[0], strerror(-r));
 }
 
 void command_start(struct command *command)
 {
-    int r = child_start(&command->child);
+    int r;
 
+    command->began = clock_now();
+    r = command->argv[0] ? child_start(&command->child) : 0;
     if (r < 0)
         quit_unrun(command->argv[0], -r);
 }
 
-bool command_was_interrupted(const struct command *command)
+void command_end(struct command *command)
 {
-    return command->argv[0] && (signals_caught() != 0 || WIFSIGNALED(command->child.status));
+    struct command_run *run = &command->run;
+
+    run->elapsed = clock_now() - command->began;
+    run->status = command->child.status;
+    run->was_interrupted = command->argv[0] && (signals_caught() != 0 || WIFSIGNALED(run->status));
 }
 
 json_t *command_record_json(const struct command *command, const struct host *host, time_t time,
                             const char *mode, bool has_reserved)
 {
-    json_t *words = json_array();
+    struct strings words = {command->argv};
 
-    for (char **word = command->argv; *word; word++)
-        json_array_append_new(words, text_json(*word));
+    while (command->argv[words.count])
+        words.count++;
     return OBJECT({"version", text_json(PERFEVENT_VERSION)}, {"time", time_json(time)},
                   {"host", host_json(host)}, {"mode", text_json(mode)},
-                  {"reserved", json_boolean(has_reserved)}, {"command", words},
+                  {"reserved", json_boolean(has_reserved)}, {"command", strings_json(&words)},
                   {"executable", OBJECT({"path", text_json(command->executable)},
                                         {"sha256", text_json(command->sha256)})});
 }

@@ -12,6 +12,14 @@
     "the kernel does not let anyone count a command that is set-user-ID, set-group-ID, "           \
     "unreadable or has file capabilities; run it as its owner, or use -a"
 
+struct command_run {
+    int status;           /* As from waitpid(). */
+    bool was_interrupted; /* A signal came to this program, or killed the command. */
+    uint64_t elapsed;
+    double load[3]; /* The load averages at its start. */
+};
+
+/* It lives as long as the program. */
 struct command {
     char **argv;        /* It may have no words. */
     char **environment; /* As we were given it. libpcp adds all of pcp.conf to ours. */
@@ -22,28 +30,23 @@ struct command {
     struct child child;
     struct rlimit fd_limit; /* As we found it: opening counters raises ours. */
     bool yields_stdout;     /* Its output goes to standard error. */
-};
-
-struct command_run {
-    int status; /* As from waitpid(). */
-    bool was_interrupted;
-    uint64_t elapsed;
-    double load[3]; /* The load averages at its start. */
+    struct command_run run; /* The latest. */
+    uint64_t began;         /* Its start, by the clock. */
 };
 
 /* Call it before any of PCP's functions, and before any counter is opened. */
 struct command command_new(char **argv);
-void command_clear(struct command *command);
 
 /* Finds the executable as a shell would, and exits as a shell would if there is none. */
 void command_find(struct command *command);
 
-/* As child_fork() and child_start(), but they exit as a shell would if they fail. */
+/* As child_fork() and child_start(), but they exit as a shell would if they fail. A command without
+ * words has no child, and only times a run. */
 void command_fork(struct command *command);
 void command_start(struct command *command);
 
-/* After child_wait(): whether a signal came to this program, or killed the command. */
-bool command_was_interrupted(const struct command *command);
+/* Completes the run, after child_wait(). */
+void command_end(struct command *command);
 
 /* What every record of an experiment starts with. The mode is command, process or system. */
 json_t *command_record_json(const struct command *command, const struct host *host, time_t time,

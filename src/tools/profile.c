@@ -9,6 +9,7 @@
 
 #include "base/diag.h"
 #include "base/file.h"
+#include "render/message.h"
 
 void profile_clear(struct profile *profile)
 {
@@ -152,49 +153,46 @@ int profile_parse(const char *record, const char *stacks, struct profile *profil
     return 0;
 }
 
-static int write_file(const char *folder, const char *name, const char *text, char **why)
+static void write_file(const char *folder, const char *name, const char *text)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
     int r = file_replace(path, text);
 
-    return r < 0 ? fail(why, r, "cannot write %s: %s", path, strerror(-r)) : 0;
+    if (r < 0)
+        quit(EXIT_FAILURE, UNFINISHED "cannot write %s: %s", folder, path, strerror(-r));
 }
 
-int profile_write(struct profile *profile, const char *folder, char **why)
+void profile_write(struct profile *profile, const char *folder)
 {
-    AUTO_FREE char *record = NULL;
-    AUTO_FREE char *stacks = NULL;
-    int r;
+    AUTO_FREE char *record = NULL, *stacks = NULL;
 
     profile_format(profile, &record, &stacks);
-    r = write_file(folder, PROFILE_STACKS, stacks, why);
-    return r < 0 ? r : write_file(folder, PROFILE_RECORD, record, why);
+    write_file(folder, PROFILE_STACKS, stacks);
+    write_file(folder, PROFILE_RECORD, record);
 }
 
-static int read_file(const char *folder, const char *name, char **ret, char **why)
+static int read_file(const char *folder, const char *name, char **ret)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-    int r = file_read(path, FILE_NO_WAIT, INT_MAX, ret, NULL);
 
-    return r < 0 ? fail(why, r, "%s: %s", name, strerror(-r)) : 0;
+    return file_read(path, FILE_NO_WAIT, INT_MAX, ret, NULL);
 }
 
-int profile_read(const char *folder, struct profile *profile, char **why)
+void profile_read(const char *folder, struct profile *profile)
 {
     AUTO_FREE char *log = xasprintf("%s/" PROFILE_PERF_LOG, folder);
-    AUTO_FREE char *record = NULL;
-    AUTO_FREE char *stacks = NULL;
-    AUTO_FREE char *cause = NULL;
-    int r = read_file(folder, PROFILE_RECORD, &record, &cause);
+    AUTO_FREE char *record = NULL, *stacks = NULL, *why = NULL;
+    int r = read_file(folder, PROFILE_RECORD, &record);
 
     if (r == -ENOENT && access(log, F_OK) == 0)
-        return fail(why, r, "it is unfinished: record is still running, or failed, or was killed");
-    if (r < 0)
-        return fail(why, r, "%s; give a folder that 'pcp perfevent record' has made", cause);
-
-    /* A later format may have other files, and its number is then the better message. */
-    r = read_file(folder, PROFILE_STACKS, &stacks, &cause);
-    if (r < 0)
-        return parse_record(record, profile, why) < 0 ? -EINVAL : fail(why, r, "%s", cause);
-    return profile_parse(record, stacks, profile, why);
+        set_reason(&why, "it is unfinished: record is still running, or failed, or was killed");
+    else if (r < 0)
+        set_reason(&why, PROFILE_RECORD ": %s; give a folder that 'pcp perfevent record' has made",
+                   strerror(-r));
+    else if ((r = read_file(folder, PROFILE_STACKS, &stacks)) == 0)
+        profile_parse(record, stacks, profile, &why);
+    else if (parse_record(record, profile, &why) == 0) /* A later format may have other files. */
+        set_reason(&why, PROFILE_STACKS ": %s", strerror(-r));
+    if (why)
+        quit(EXIT_FAILURE, "cannot read %s: %s", folder, why);
 }

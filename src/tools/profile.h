@@ -9,6 +9,9 @@
 #define PROFILE_PERF_DATA "perf.data"
 #define PROFILE_PERF_LOG "perf.log"
 
+/* The start of a message, which takes the folder's name. */
+#define UNFINISHED "%s is unfinished: "
+
 enum {
     PROFILE_FORMAT = 1
 };
@@ -48,6 +51,6 @@ void profile_format(struct profile *profile, char **ret_record, char **ret_stack
 /* The caller clears the profile, whatever the result. */
 int profile_parse(const char *record, const char *stacks, struct profile *profile, char **why);
 
-/* The folder must exist. The record is written last, so a folder that has one is whole. */
-int profile_write(struct profile *profile, const char *folder, char **why);
-int profile_read(const char *folder, struct profile *profile, char **why);
+/* Both exit if they fail. The record is written last, so a folder that has one is whole. */
+void profile_write(struct profile *profile, const char *folder);
+void profile_read(const char *folder, struct profile *profile);

@@ -36,12 +36,11 @@ static void read_as_script(char *bytes, size_t size)
     AUTO_FREE char *record = NULL;
     AUTO_FREE char *stacks = NULL;
     AUTO_FREE char *why = NULL;
-    struct perf_data_totals totals;
     FILE *in = fmemopen(bytes, size, "r");
 
     REQUIRE(script_parse(in, 0, &written) >= written.samples);
     rewind(in);
-    REQUIRE(perf_data_count(in, &totals) < 0 || totals.samples <= size);
+    REQUIRE(perf_data_count(in, &(struct profile){0}) <= (int64_t) size);
     fclose(in);
     profile_format(&written, &record, &stacks);
     REQUIRE(profile_parse(record, stacks, &read, &why) == 0);

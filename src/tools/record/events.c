@@ -42,35 +42,27 @@ static void check_event(const struct plan_event *event, bool is_system_wide)
         quit(event->was_placed ? EXIT_USAGE : EXIT_FAILURE, "%s: %s", spelling, event->reason);
 }
 
-static void add_sampler(struct sampling *sampling, const struct plan_event *event,
-                        const struct pmu *pmu)
-{
-    *ARRAY_APPEND(sampling->samplers, sampling->n_samplers) =
-        (struct sampler){event, pmu, event->encoding.attr};
-}
-
 /* A generic event needs a PMU only on a hybrid CPU, where it is on each unless it names one. */
 static void add_samplers(struct sampling *sampling, const struct plan_event *event)
 {
     const struct host *host = sampling->host;
     const struct perf_event_attr *attr = &event->encoding.attr.fields;
     const struct pmu *named = event->encoding.pmu;
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 
-    if (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE) {
-        add_sampler(sampling, event, named);
-        return;
-    }
-    if (!host_is_hybrid(host)) {
-        add_sampler(sampling, event, NULL);
+    if (!is_generic || !host_is_hybrid(host)) {
+        *ARRAY_APPEND(sampling->samplers, sampling->n_samplers) =
+            (struct sampler){event, is_generic ? NULL : named, event->encoding.attr};
         return;
     }
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count) {
+        struct sampler sampler = {event, pmu, event->encoding.attr};
+
         if (!pmu_is_core(pmu) || (named && named != pmu) ||
             (event->was_placed && cpuset_count_common(&pmu->cpus, &event->group->cpus) == 0))
             continue;
-        add_sampler(sampling, event, pmu);
-        sampling->samplers[sampling->n_samplers - 1].attr.fields.config |= (uint64_t) pmu->type
-                                                                           << PMU_TYPE_SHIFT;
+        sampler.attr.fields.config |= (uint64_t) pmu->type << PMU_TYPE_SHIFT;
+        *ARRAY_APPEND(sampling->samplers, sampling->n_samplers) = sampler;
     }
 }
 
@@ -168,17 +160,11 @@ static int probe_samplers(struct sampling *sampling, char **why)
     return 0;
 }
 
-void sampling_clear(struct sampling *sampling)
-{
-    plan_free(take_pointer(&sampling->plan));
-    free(take_pointer(&sampling->samplers));
-    sampling->n_samplers = 0;
-    cpuset_clear(&sampling->placement);
-}
-
 static int try_event(struct sampling *sampling, const char *text, char **why)
 {
-    sampling_clear(sampling);
+    plan_free(sampling->plan);
+    free_pointer(&sampling->samplers);
+    sampling->n_samplers = 0;
     resolve_event(sampling, text);
     settle_rate(sampling);
     return probe_samplers(sampling, why);

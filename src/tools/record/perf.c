@@ -33,21 +33,19 @@ static char *on_one_line(const char *text)
     return words.count > 0 ? strings_join(&words, " ") : xstrdup("nothing");
 }
 
-/* Waits for perf, and fails with the words of its log unless it ended well. */
-static int finish(struct child *perf, const char *tool, const char *folder, char **why)
+/* Waits for perf. Unless it ended well, this gives the words of its log. */
+static char *finish(const struct sampling *sampling, struct child *perf, const char *tool)
 {
-    AUTO_FREE char *log = xasprintf("%s/" PROFILE_PERF_LOG, folder);
-    AUTO_FREE char *text = NULL;
-    AUTO_FREE char *message = NULL;
+    AUTO_FREE char *text = NULL, *message = NULL;
     int status = child_finish(perf);
 
     if (status == 0)
-        return 0;
+        return NULL;
     if (WIFSIGNALED(status))
-        return fail(why, -EIO, "perf %s ended early: %s", tool, strsignal(WTERMSIG(status)));
-    file_read(log, FILE_NO_WAIT, MAX_MESSAGE, &text, NULL);
+        return xasprintf("perf %s ended early: %s", tool, strsignal(WTERMSIG(status)));
+    file_read(sampling->log, FILE_NO_WAIT, MAX_MESSAGE, &text, NULL);
     message = on_one_line(text);
-    return fail(why, -EIO, "perf %s failed, and said: %s", tool, message);
+    return xasprintf("perf %s failed, and said: %s", tool, message);
 }
 
 char *perf_version(void)
@@ -78,16 +76,16 @@ static void add_words(struct strings *argv, const char *const *words)
 
 #define ADD_WORDS(argv, ...) add_words(argv, (const char *[]){__VA_ARGS__, NULL})
 
-static int start(struct strings *argv, const char *folder, struct child *ret, char **why)
+static struct child start(const struct sampling *sampling, const char *const *argv)
 {
-    AUTO_FREE char *log = xasprintf("%s/" PROFILE_PERF_LOG, folder);
+    struct child perf;
     int r;
 
     setenv("PERF_CONFIG", "/dev/null", 1); /* ~/.perfconfig could change what is recorded. */
-    strings_take(argv, NULL);
-    r = child_spawn(
-        &(struct child_options){(const char *const *) argv->items, .is_helper = true, log}, ret);
-    return r < 0 ? fail(why, r, "cannot run perf: %s", strerror(-r)) : 0;
+    r = child_spawn(&(struct child_options){argv, .is_helper = true, sampling->log}, &perf);
+    if (r < 0)
+        quit(EXIT_FAILURE, "cannot run perf: %s", strerror(-r));
+    return perf;
 }
 
 /*
@@ -99,26 +97,25 @@ static bool samples_have_periods(const struct sampling *sampling)
     return sampling->period <= 1;
 }
 
-int perf_record_start(const struct sampling *sampling, pid_t pid, const char *folder,
-                      struct child *ret, char **why)
+struct child perf_record_start(const struct sampling *sampling, pid_t pid)
 {
     AUTO(strings_clear) struct strings argv = {0};
-    AUTO_FREE char *data = xasprintf("%s/" PROFILE_PERF_DATA, folder);
+    AUTO_FREE char *fault = NULL;
     AUTO_FREE char *rate = xasprintf("%" PRIu64, sampling->frequency + sampling->period);
     AUTO_FREE char *process = xasprintf("%d", pid);
     AUTO_FREE char *cpus = cpuset_format(&sampling->placement);
+    struct child perf;
     char byte;
-    int r;
 
-    ADD_WORDS(&argv, "perf", "record", "--output", data, "--no-buildid-cache", "--clockid",
-              "monotonic", "--call-graph", sampling->call_graph,
+    ADD_WORDS(&argv, "perf", "record", "--output", sampling->data, "--no-buildid-cache",
+              "--clockid", "monotonic", "--call-graph", sampling->call_graph,
               sampling->frequency > 0 ? "--freq" : "--count", rate,
               samples_have_periods(sampling) ? "--period" : "--no-period");
     ARRAY_FOREACH (sampler, sampling->samplers, sampling->n_samplers) {
         AUTO_FREE char *spelling = sampler_spell(sampler);
 
         if (!spelling)
-            return fail(why, -EINVAL, "perf has no way to write %s", sampling->name);
+            quit(EXIT_FAILURE, "perf has no way to write %s", sampling->name);
         ADD_WORDS(&argv, "--event", spelling);
     }
     if (sampling->samplers[0].attr.fields.exclude_callchain_kernel)
@@ -130,64 +127,56 @@ int perf_record_start(const struct sampling *sampling, pid_t pid, const char *fo
     else
         ADD_WORDS(&argv, "--all-cpus");
     ADD_WORDS(&argv, "--", "/bin/sh", "-c", STAND_IN);
-    r = start(&argv, folder, ret, why);
-    if (r < 0 || read(ret->channel, &byte, 1) == 1)
-        return r;
-    r = finish(ret, "record", folder, why);
-    return r < 0 ? r : fail(why, -EIO, "perf record ended before it began to sample");
+    strings_take(&argv, NULL);
+    perf = start(sampling, (const char *const *) argv.items);
+    if (read(perf.channel, &byte, 1) == 1)
+        return perf;
+    fault = finish(sampling, &perf, "record");
+    quit(EXIT_FAILURE, "%s", fault ? fault : "perf record ended before it began to sample");
 }
 
-int perf_record_stop(struct child *perf, const char *folder, char **why)
+void perf_stop(const struct sampling *sampling, struct child *perf, const char *tool)
 {
-    return finish(perf, "record", folder, why);
+    AUTO_FREE char *fault = finish(sampling, perf, tool);
+
+    if (fault)
+        quit(EXIT_FAILURE, UNFINISHED "%s", sampling->folder, fault);
 }
 
-static int run_script(const struct sampling *sampling, const char *folder, struct profile *profile,
-                      uint64_t *ret_parsed, char **why)
+static int64_t run_script(const struct sampling *sampling, struct profile *profile)
 {
-    AUTO(strings_clear) struct strings argv = {0};
-    AUTO_FREE char *data = xasprintf("%s/" PROFILE_PERF_DATA, folder);
     bool has_periods = samples_have_periods(sampling);
-    struct child perf;
-    FILE *in;
-    int r;
+    const char *fields = has_periods ? "comm,time,period,ip,sym,dso" : "comm,time,ip,sym,dso";
+    struct child perf =
+        start(sampling, (const char *[]){"perf", "script", "--input", sampling->data, "--force",
+                                         "--ns", "--no-inline", "--fields", fields, NULL});
+    FILE *in = fdopen(take_fd(&perf.channel), "r");
+    uint64_t n_parsed;
 
-    ADD_WORDS(&argv, "perf", "script", "--input", data, "--force", "--ns", "--no-inline",
-              "--fields", has_periods ? "comm,time,period,ip,sym,dso" : "comm,time,ip,sym,dso");
-    r = start(&argv, folder, &perf, why);
-    if (r < 0)
-        return r;
-    in = fdopen(take_fd(&perf.channel), "r");
     if (!in)
         out_of_memory();
-    *ret_parsed = script_parse(in, has_periods ? 0 : sampling->period, profile);
+    n_parsed = script_parse(in, has_periods ? 0 : sampling->period, profile);
     fclose(in);
-    return finish(&perf, "script", folder, why);
+    perf_stop(sampling, &perf, "script");
+    return (int64_t) n_parsed;
 }
 
-int perf_collect(const struct sampling *sampling, const char *folder, struct profile *profile,
-                 char **why)
+void perf_collect(const struct sampling *sampling, struct profile *profile)
 {
-    AUTO_FREE char *data = xasprintf("%s/" PROFILE_PERF_DATA, folder);
+    const char *folder = sampling->folder, *data = sampling->data;
     FILE *in = fopen(data, "re");
-    struct perf_data_totals totals;
-    uint64_t n_parsed = 0;
-    int r;
+    int64_t n_samples, n_parsed;
 
     if (!in)
-        return fail(why, -EIO, "cannot read %s: %s", data, strerror(errno));
-    r = perf_data_count(in, &totals);
+        quit(EXIT_FAILURE, UNFINISHED "cannot read %s: %s", folder, data, strerror(errno));
+    n_samples = perf_data_count(in, profile);
     fclose(in);
-    if (r < 0)
-        return fail(why, r, "%s is cut short, or has an unknown format", data);
-    r = totals.samples > 0 ? run_script(sampling, folder, profile, &n_parsed, why) : 0;
-    if (r < 0)
-        return r;
-    if (n_parsed > totals.samples || (n_parsed == 0 && totals.samples > 0))
-        return fail(why, -EIO, "cannot understand what perf script prints");
+    if (n_samples < 0)
+        quit(EXIT_FAILURE, UNFINISHED "%s is cut short, or has an unknown format", folder, data);
+    n_parsed = n_samples > 0 ? run_script(sampling, profile) : 0;
+    if (n_parsed > n_samples || (n_parsed == 0 && n_samples > 0))
+        quit(EXIT_FAILURE, UNFINISHED "cannot understand what perf script prints", folder);
 
     /* perf script passes over a sample that it cannot place, such as a virtual machine's. */
-    profile->lost = totals.lost + (totals.samples - n_parsed);
-    profile->throttled = totals.throttled;
-    return 0;
+    profile->lost += (uint64_t) (n_samples - n_parsed);
 }

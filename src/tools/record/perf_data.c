@@ -13,9 +13,9 @@ struct file_header {
     } attrs, data;
 };
 
-int perf_data_count(FILE *in, struct perf_data_totals *ret)
+int64_t perf_data_count(FILE *in, struct profile *profile)
 {
-    struct perf_data_totals totals = {0};
+    int64_t n_samples = 0;
     struct perf_event_header header;
     struct file_header file;
     uint64_t body[UINT16_MAX / sizeof(uint64_t)] = {0}, lost_by_event = 0;
@@ -30,17 +30,16 @@ int perf_data_count(FILE *in, struct perf_data_totals *ret)
         if (header.size > sizeof(header) && fread(body, header.size - sizeof(header), 1, in) != 1)
             return -EINVAL;
         if (header.type == PERF_RECORD_SAMPLE)
-            totals.samples++;
+            n_samples++;
         else if (header.type == PERF_RECORD_THROTTLE)
-            totals.throttled++;
+            profile->throttled++;
         else if (header.type == PERF_RECORD_LOST)
-            totals.lost += body[1];
+            profile->lost += body[1];
         else if (header.type == PERF_RECORD_LOST_SAMPLES)
             lost_by_event += body[0];
     }
 
     /* Since 6.1, perf ends with each event's own count of the same losses, and of the last ones. */
-    totals.lost = MAX(totals.lost, lost_by_event);
-    *ret = totals;
-    return 0;
+    profile->lost = MAX(profile->lost, lost_by_event);
+    return n_samples;
 }

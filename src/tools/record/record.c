@@ -18,25 +18,24 @@
 #include "tools/reserve.h"
 
 /* Until the command has run, the folder has nothing worth keeping, and would block a retry. */
-static const char *unused_folder;
+static const struct sampling *unused;
 
 static void remove_unused_folder(void)
 {
-    AUTO_FREE char *data = xasprintf("%s/" PROFILE_PERF_DATA, unused_folder);
-    AUTO_FREE char *log = xasprintf("%s/" PROFILE_PERF_LOG, unused_folder);
-
-    unlink(data);
-    unlink(log);
-    rmdir(unused_folder);
+    unlink(unused->data);
+    unlink(unused->log);
+    rmdir(unused->folder);
 }
 
-static void make_folder(const char *folder)
+static void make_folder(struct sampling *sampling)
 {
-    if (mkdir(folder, 0777) < 0)
-        quit(EXIT_USAGE, "cannot make the folder %s: %s", folder,
+    if (mkdir(sampling->folder, 0777) < 0)
+        quit(EXIT_USAGE, "cannot make the folder %s: %s", sampling->folder,
              errno == EEXIST ? "it exists, and record never overwrites; give a new name"
                              : strerror(errno));
-    unused_folder = folder;
+    sampling->data = xasprintf("%s/" PROFILE_PERF_DATA, sampling->folder);
+    sampling->log = xasprintf("%s/" PROFILE_PERF_LOG, sampling->folder);
+    unused = sampling;
     before_quitting = remove_unused_folder;
 }
 
@@ -90,49 +89,34 @@ static json_t *sampling_json(const struct sampling *sampling, const char *versio
         {"perf", text_json(version)});
 }
 
-static void fork_as_waiting(struct command *command)
+/* Leaves the samples in perf.data. */
+static void sample(const struct sampling *sampling, struct command *command)
 {
-    char name[16] = "";
+    char own_name[16] = "";
+    struct child perf;
 
-    prctl(PR_GET_NAME, name);
+    prctl(PR_GET_NAME, own_name);
     prctl(PR_SET_NAME, WAITING_NAME);
     command_fork(command);
-    prctl(PR_SET_NAME, name);
-}
+    prctl(PR_SET_NAME, own_name);
 
-/* Adds the run to the record, and leaves its samples in perf.data. */
-static int sample(const struct sampling *sampling, struct command *command, const char *folder,
-                  json_t *record, char **why)
-{
-    struct command_run run = {0};
-    struct child perf;
-    uint64_t start;
-
-    fork_as_waiting(command);
-    if (perf_record_start(sampling, command->child.pid, folder, &perf, why) < 0)
-        quit(EXIT_FAILURE, "%s", *why);
-    getloadavg(run.load, ARRAY_SIZE(run.load));
-    start = clock_now();
+    perf = perf_record_start(sampling, command->child.pid);
     command_start(command);
     before_quitting = NULL;
     child_wait(&command->child, NEVER);
-    run.elapsed = clock_now() - start;
-    run.status = command->child.status;
-    run.was_interrupted = command_was_interrupted(command);
-    json_object_set_new(record, "runs", json_pack("[o]", command_run_json(command, &run)));
-    return perf_record_stop(&perf, folder, why);
+    command_end(command);
+    perf_stop(sampling, &perf, "record");
 }
 
-int record_command(struct sampling *sampling, char **argv, const char *folder, bool as_json)
+int record_command(struct sampling *sampling, char **argv, bool as_json)
 {
-    AUTO(command_clear) struct command command = command_new(argv);
+    static struct command command;
     AUTO(profile_clear) struct profile profile = {0};
     AUTO_FREE char *version = NULL;
     AUTO_FREE char *lost = NULL;
-    AUTO_FREE char *why = NULL;
     bool has_reserved;
-    int r;
 
+    command = command_new(argv);
     command.yields_stdout = as_json;
     sampling->host = open_host(NULL);
     use_agents_tables();
@@ -142,26 +126,25 @@ int record_command(struct sampling *sampling, char **argv, const char *folder, b
     version = perf_version();
     sampling_prepare(sampling);
     signals_hold();
-    make_folder(folder);
+    make_folder(sampling);
     has_reserved = reserve(sampling);
     profile.record =
         command_record_json(&command, sampling->host, time(NULL),
                             sampling->is_system_wide ? "system" : "command", has_reserved);
     json_object_update_new(profile.record, sampling_json(sampling, version));
-    r = sample(sampling, &command, folder, profile.record, &why);
+    sample(sampling, &command);
+    set_at(profile.record, "runs", json_pack("[o]", command_run_json(&command, &command.run)));
 
     /* Finding the symbols takes a while. A signal may end that, and the agent need not wait. */
     signals_release();
     if (has_reserved)
         release_counters();
-    if (r < 0 || perf_collect(sampling, folder, &profile, &why) < 0 ||
-        profile_write(&profile, folder, &why) < 0)
-        quit(EXIT_FAILURE, "%s is unfinished: %s", folder, why);
+    perf_collect(sampling, &profile);
+    profile_write(&profile, sampling->folder);
     lost = profile.lost > 0 ? xasprintf(", and lost %" PRIu64, profile.lost) : xstrdup("");
     say("took %" PRIu64 " sample%s of %s%s; see 'pcp perfevent report %s'", profile.samples,
-        profile.samples == 1 ? "" : "s", sampling->name, lost, folder);
+        profile.samples == 1 ? "" : "s", sampling->name, lost, sampling->folder);
     if (as_json)
         write_json(stdout, json_incref(profile.record));
-    sampling_clear(sampling);
     return command.child.status;
 }

@@ -19,13 +19,15 @@ struct sampler {
     bool is_user_only; /* Kernel mode was not allowed. */
 };
 
-/* What to sample, and how often. The options fill in the first part. */
+/* What to sample, and how often. The options fill in the first part. It lives to the end. */
 struct sampling {
     const char *event; /* NULL for the default one. */
     bool is_system_wide;
     uint64_t frequency, period; /* One of them is 0. */
     const char *call_graph;     /* fp or dwarf */
+    const char *folder;
 
+    char *data, *log; /* The paths of perf's files in the folder. */
     const struct host *host;
     const char *name;
     const struct plan *plan;
@@ -35,11 +37,10 @@ struct sampling {
 };
 
 /* Samples the command into a new folder, and returns its status as from waitpid(). */
-int record_command(struct sampling *sampling, char **argv, const char *folder, bool as_json);
+int record_command(struct sampling *sampling, char **argv, bool as_json);
 
 /* Resolves the event, settles the rate, and exits unless the kernel agrees to sample it. */
 void sampling_prepare(struct sampling *sampling);
-void sampling_clear(struct sampling *sampling);
 
 /* The placement, or else every CPU. */
 const struct cpuset *sampling_wanted_cpus(const struct sampling *sampling);
@@ -50,23 +51,18 @@ struct cpuset sampling_served_cpus(const struct sampling *sampling);
 /* The encoding, in words that every release of perf takes to mean the same. NULL if it has none. */
 char *sampler_spell(const struct sampler *sampler);
 
-/* It exits if there is no perf that runs. */
+/* These run perf, and exit if it fails. */
 char *perf_version(void);
 
 /* Returns once perf is sampling the process or, for -a, the system. */
-int perf_record_start(const struct sampling *sampling, pid_t pid, const char *folder,
-                      struct child *ret, char **why);
-int perf_record_stop(struct child *perf, const char *folder, char **why);
+struct child perf_record_start(const struct sampling *sampling, pid_t pid);
+void perf_stop(const struct sampling *sampling, struct child *perf, const char *tool);
 
 /* Fills in all of the profile but its record. */
-int perf_collect(const struct sampling *sampling, const char *folder, struct profile *profile,
-                 char **why);
+void perf_collect(const struct sampling *sampling, struct profile *profile);
 
-struct perf_data_totals {
-    uint64_t samples, lost, throttled;
-};
-
-int perf_data_count(FILE *in, struct perf_data_totals *ret);
+/* Adds the losses and the throttling to the profile. Returns the number of samples, or -EINVAL. */
+int64_t perf_data_count(FILE *in, struct profile *profile);
 
 /*
  * Adds what perf script prints to the profile. With a period of 0, each sample gives its own.

@@ -4,13 +4,6 @@
 
 #include "tools/profile.h"
 
-struct report_options {
-    bool as_json, with_callers, is_folded;
-};
-
-/* Writes to standard output. It exits if the folder cannot be read. */
-void report_folder(const char *folder, const struct report_options *options);
-
 /* The profile's record, with its "warnings" and its "functions", the hottest first. */
 json_t *report_json(const struct profile *profile);
 json_t *warnings_json(const struct profile *profile);

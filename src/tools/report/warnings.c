@@ -124,22 +124,20 @@ static ssize_t find_break(const struct profile *profile, const struct stack *sta
                : -1;
 }
 
-static bool is_at_max_depth(const struct profile *profile, const struct stack *stack)
-{
-    return stack->depth == number_at(profile->record, "max_stack");
-}
-
 static void check_callers(const struct profile *profile, json_t *warnings)
 {
     bool is_dwarf = text_equal(text_at(profile->record, "call_graph"), "dwarf");
     AUTO_FREE uint64_t *weights = xcalloc(profile->n_functions, sizeof(*weights));
-    uint64_t broken = 0;
+    long double max_depth = number_at(profile->record, "max_stack");
+    uint64_t broken = 0, cut = 0;
     size_t worst = 0;
 
     ARRAY_FOREACH (stack, profile->stacks, profile->n_stacks) {
         ssize_t at = find_break(profile, stack, is_dwarf);
 
-        if (at < 0 || is_at_max_depth(profile, stack))
+        if (stack->depth == max_depth)
+            cut += stack->weight;
+        if (at < 0 || stack->depth == max_depth)
             continue;
         broken += stack->weight;
         weights[at] += stack->weight;
@@ -154,20 +152,11 @@ static void check_callers(const struct profile *profile, json_t *warnings)
                         "its stack is deeper than 8 kB, record with --call-graph fp"
                       : "seems to lack frame pointers: build it with -fno-omit-frame-pointer, or "
                         "record with --call-graph dwarf");
-}
-
-static void check_depth(const struct profile *profile, json_t *warnings)
-{
-    uint64_t cut = 0;
-
-    ARRAY_FOREACH (stack, profile->stacks, profile->n_stacks)
-        if (is_at_max_depth(profile, stack))
-            cut += stack->weight;
     if (share_of(profile, cut) >= MIN_BROKEN)
         warn(warnings, "deep_stacks",
              "call chains were cut at %.0Lf frames for %.1f%% of the profile, so the outer "
              "functions' totals are too low; raise kernel.perf_event_max_stack, and record again",
-             number_at(profile->record, "max_stack"), 100 * share_of(profile, cut));
+             max_depth, 100 * share_of(profile, cut));
 }
 
 json_t *warnings_json(const struct profile *profile)
@@ -177,6 +166,5 @@ json_t *warnings_json(const struct profile *profile)
     check_samples(profile, warnings);
     check_symbols(profile, warnings);
     check_callers(profile, warnings);
-    check_depth(profile, warnings);
     return warnings;
 }

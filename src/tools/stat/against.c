@@ -80,29 +80,19 @@ void baseline_complete_options(const json_t *baseline, struct stat_options *opti
         take_texts(&options->events, value_at(baseline, "events"), "event");
 }
 
-/* One event or formula of a record. With no key it is the elapsed time. */
-struct stored_measure {
-    const json_t *record;
-    const json_t *description;
-    const char *key; /* Of its values in each run. */
-    size_t index;
-};
-
-/* NULL unless every run has a value. */
-static long double *values_of(const struct stored_measure *measure)
+/* The values at that place of the runs' lists, or with no list their times. NULL if one has none.
+ */
+static long double *values_of(const json_t *record, const char *list, size_t index)
 {
-    AUTO_FREE long double *values = xcalloc(count_runs(measure->record), sizeof(*values));
+    AUTO_FREE long double *values = xcalloc(count_runs(record), sizeof(*values));
 
-    for (size_t i = 0; i < count_runs(measure->record); i++) {
-        const json_t *run = json_array_get(value_at(measure->record, "runs"), i);
-        const json_t *value =
-            measure->key
-                ? value_at(json_array_get(value_at(run, measure->key), measure->index), "value")
-                : value_at(run, "elapsed");
+    for (size_t i = 0; i < count_runs(record); i++) {
+        const json_t *run = json_array_get(value_at(record, "runs"), i);
 
-        if (!json_is_number(value))
+        values[i] = list ? number_at(json_array_get(value_at(run, list), index), "value")
+                         : number_at(run, "elapsed");
+        if (isnan(values[i]))
             return NULL;
-        values[i] = json_number_value(value);
     }
     return take_pointer(&values);
 }
@@ -116,21 +106,22 @@ static const char *judge(double before, double after, double chance)
     return after > before ? "higher" : "lower";
 }
 
-static json_t *change_json(const char *name, const char *kind, const struct stored_measure *old,
-                           const struct stored_measure *new)
+/* `measure` is the later record's description, or NULL for the time. It frees the values. */
+static json_t *change_json(const json_t *measure, const char *kind, long double *olds, size_t n_old,
+                           long double *news, size_t n_new)
 {
-    size_t n_old = count_runs(old->record), n_new = count_runs(new->record);
-    AUTO_FREE long double *olds = !old->key || old->description ? values_of(old) : NULL;
-    AUTO_FREE long double *news = values_of(new);
     double before = olds ? (double) summarize(olds, n_old).median.value : NAN;
     double after = news ? (double) summarize(news, n_new).median.value : NAN;
     double chance = olds && news && n_old >= MIN_RUNS && n_new >= MIN_RUNS
                         ? chance_of_difference(olds, n_old, news, n_new)
                         : NAN;
 
-    return OBJECT({"name", text_json(name)}, {"kind", text_json(kind)},
-                  {"before", number_json(before)}, {"after", number_json(after)},
-                  {"scale", number_json(json_number_value(value_at(new->description, "scale")))},
+    free(olds);
+    free(news);
+    return OBJECT({"name", text_json(measure ? text_at(measure, "name") : "elapsed")},
+                  {"kind", text_json(kind)}, {"before", number_json(before)},
+                  {"after", number_json(after)},
+                  {"scale", number_json(json_number_value(value_at(measure, "scale")))},
                   {"change", number_json(after == before ? 0 : (after - before) / fabs(before))},
                   {"p", number_json(chance)}, {"verdict", text_json(judge(before, after, chance))});
 }
@@ -141,31 +132,25 @@ static bool are_equal(const json_t *a, const json_t *b, const char *path)
            json_equal(value_at(a, path), value_at(b, path));
 }
 
-/* The measure in the other record that has its name or, failing that, its spelling. */
-static struct stored_measure find_twin(const json_t *record, const char *list,
-                                       const struct stored_measure *measure)
+/* The place of the measure that has the same name or, failing that, spelling; or else SIZE_MAX. */
+static size_t find_twin(const json_t *olds, const json_t *new, size_t own_place)
 {
-    const json_t *measures = value_at(record, list);
-    struct stored_measure twin = {record, NULL, measure->key};
+    size_t twin = SIZE_MAX;
 
-    for (size_t i = json_array_size(measures); i-- > 0;) {
-        const json_t *other = json_array_get(measures, i);
-        bool has_name = are_equal(other, measure->description, "name");
+    for (size_t i = json_array_size(olds); i-- > 0;) {
+        const json_t *old = json_array_get(olds, i);
+        bool has_name = are_equal(old, new, "name");
 
-        if (has_name || (!twin.description && value_at(other, "event") &&
-                         are_equal(other, measure->description, "event")))
-            twin = (struct stored_measure){record, other, measure->key, i};
-        if (has_name && i == measure->index)
+        if (has_name ||
+            (twin == SIZE_MAX && value_at(old, "event") && are_equal(old, new, "event")))
+            twin = i;
+        if (has_name && i == own_place)
             break;
     }
     return twin;
 }
 
-static void warn(json_t *warnings, char *text)
-{
-    json_array_append_new(warnings, text_json(text));
-    free(text);
-}
+#define WARN(warnings, ...) json_array_append_new(warnings, json_sprintf(__VA_ARGS__))
 
 static bool is_in_either(const json_t *old, const json_t *new, const char *flag)
 {
@@ -179,36 +164,37 @@ static void compare_descriptions(const json_t *old, const json_t *new, json_t *w
 
     if (old && (!are_equal(old, new, "encoding") ||
                 (value_at(old, "members") && !are_equal(old, new, "members"))))
-        warn(warnings,
-             xasprintf("%s is not encoded as before, so it may count something else.", name));
+        WARN(warnings, "%s is not encoded as before, so it may count something else.", name);
     if (old && !are_equal(old, new, "expression"))
-        warn(warnings, xasprintf("%s is not defined as before.", name));
+        WARN(warnings, "%s is not defined as before.", name);
     if (old && !are_equal(old, new, "cpus"))
-        warn(warnings, xasprintf("%s is not counted on the same CPUs as before.", name));
+        WARN(warnings, "%s is not counted on the same CPUs as before.", name);
     if (is_in_either(old, new, "estimated"))
-        warn(warnings, xasprintf("%s is an estimate, since it was multiplexed.", name));
+        WARN(warnings, "%s is an estimate, since it was multiplexed.", name);
     if (is_in_either(old, new, "partial"))
-        warn(warnings, xasprintf("%s counts on one kind of core only.", name));
+        WARN(warnings, "%s counts on one kind of core only.", name);
     if (is_in_either(old, new, "user_only"))
-        warn(warnings, xasprintf("%s counts user mode only.", name));
+        WARN(warnings, "%s counts user mode only.", name);
     if (text_at(new, "reason"))
-        warn(warnings, xasprintf("%s has no value: %s.", name, text_at(new, "reason")));
+        WARN(warnings, "%s has no value: %s.", name, text_at(new, "reason"));
 }
 
 static void compare_measures(const json_t *before, const json_t *after, bool are_events,
                              json_t *changes, json_t *warnings)
 {
     const char *list = are_events ? "events" : "formulas";
+    const char *values = are_events ? "counts" : "formulas";
+    const json_t *new;
+    size_t i;
 
-    for (size_t i = 0; i < json_array_size(value_at(after, list)); i++) {
-        struct stored_measure new = {after, json_array_get(value_at(after, list), i),
-                                     are_events ? "counts" : "formulas", i};
-        struct stored_measure old = find_twin(before, list, &new);
-        const char *name = text_at(new.description, "name");
+    json_array_foreach (value_at(after, list), i, new) {
+        size_t twin = find_twin(value_at(before, list), new, i);
 
         json_array_append_new(changes,
-                              change_json(name, are_events ? "event" : "formula", &old, &new));
-        compare_descriptions(old.description, new.description, warnings);
+                              change_json(new, are_events ? "event" : "formula",
+                                          values_of(before, values, twin), count_runs(before),
+                                          values_of(after, values, i), count_runs(after)));
+        compare_descriptions(json_array_get(value_at(before, list), twin), new, warnings);
     }
 }
 
@@ -235,18 +221,16 @@ static void compare_conditions(const json_t *before, const json_t *after, json_t
         AUTO_FREE char *old = json_dumps(value_at(before, (*condition)[0]), JSON_ENCODE_ANY);
 
         if (!are_equal(before, after, (*condition)[0]))
-            warn(warnings,
-                 xasprintf("%s differs: it was %s.", (*condition)[1], old ? old : "not recorded"));
+            WARN(warnings, "%s differs: it was %s.", (*condition)[1], old ? old : "not recorded");
     }
     if (has_failed(before) || has_failed(after))
-        warn(warnings, xasprintf("The command failed or was cut short %s.",
-                                 has_failed(after) ? "this time" : "before"));
+        WARN(warnings, "The command failed or was cut short %s.",
+             has_failed(after) ? "this time" : "before");
     if (is_in_either(before, after, "may_lack_threads"))
-        warn(warnings, xstrdup("Some threads may be missing from the counts."));
+        WARN(warnings, "Some threads may be missing from the counts.");
     if (count_runs(before) < MIN_RUNS || count_runs(after) < MIN_RUNS)
-        warn(warnings,
-             xasprintf("There is no verdict from %zu runs and %zu; each side needs -r %d or more.",
-                       count_runs(before), count_runs(after), MIN_RUNS));
+        WARN(warnings, "There is no verdict from %zu runs and %zu; each side needs -r %d or more.",
+             count_runs(before), count_runs(after), MIN_RUNS);
 }
 
 json_t *comparison_json(const char *path, const json_t *before, const json_t *after)
@@ -254,8 +238,9 @@ json_t *comparison_json(const char *path, const json_t *before, const json_t *af
     json_t *changes = json_array(), *warnings = json_array();
 
     compare_conditions(before, after, warnings);
-    json_array_append_new(changes, change_json("elapsed", "time", &(struct stored_measure){before},
-                                               &(struct stored_measure){after}));
+    json_array_append_new(changes,
+                          change_json(NULL, "time", values_of(before, NULL, 0), count_runs(before),
+                                      values_of(after, NULL, 0), count_runs(after)));
     compare_measures(before, after, true, changes, warnings);
     compare_measures(before, after, false, changes, warnings);
     return OBJECT({"file", text_json(path)}, {"runs_before", whole_json(count_runs(before))},

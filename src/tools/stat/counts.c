@@ -167,11 +167,12 @@ static struct count count_measure(const struct stat_span *span, const struct mea
     return (struct count){result};
 }
 
-static struct sheet take_sheet(struct experiment *experiment, uint64_t began, uint64_t length,
-                               uint64_t time)
+struct sheet take_sheet(struct experiment *experiment, uint64_t began, uint64_t ended)
 {
     struct sheet sheet = {
-        time, xcalloc(experiment->n_places * experiment->n_measures, sizeof(struct count))};
+        ended - experiment->command.began,
+        xcalloc(experiment->n_places * experiment->n_measures, sizeof(struct count))};
+    uint64_t length = began > 0 ? ended - began : sheet.time;
 
     ARRAY_FOREACH (place, experiment->places, experiment->n_places) {
         enum scope scope =
@@ -185,11 +186,8 @@ static struct sheet take_sheet(struct experiment *experiment, uint64_t began, ui
     return sheet;
 }
 
-struct sheet sheet_of_interval(struct experiment *experiment, uint64_t run_began, uint64_t began,
-                               uint64_t ended)
+void mark_interval(struct experiment *experiment)
 {
-    struct sheet sheet = take_sheet(experiment, began, ended - began, ended - run_began);
-
     ARRAY_FOREACH (event, experiment->plan->events.items, experiment->plan->events.count) {
         const struct series *series = series_of(experiment, *event);
         struct perf_reading *marks =
@@ -198,10 +196,4 @@ struct sheet sheet_of_interval(struct experiment *experiment, uint64_t run_began
         for (size_t i = 0; i < series->n_totals; i++)
             marks[i] = series->totals[i].tally.raw;
     }
-    return sheet;
-}
-
-struct sheet sheet_of_run(struct experiment *experiment, uint64_t elapsed)
-{
-    return take_sheet(experiment, 0, elapsed, elapsed);
 }

@@ -14,11 +14,9 @@
 #define FROM_STANDARD_NAMES "-e NAME"
 #define FROM_FORMULAS "-M"
 
-/* An event, a group or a standard name that -e lists. */
-struct stat_item {
-    char *text;
-    bool is_standard;
-    unsigned line; /* In FROM_EVENTS. */
+/* In FROM_EVENTS, each item of -e has a line, from here on. A standard name's line is empty. */
+enum {
+    FIRST_ITEM_LINE = 2
 };
 
 /* The sum of events, each times its own scale. The sum's scale turns it into its unit. */
@@ -58,13 +56,16 @@ struct count {
 struct sheet {
     uint64_t time; /* At its end, since the run began. */
     struct count *counts;
+    struct command_run run; /* Unless it is an interval's. */
 };
 
-struct stat_run {
-    struct command_run command;
-    struct sheet sheet;
+/* Those of the processes of -p, in ascending order. */
+struct threads {
+    pid_t *items;
+    size_t count;
 };
 
+/* It lives as long as the program, so its parts borrow freely from each other. */
 struct experiment {
     const struct stat_options *options;
     const struct host *host;
@@ -72,10 +73,11 @@ struct experiment {
     FILE *out;
     time_t time;
     bool has_reserved;
+    struct threads threads;
     bool may_lack_threads; /* The process started them faster than we could attach. */
 
-    struct stat_item *items;
-    size_t n_items;
+    struct strings items; /* The events, groups and standard names that -e lists. */
+    struct strings standard_names;
     struct config *config;
     const struct plan *plan;
     struct plan events_only; /* What the engine gets. */
@@ -88,7 +90,7 @@ struct experiment {
     struct map marks;       /* By each event's name, its readings when the interval began. */
     struct strings reasons; /* The figures borrow these. */
 
-    struct stat_run *runs;
+    struct sheet *runs;
     size_t n_runs;
     size_t n_summarized; /* The first so many runs. One that was cut short is unlike the others. */
     json_t *intervals;   /* For --json with -I. */
@@ -129,38 +131,30 @@ uint64_t probe_plan(const struct plan *plan, bool *ret_all);
 const struct plan_alternative *find_alternative(const struct plan *plan, const char *name);
 
 void experiment_add_measures(struct experiment *experiment);
-void measure_clear(struct measure *measure);
 bool is_clock(const struct plan_event *event);
 
 /* process.c */
 
-struct threads {
-    pid_t *items; /* In ascending order. */
-    size_t count;
-};
-
-/* Those of the processes of -p. It exits if one of these does not exist. */
-struct threads threads_list(const struct stat_options *options);
-bool threads_has_new(const struct threads *known, const struct stat_options *options);
-struct cpuset threads_affinity(const struct threads *threads);
-void threads_clear(struct threads *threads);
-size_t count_ended_processes(const struct stat_options *options);
+/* Lists the threads anew. It exits if a process does not exist. */
+void threads_find(struct experiment *experiment);
+bool threads_have_grown(const struct experiment *experiment);
+struct cpuset threads_affinity(const struct experiment *experiment);
+size_t count_ended_processes(const struct experiment *experiment);
 
 /* counts.c */
 
 struct series *series_of(const struct experiment *experiment, const struct plan_event *event);
 
-/* The counts since the last call, as of the engine's latest read. The times are the clock's. */
-struct sheet sheet_of_interval(struct experiment *experiment, uint64_t run_began, uint64_t began,
-                               uint64_t ended);
+/* As of the engine's latest read. The times are the clock's, and a start of 0 is the whole run. */
+struct sheet take_sheet(struct experiment *experiment, uint64_t began, uint64_t ended);
 
-/* Once the engine has finished. */
-struct sheet sheet_of_run(struct experiment *experiment, uint64_t elapsed);
+/* The next interval starts from the engine's latest read. */
+void mark_interval(struct experiment *experiment);
 
 /* run.c */
 
 /* Adds one run. The first warns of what cannot be counted. */
-const struct command_run *experiment_run(struct experiment *experiment);
+void experiment_run(struct experiment *experiment);
 
 /* summary.c */
 
@@ -173,14 +167,16 @@ struct summary {
     uint64_t running;
 };
 
-struct summary summarize(const long double *values, size_t count);
+/* It sorts the values. */
+struct summary summarize(long double *values, size_t count);
 struct summary summarize_elapsed(const struct experiment *experiment);
 
 /* Of one interval or, for NULL, of the runs. */
 struct summary summarize_measure(const struct experiment *experiment, const struct sheet *interval,
                                  const struct place *place, const struct measure *measure);
 
-/* The chance that two samples of one distribution differ as much, by the Mann-Whitney test. */
+/* The chance that two sorted samples of one distribution differ as much, by the Mann-Whitney test.
+ */
 double chance_of_difference(const long double *a, size_t n_a, const long double *b, size_t n_b);
 
 /* text.c, csv.c and json.c */
@@ -192,8 +188,8 @@ void csv_write(const struct experiment *experiment, const struct sheet *interval
 /* The number at the key, as the row's "kind" (time, event or formula) and "scale" have it shown. */
 struct cell value_cell(const json_t *row, const char *key);
 
-/* The median and the range. They are null if there is no value. */
-json_t *range_json(const struct summary *summary, bool is_count);
+/* Adds the median, the range and the spread, which are null if there is no value. */
+json_t *with_range(json_t *object, struct summary summary, bool is_count);
 
 json_t *interval_json(const struct experiment *experiment, const struct sheet *sheet);
 json_t *experiment_json(const struct experiment *experiment);

@@ -14,12 +14,13 @@ static json_t *duty_json(struct figure figure)
     return isnan(figure.value) ? json_null() : json_real(figure.duty);
 }
 
-json_t *range_json(const struct summary *summary, bool is_count)
+json_t *with_range(json_t *object, struct summary summary, bool is_count)
 {
-    return OBJECT({"median", value_json(summary->median.value, is_count)},
-                  {"min", value_json(summary->min, is_count)},
-                  {"max", value_json(summary->max, is_count)},
-                  {"spread", number_json(summary->spread)});
+    set_at(object, "median", value_json(summary.median.value, is_count));
+    set_at(object, "min", value_json(summary.min, is_count));
+    set_at(object, "max", value_json(summary.max, is_count));
+    set_at(object, "spread", number_json(summary.spread));
+    return object;
 }
 
 static json_t *opened_json(const struct measure *measure, const struct plan_event *event)
@@ -73,10 +74,10 @@ static json_t *summary_json(const struct experiment *experiment, const struct pl
     if (place == experiment->places)
         json_object_update_new(object,
                                is_event(measure) ? event_json(measure) : formula_json(measure));
-    json_object_update_new(object, range_json(&summary, is_event(measure)));
-    json_object_update_new(object, OBJECT({"duty", duty_json(median)},
-                                          {"estimated", json_boolean(is_estimate)},
-                                          {"reason", text_json(median.reason)}));
+    with_range(object, summary, is_event(measure));
+    set_at(object, "duty", duty_json(median));
+    set_at(object, "estimated", json_boolean(is_estimate));
+    set_at(object, "reason", text_json(median.reason));
     return object;
 }
 
@@ -133,21 +134,20 @@ json_t *experiment_json(const struct experiment *experiment)
     static const char *const modes[] = {
         [MODE_COMMAND] = "command", [MODE_PROCESS] = "process", [MODE_SYSTEM] = "system"};
     const struct stat_options *options = experiment->options;
-    struct summary elapsed = summarize_elapsed(experiment);
     json_t *record = command_record_json(&experiment->command, experiment->host, experiment->time,
                                          modes[options->mode], experiment->has_reserved);
     json_t *pids = json_array(), *runs = json_array();
 
     ARRAY_FOREACH (pid, options->pids, options->n_pids)
         json_array_append_new(pids, json_integer(*pid));
-    ARRAY_FOREACH (run, experiment->runs, experiment->n_runs)
-        json_array_append_new(runs,
-                              with_figures(command_run_json(&experiment->command, &run->command),
-                                           experiment, &run->sheet));
+    ARRAY_FOREACH (sheet, experiment->runs, experiment->n_runs)
+        json_array_append_new(
+            runs,
+            with_figures(command_run_json(&experiment->command, &sheet->run), experiment, sheet));
     json_object_update_new(
         with_figures(record, experiment, NULL),
         OBJECT({"runs", runs}, {"summarized", whole_json(experiment->n_summarized)},
-               {"elapsed", range_json(&elapsed, true)},
+               {"elapsed", with_range(json_object(), summarize_elapsed(experiment), true)},
                {"intervals", json_incref(experiment->intervals)}, {"pids", pids},
                {"may_lack_threads", json_boolean(experiment->may_lack_threads)},
                {"request", OBJECT({"events", strings_json(&options->events)},

@@ -13,31 +13,29 @@ bool is_clock(const struct plan_event *event)
            attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
-static struct measure *add_measure(struct experiment *experiment, struct measure measure)
+static void add_sum(struct measure *measure, struct stat_sum sum)
 {
-    *ARRAY_APPEND(experiment->measures, experiment->n_measures) = measure;
-    return &experiment->measures[experiment->n_measures - 1];
+    *ARRAY_APPEND(measure->sums, measure->n_sums) = sum;
 }
 
-static struct stat_sum *add_sum(struct measure *measure, double scale)
+static struct stat_sum sum_of_events(const struct plan_event *const *events, size_t count,
+                                     double scale)
 {
-    *ARRAY_APPEND(measure->sums, measure->n_sums) = (struct stat_sum){.scale = scale};
-    return &measure->sums[measure->n_sums - 1];
-}
+    struct stat_sum sum = {.scale = scale};
 
-static void add_member(struct stat_sum *sum, const struct plan_event *event, double scale)
-{
-    *ARRAY_APPEND(sum->members, sum->n_members) = (struct plan_member){event, scale};
+    ARRAY_FOREACH (event, events, count)
+        *ARRAY_APPEND(sum.members, sum.n_members) = (struct plan_member){*event, 1};
+    return sum;
 }
 
 /* Whole scales stay with the members, so the sum is exact. Others are divided by the smallest. */
-static void add_derived(struct measure *measure, const struct plan *plan, const char *name)
+static struct stat_sum sum_of_derived(const struct plan *plan, const char *name)
 {
     const struct plan_alternative *alternative = find_alternative(plan, name);
     const struct plan_derived *derived = plan_find_derived(plan, name);
     double min_scale = INFINITY;
     bool are_whole = true;
-    struct stat_sum *sum;
+    struct plan_member *members;
 
     if (!alternative)
         quit(EXIT_USAGE, "%s: %s", name,
@@ -49,9 +47,12 @@ static void add_derived(struct measure *measure, const struct plan *plan, const 
         if (member->scale != floor(member->scale))
             are_whole = false;
     }
-    sum = add_sum(measure, are_whole ? 0 : min_scale);
-    ARRAY_FOREACH (member, alternative->members, alternative->n_members)
-        add_member(sum, member->event, are_whole ? member->scale : member->scale / min_scale);
+    if (are_whole)
+        return (struct stat_sum){alternative->members, alternative->n_members};
+    members = array_copy(alternative->members, alternative->n_members, sizeof(*members));
+    ARRAY_FOREACH (member, members, alternative->n_members)
+        member->scale /= min_scale;
+    return (struct stat_sum){members, alternative->n_members, min_scale};
 }
 
 static void add_event(struct experiment *experiment, const struct plan_event *event)
@@ -62,22 +63,24 @@ static void add_event(struct experiment *experiment, const struct plan_event *ev
 
     if (!measure.unit && is_clock(event))
         measure.unit = "ns";
-    add_member(add_sum(&measure, encoding->scale), event, 1);
-    add_measure(experiment, measure);
+    add_sum(&measure, sum_of_events(&event, 1, encoding->scale));
+    *ARRAY_APPEND(experiment->measures, experiment->n_measures) = measure;
 }
 
-static void add_item(struct experiment *experiment, const struct stat_item *item)
+static void add_item(struct experiment *experiment, size_t index)
 {
     const struct plan *plan = experiment->plan;
     size_t n_before = experiment->n_measures;
+    struct measure standard = {experiment->items.items[index], .is_standard = true};
 
-    if (item->is_standard) {
-        add_derived(add_measure(experiment, (struct measure){item->text, .is_standard = true}),
-                    plan, item->text);
+    if (strings_has(&experiment->standard_names, standard.name)) {
+        add_sum(&standard, sum_of_derived(plan, standard.name));
+        *ARRAY_APPEND(experiment->measures, experiment->n_measures) = standard;
         return;
     }
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
-        if ((*event)->origin.line == item->line && text_equal((*event)->origin.file, FROM_EVENTS))
+        if ((*event)->origin.line == FIRST_ITEM_LINE + index &&
+            text_equal((*event)->origin.file, FROM_EVENTS))
             add_event(experiment, *event);
     if (experiment->n_measures == n_before)
         quit(EXIT_USAGE, "-e lacks an event, or has a comma too many");
@@ -85,22 +88,12 @@ static void add_item(struct experiment *experiment, const struct stat_item *item
 
 static void add_formula(struct experiment *experiment, const struct plan_formula *planned)
 {
-    struct measure *measure =
-        add_measure(experiment, (struct measure){planned->name, planned->unit});
+    struct measure measure = {planned->name, planned->unit, .formula = planned->formula};
 
-    ARRAY_FOREACH (node, planned->formula.nodes, planned->formula.n_nodes)
-        formula_append(&measure->formula, *node, NULL);
-    ARRAY_FOREACH (operand, planned->operands, planned->n_operands) {
-        struct stat_sum *sum;
-
-        if (operand->derived) {
-            add_derived(measure, experiment->plan, operand->derived);
-            continue;
-        }
-        sum = add_sum(measure, 0);
-        ARRAY_FOREACH (event, operand->events, operand->n_events)
-            add_member(sum, *event, 1);
-    }
+    ARRAY_FOREACH (operand, planned->operands, planned->n_operands)
+        add_sum(&measure, operand->derived ? sum_of_derived(experiment->plan, operand->derived)
+                                           : sum_of_events(operand->events, operand->n_events, 0));
+    *ARRAY_APPEND(experiment->measures, experiment->n_measures) = measure;
 }
 
 /* What a ratio calls the event, or NULL. */
@@ -145,24 +138,27 @@ static bool add_operand(const struct experiment *experiment, struct measure *rat
                         struct node *word)
 {
     ARRAY_FOREACH (measure, experiment->measures, experiment->n_measures) {
-        struct stat_sum *sum;
-
         if (!is_event(measure) ||
             !text_equal(operand_name(measure), text_after(word->word, "derived.")) ||
             (ratio->n_sums > 0 && !count_same_modes(event_of(ratio), event_of(measure))))
             continue;
         word->index = (unsigned) ratio->n_sums;
-        sum = add_sum(ratio, measure->is_standard ? measure->sums->scale : 0);
-        ARRAY_FOREACH (member, measure->sums->members, measure->sums->n_members)
-            add_member(sum, member->event, member->scale);
+        add_sum(ratio, (struct stat_sum){measure->sums->members, measure->sums->n_members,
+                                         measure->is_standard ? measure->sums->scale : 0});
         return true;
     }
     return false;
 }
 
+static void ratio_clear(struct measure *ratio)
+{
+    free(ratio->sums);
+    formula_clear(&ratio->formula);
+}
+
 static void add_ratio(struct experiment *experiment, const char *name, const char *definition)
 {
-    AUTO(measure_clear) struct measure ratio = {name};
+    AUTO(ratio_clear) struct measure ratio = {name};
 
     ARRAY_FOREACH (other, experiment->measures, experiment->n_measures)
         if (!is_event(other) && strcmp(other->name, name) == 0)
@@ -172,7 +168,7 @@ static void add_ratio(struct experiment *experiment, const char *name, const cha
     ARRAY_FOREACH (node, ratio.formula.nodes, ratio.formula.n_nodes)
         if (node->kind == NODE_WORD && !add_operand(experiment, &ratio, node))
             return;
-    add_measure(experiment, ratio);
+    *ARRAY_APPEND(experiment->measures, experiment->n_measures) = ratio;
     ratio = (struct measure){0};
 }
 
@@ -180,8 +176,8 @@ void experiment_add_measures(struct experiment *experiment)
 {
     const struct plan *plan = experiment->plan;
 
-    ARRAY_FOREACH (item, experiment->items, experiment->n_items)
-        add_item(experiment, item);
+    for (size_t i = 0; i < experiment->items.count; i++)
+        add_item(experiment, i);
 
     /* The plan's other events are there for the formulas. */
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
@@ -195,12 +191,4 @@ void experiment_add_measures(struct experiment *experiment)
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count)
         if (entry->groups[0] == '\0')
             add_ratio(experiment, entry->name, entry->definition);
-}
-
-void measure_clear(struct measure *measure)
-{
-    ARRAY_FOREACH (sum, measure->sums, measure->n_sums)
-        free(sum->members);
-    free(measure->sums);
-    formula_clear(&measure->formula);
 }

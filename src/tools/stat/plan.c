@@ -127,8 +127,7 @@ static bool means_standard_name(const struct experiment *experiment, const char 
     return !is_spelling;
 }
 
-static bool add_if_it_opens(const struct experiment *experiment, const char *text,
-                            struct strings *texts)
+static bool add_if_it_opens(struct experiment *experiment, const char *text)
 {
     AUTO_FREE char *why = NULL;
     AUTO_FREE char *lines =
@@ -139,32 +138,32 @@ static bool add_if_it_opens(const struct experiment *experiment, const char *tex
     if (plan)
         probe_plan(plan, &opens);
     if (opens)
-        strings_take(texts, xstrdup(text));
+        strings_take(&experiment->items, xstrdup(text));
     plan_free(plan);
     return opens;
 }
 
-static void add_default_events(const struct experiment *experiment, struct strings *texts)
+static void add_default_events(struct experiment *experiment)
 {
     const struct host *host = experiment->host;
     bool is_system_wide = experiment->options->mode == MODE_SYSTEM;
 
     /* If even the clock will not open, the run says why. */
-    strings_take(texts, xstrdup(is_system_wide ? "cpu-clock" : "task-clock"));
-    add_if_it_opens(experiment, "context-switches", texts);
-    add_if_it_opens(experiment, "cpu-migrations", texts);
-    add_if_it_opens(experiment, "page-faults", texts);
-    if (!add_if_it_opens(experiment, "{cycles,instructions}", texts) && !host->has_core_pmu &&
+    strings_take(&experiment->items, xstrdup(is_system_wide ? "cpu-clock" : "task-clock"));
+    add_if_it_opens(experiment, "context-switches");
+    add_if_it_opens(experiment, "cpu-migrations");
+    add_if_it_opens(experiment, "page-faults");
+    if (!add_if_it_opens(experiment, "{cycles,instructions}") && !host->has_core_pmu &&
         !experiment->options->separator)
         say("there is no IPC, since %s", NO_HARDWARE_PMU);
-    add_if_it_opens(experiment, "{branches,branch-misses}", texts);
+    add_if_it_opens(experiment, "{branches,branch-misses}");
 
     /* Beside the watchdog, a third pair would make all three take turns. */
     if (!host->has_watchdog)
-        add_if_it_opens(experiment, "{cache-references,cache-misses}", texts);
+        add_if_it_opens(experiment, "{cache-references,cache-misses}");
     if (is_system_wide) {
-        add_if_it_opens(experiment, "memory_bytes", texts);
-        add_if_it_opens(experiment, "joules", texts);
+        add_if_it_opens(experiment, "memory_bytes");
+        add_if_it_opens(experiment, "joules");
     }
 }
 
@@ -262,24 +261,20 @@ static struct config_section *add_sections(struct config *config, const char *fi
 }
 
 /* As in perf, each event of -e has a counter of its own. Those come last, so nothing joins them. */
-static void add_items(struct experiment *experiment, const struct strings *texts,
-                      struct diags *diags)
+static void add_items(struct experiment *experiment, struct diags *diags)
 {
     AUTO_FREE char *standard = xstrdup("[dynamic]\n");
     AUTO_FREE char *events = xstrdup("[dynamic]\n");
     struct config_section *section;
-    unsigned n_lines = 1;
 
-    ARRAY_FOREACH (text, texts->items, texts->count) {
-        struct stat_item item = {xstrdup(*text), means_standard_name(experiment, *text)};
+    ARRAY_FOREACH (item, experiment->items.items, experiment->items.count) {
+        bool is_standard = means_standard_name(experiment, *item);
 
-        if (item.is_standard) {
-            add_standard_lines(experiment, *text, &standard);
-        } else {
-            text_append(&events, "", "%s\n", *text);
-            item.line = ++n_lines;
+        if (is_standard) {
+            add_standard_lines(experiment, *item, &standard);
+            strings_find_or_add(&experiment->standard_names, *item);
         }
-        *ARRAY_APPEND(experiment->items, experiment->n_items) = item;
+        text_append(&events, "", "%s\n", is_standard ? "" : *item);
     }
     add_sections(experiment->config, FROM_STANDARD_NAMES, standard, diags);
     section = add_sections(experiment->config, FROM_EVENTS, events, diags);
@@ -324,13 +319,13 @@ static void check_formula(const struct experiment *experiment, const struct plan
         say("%s: %s", formula->name, formula->reason);
 }
 
-static void tell_remarks(const struct stat_item *item, const struct diags *diags)
+static void tell_remarks(const struct strings *items, const struct diags *diags)
 {
     ARRAY_FOREACH (diag, diags->items, diags->count) {
-        if (!text_equal(diag->origin.file, FROM_EVENTS) || diag->origin.line != item->line)
+        if (!text_equal(diag->origin.file, FROM_EVENTS) || diag->origin.line < FIRST_ITEM_LINE)
             continue;
         if (diag->severity == DIAG_NOTE)
-            say("%s: %s", item->text, diag->text);
+            say("%s: %s", items->items[diag->origin.line - FIRST_ITEM_LINE], diag->text);
         if (diag->severity == DIAG_WARNING)
             say("%s", diag->text);
     }
@@ -340,23 +335,19 @@ void experiment_plan(struct experiment *experiment)
 {
     const struct stat_options *options = experiment->options;
     struct plan_options plan_options = plan_options_of(experiment);
-    AUTO(strings_clear) struct strings texts = {0};
     AUTO(diags_clear) struct diags diags = {0};
     bool has_formulas = options->formulas.count > 0;
     const struct plan *plan;
 
     ARRAY_FOREACH (list, options->events.items, options->events.count)
-        split_events(*list, &texts);
-    if (texts.count == 0 && !has_formulas)
-        add_default_events(experiment, &texts);
+        split_events(*list, &experiment->items);
+    if (experiment->items.count == 0 && !has_formulas)
+        add_default_events(experiment);
     experiment->config =
         has_formulas ? configure_formulas(experiment) : config_parse("", "", 0, &diags);
-    add_items(experiment, &texts, &diags);
+    add_items(experiment, &diags);
 
-    plan_options.is_events_only = !has_formulas;
-    ARRAY_FOREACH (item, experiment->items, experiment->n_items)
-        if (item->is_standard)
-            plan_options.is_events_only = false;
+    plan_options.is_events_only = !has_formulas && experiment->standard_names.count == 0;
     plan = experiment->plan =
         plan_build(experiment->config, experiment->host, &plan_options, &diags);
     experiment->events_only = only_events_of(plan);
@@ -368,6 +359,5 @@ void experiment_plan(struct experiment *experiment)
             check_formula(experiment, *formula);
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
         check_event(*event, options->mode == MODE_SYSTEM);
-    ARRAY_FOREACH (item, experiment->items, experiment->n_items)
-        tell_remarks(item, &diags);
+    tell_remarks(&experiment->items, &diags);
 }

@@ -2,65 +2,47 @@
 /* The running processes of -p, and their threads. */
 #include "tools/stat/experiment.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int compare_pids(const void *a, const void *b)
-{
-    return COMPARE(*(const pid_t *) a, *(const pid_t *) b);
-}
-
-static int add_threads(pid_t pid, struct threads *threads)
-{
-    AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-    DIR *directory = opendir(path);
-    uint64_t number;
-
-    if (!directory)
-        return -errno;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        if (parse_u64(entry->d_name, &number) == 0)
-            *ARRAY_APPEND(threads->items, threads->count) = (pid_t) number;
-    closedir(directory);
-    return 0;
-}
+#include "base/keyed.h"
 
 /* Two of the ids may be of one process, whose threads must count only once. */
-static struct threads list_all(const struct stat_options *options, bool must_exist)
+static struct threads list_threads(const struct experiment *experiment, bool must_exist)
 {
     struct threads threads = {0};
-    size_t n_kept = 0;
 
-    ARRAY_FOREACH (pid, options->pids, options->n_pids) {
-        int r = add_threads(*pid, &threads);
+    ARRAY_FOREACH (pid, experiment->options->pids, experiment->options->n_pids) {
+        AUTO(strings_clear) struct strings names = {0};
+        int r = sysroot_list(experiment->host->root, &names, "/proc/%d/task", *pid);
 
         if (r < 0 && must_exist)
             quit(EXIT_FAILURE, "cannot count process %d: %s", *pid,
                  strerror(r == -ENOENT ? ESRCH : -r));
+        ARRAY_FOREACH (name, names.items, names.count)
+            keyed_add(&threads.items, &threads.count, sizeof(pid_t),
+                      (pid_t) strtol(*name, NULL, 10));
     }
-    array_sort(threads.items, threads.count, sizeof(pid_t), compare_pids);
-    ARRAY_FOREACH (thread, threads.items, threads.count)
-        if (n_kept == 0 || *thread != threads.items[n_kept - 1])
-            threads.items[n_kept++] = *thread;
-    threads.count = n_kept;
     return threads;
 }
 
-struct threads threads_list(const struct stat_options *options)
+void threads_find(struct experiment *experiment)
 {
-    return list_all(options, true);
+    free(experiment->threads.items);
+    experiment->threads = list_threads(experiment, true);
 }
 
-bool threads_has_new(const struct threads *known, const struct stat_options *options)
+bool threads_have_grown(const struct experiment *experiment)
 {
-    AUTO(threads_clear) struct threads now = list_all(options, false);
+    struct threads now = list_threads(experiment, false), known = experiment->threads;
+    bool has_new = false;
 
     ARRAY_FOREACH (thread, now.items, now.count)
-        if (!array_search(thread, known->items, known->count, sizeof(pid_t), compare_pids))
-            return true;
-    return false;
+        if (!keyed_find(known.items, known.count, sizeof(pid_t), *thread))
+            has_new = true;
+    free(now.items);
+    return has_new;
 }
 
 /* What follows the key in the thread's status, or NULL. */
@@ -77,11 +59,11 @@ static char *read_status(pid_t thread, const char *key)
     return xstrndup(found, strcspn(found, "\n"));
 }
 
-struct cpuset threads_affinity(const struct threads *threads)
+struct cpuset threads_affinity(const struct experiment *experiment)
 {
     struct cpuset all = {0};
 
-    ARRAY_FOREACH (thread, threads->items, threads->count) {
+    ARRAY_FOREACH (thread, experiment->threads.items, experiment->threads.count) {
         AUTO_FREE char *list = read_status(*thread, "\nCpus_allowed_list:\t");
         AUTO(cpuset_clear) struct cpuset cpus = {0};
 
@@ -91,18 +73,12 @@ struct cpuset threads_affinity(const struct threads *threads)
     return all;
 }
 
-void threads_clear(struct threads *threads)
-{
-    free_pointer(&threads->items);
-    threads->count = 0;
-}
-
 /* A process's first thread is a zombie from its own end until all the others have gone too. */
-size_t count_ended_processes(const struct stat_options *options)
+size_t count_ended_processes(const struct experiment *experiment)
 {
     size_t count = 0;
 
-    ARRAY_FOREACH (pid, options->pids, options->n_pids) {
+    ARRAY_FOREACH (pid, experiment->options->pids, experiment->options->n_pids) {
         AUTO_FREE char *state = read_status(*pid, "\nState:\t");
         AUTO_FREE char *n_threads = read_status(*pid, "\nThreads:\t");
 

@@ -67,18 +67,17 @@ static void open_engine(struct experiment *experiment, struct engine_options opt
  * A thread that starts meanwhile inherits its creator's counters only if those were open by then.
  * Nothing tells whether they were, so we start again until no thread has come.
  */
-static void attach(struct experiment *experiment, struct threads *threads)
+static void attach(struct experiment *experiment)
 {
     for (unsigned n_tries = 1;; n_tries++) {
-        *threads = threads_list(experiment->options);
+        threads_find(experiment);
         open_engine(experiment, (struct engine_options){.task = experiment->options->pids[0],
-                                                        .threads = threads->items,
-                                                        .n_threads = threads->count});
-        experiment->may_lack_threads = threads_has_new(threads, experiment->options);
+                                                        .threads = experiment->threads.items,
+                                                        .n_threads = experiment->threads.count});
+        experiment->may_lack_threads = threads_have_grown(experiment);
         if (!experiment->may_lack_threads || n_tries == MAX_ATTACH_TRIES)
             return;
         engine_free(take_pointer(&experiment->engine));
-        threads_clear(threads);
     }
 }
 
@@ -98,15 +97,15 @@ static void note_modes(const struct experiment *experiment, struct measure *meas
 }
 
 /* A command's counters start at its exec, and any others when they are unpaused. */
-static void start_counting(struct experiment *experiment, struct threads *threads)
+static void start_counting(struct experiment *experiment)
 {
     if (experiment->options->mode == MODE_PROCESS)
-        attach(experiment, threads);
+        attach(experiment);
     else if (experiment->options->mode == MODE_COMMAND)
         open_engine(experiment, (struct engine_options){.task = experiment->command.child.pid});
     else
         open_engine(experiment, (struct engine_options){0});
-    if (experiment->n_runs == 1)
+    if (experiment->n_runs == 0)
         warn_of_losses(experiment);
     ARRAY_FOREACH (measure, experiment->measures, experiment->n_measures)
         note_modes(experiment, measure);
@@ -114,10 +113,9 @@ static void start_counting(struct experiment *experiment, struct threads *thread
     engine_pause(experiment->engine, &(struct cpuset){0}, NEVER);
 }
 
-static void report_interval(struct experiment *experiment, uint64_t run_began, uint64_t began,
-                            uint64_t ended)
+static void report_interval(struct experiment *experiment, uint64_t began, uint64_t ended)
 {
-    struct sheet sheet = sheet_of_interval(experiment, run_began, began, ended);
+    struct sheet sheet = take_sheet(experiment, began, ended);
 
     if (experiment->options->as_json)
         json_array_append_new(experiment->intervals, interval_json(experiment, &sheet));
@@ -126,6 +124,7 @@ static void report_interval(struct experiment *experiment, uint64_t run_began, u
     else
         text_write(experiment, &sheet);
     free(sheet.counts);
+    mark_interval(experiment);
 }
 
 /* Without a command, a run ends with a signal, or with the processes of -p. */
@@ -136,12 +135,13 @@ static bool await_end(struct experiment *experiment, uint64_t deadline)
     if (experiment->options->mode != MODE_PROCESS)
         return signals_await(deadline);
     return signals_await(MIN(deadline, clock_now() + PROCESS_POLL)) ||
-           count_ended_processes(experiment->options) == experiment->options->n_pids;
+           count_ended_processes(experiment) == experiment->options->n_pids;
 }
 
 /* Returns the start of the last interval. A late report does not delay the later intervals. */
-static uint64_t follow(struct experiment *experiment, uint64_t run_began)
+static uint64_t follow(struct experiment *experiment)
 {
+    const uint64_t run_began = experiment->command.began;
     uint64_t interval = experiment->options->interval, began = run_began;
 
     for (;;) {
@@ -156,38 +156,32 @@ static uint64_t follow(struct experiment *experiment, uint64_t run_began)
         engine_want_all(experiment->engine,
                         experiment->options->mode == MODE_SYSTEM ? SCOPE_CPU : SCOPE_TASK);
         engine_read(experiment->engine);
-        report_interval(experiment, run_began, began, now);
+        report_interval(experiment, began, now);
         began = now;
     }
 }
 
-const struct command_run *experiment_run(struct experiment *experiment)
+void experiment_run(struct experiment *experiment)
 {
-    struct stat_run *run = ARRAY_APPEND(experiment->runs, experiment->n_runs);
-    AUTO(threads_clear) struct threads threads = {0};
     struct command *command = &experiment->command;
-    uint64_t run_began, began, ended;
+    uint64_t began, ended;
+    struct sheet sheet;
 
-    getloadavg(run->command.load, ARRAY_SIZE(run->command.load));
-    if (command->argv[0])
-        command_fork(command);
-    start_counting(experiment, &threads);
-    run_began = clock_now();
-    if (command->argv[0])
-        command_start(command);
-    began = follow(experiment, run_began);
-    ended = clock_now();
+    command_fork(command);
+    start_counting(experiment);
+    command_start(command);
+    began = follow(experiment);
+    command_end(command);
+    ended = command->began + command->run.elapsed;
 
     engine_pause(experiment->engine, &whole_machine, NEVER);
     engine_finish(experiment->engine);
     if (experiment->options->interval > 0)
-        report_interval(experiment, run_began, began, ended);
-    run->sheet = sheet_of_run(experiment, ended - run_began);
+        report_interval(experiment, began, ended);
+    if (experiment->options->n_runs > 1 && count_ended_processes(experiment) > 0)
+        command->run.was_interrupted = true;
+    sheet = take_sheet(experiment, 0, ended);
+    sheet.run = command->run;
+    *ARRAY_APPEND(experiment->runs, experiment->n_runs) = sheet;
     engine_free(take_pointer(&experiment->engine));
-    run->command.elapsed = ended - run_began;
-    run->command.status = command->child.status;
-    run->command.was_interrupted =
-        command_was_interrupted(command) ||
-        (experiment->options->n_runs > 1 && count_ended_processes(experiment->options) > 0);
-    return &run->command;
 }

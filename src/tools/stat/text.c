@@ -87,8 +87,7 @@ static void add_rows(json_t *rows, const struct experiment *experiment,
             {"reason", text_json(summary.median.reason)});
         if (measure->is_partial)
             json_object_set_new(row, "partial_on", cpus_json(&event_of(measure)->group->cpus));
-        json_object_update_new(row, range_json(&summary, is_event(measure)));
-        json_array_append_new(rows, row);
+        json_array_append_new(rows, with_range(row, summary, is_event(measure)));
     }
 }
 
@@ -96,7 +95,6 @@ static void add_rows(json_t *rows, const struct experiment *experiment,
 static json_t *rows_json(const struct experiment *experiment, const struct sheet *interval)
 {
     json_t *rows = json_array(), *last;
-    struct summary elapsed;
 
     ARRAY_FOREACH (measure, experiment->measures, experiment->n_measures) {
         if (!interval && !is_event(measure) && measure != experiment->measures &&
@@ -106,10 +104,8 @@ static json_t *rows_json(const struct experiment *experiment, const struct sheet
     }
     if (interval)
         return rows;
-    elapsed = summarize_elapsed(experiment);
     last = OBJECT({"title", text_json("seconds elapsed")}, {"kind", text_json("time")});
-    json_object_update_new(last, range_json(&elapsed, true));
-    json_array_append_new(rows, last);
+    json_array_append_new(rows, with_range(last, summarize_elapsed(experiment), true));
     return rows;
 }
 
@@ -147,7 +143,7 @@ static void show_title(struct printer *printer, const struct experiment *experim
         text_append(&title, " ", "%s", *word);
     if (experiment->n_summarized > 1)
         text_append(&title, " ", "(the median of %zu runs)", experiment->n_summarized);
-    if (experiment->runs[experiment->n_runs - 1].command.was_interrupted)
+    if (experiment->command.run.was_interrupted)
         text_append(&title, " ", "(%s)",
                     experiment->n_runs > 1 ? "one more was cut short" : "cut short");
     if (experiment->may_lack_threads)
