@@ -73,6 +73,11 @@ random_fleets() {
     pair "${steps[@]}"
     same "$(each "$WHO, .elapsed, .node.joules")" "true 3 b 3 300"
 
+    pair "${steps[@]}" 'archive a 0 120' 'archive b 0 120'
+    same "$(each '.running, .may_resume')" "false true"
+    holds "$(report 1)" "Counts whole so far: its steps have ended, but more may follow"
+    pair "${steps[@]}" "life b ${SLURM}1 200 201 10 child=step_0" "life b ${SLURM}1 205 206 20 child=step_1"
+    same "$(each "$WHO")" "true 3 b | true 30 b"
     pair "${steps[@]}" 'archive a 0 120'
     same "$(each "$WHO, .unseen_nodes")" "null 3 b 1"
 
@@ -84,6 +89,8 @@ random_fleets() {
 @test "a path that is used again is another job, which inherits no gap" {
     pair 'life a /condor/slot1 70 71 1000' 'life a /condor/slot1 72 73 50'
     same "$(each ".kind, $WHO")" "null true 1000 a | null true 50 a"
+    pair 'life a /condor/slot1 70 72.004 1000' 'life a /condor/slot1 72 73 50' # As heard without BPF.
+    same "$(each "$WHO")" "true 1000 a | true 50 a"
     pair 'life a /system.slice/x.service -2000 70 207' 'life a /system.slice/x.service 71 130 5'
     same "$(each '.complete, .gaps')" "false late | true "
     perfevent top --json -a "$logs/a" -S +50 -s 1 >"$dir/top"
@@ -94,7 +101,7 @@ random_fleets() {
     pair "life a ${SLURM}1001 70 90 1 child=step_batch" 'life b /user.slice/user-1001.slice 60 100 2' \
         'life a /user.slice/user-1001.slice 65 100 4'
     same "$(each ".kind, .attempt, $WHO" 1001)" "users 1 true 2 b | users 1 true 4 a | slurm 1 true 1 a"
-    same "$(perfevent job -a "$logs" 1001 | cut -c 1-8 | xargs -d '\n' | tr -s ' ')" "Job uid 1001 uid 1001 1001 "
+    same "$(perfevent job -a "$logs" 1001 | cut -c 1-14 | paste -sd '|' | tr -s ' ')" "Job |uid 1001 on b |uid 1001 on a |1001 "
 }
 
 @test "jobs that the samples cannot tell apart are never called complete" {
@@ -155,6 +162,14 @@ random_fleets() {
     same "$(each "$WHO")" "true 2000 a+b"
     story 'node a machine=clone' 'node b machine=clone' 'archive a 0 600 host=x' 'archive b 7 607 host=x' "${ON_BOTH[@]}"
     same "$(each "$WHO")" "true 2000 x+x"
+    holds "$(dump_archive -e "$logs/x/1-0")" '"machineid":"clone"'
+
+    # After a restart, only the machine id and the name together tell that it is the same node.
+    restarted=('agent a -1000 130' 'agent a 130 inf' 'archive a 0 120' 'archive b 0 600' "life b ${SLURM}1 300 310 5")
+    pair "${restarted[@]}" 'archive a 180 600 host=a.cluster'
+    same "$(each "$WHO")" "true 5 b"
+    pair "${restarted[@]}" 'archive a 180 600 host=c'
+    same "$(each "$WHO")" "null 5 b"
 }
 
 @test "a metric in a record of its own moves no other's time" {
@@ -213,6 +228,24 @@ random_fleets() {
     same "$(each '.path, .complete')" "/early true | /last true"
     holds "$(said)" "lacks its volume 1; some jobs may be missing"
     holds "$(perfevent job --json -a "$logs/a/split.meta" 2>/dev/null | jq -r '.warnings[]')" "lacks its volume 1"
+    run perfevent top -a "$logs/a/split"
+    same "$status ${lines[-1]}" "1 pcp perfevent: the archive $logs/a/split lacks its volume 1"
+    rm "$logs"/a/split.[2-9].xz
+    same "$(each .path)" /early
+    holds "$(said)" "lacks its volume 1"
+
+    story 'node a' 'archive a 0 3000' 'life a /lost 1100 1110 2'
+    pmlogextract -v 30 "$logs/a/1-0" "$logs/a/split" 2>/dev/null
+    rm "$logs"/a/1-0.*
+    gzip "$logs/a/split.1"
+    truncate -s 40 "$logs/a/split.1.gz"
+    same "$(each .path)" ""
+    holds "$(said)" "some jobs may be missing"
+}
+
+@test "an agent that dies is not taken for one with no jobs" {
+    story 'node a' 'agent a -1000 100' 'archive a 0 180' 'life a /x 10 500 1'
+    holds "$(perfevent top -a "$logs/a" | tail -n 1)" "the agent is not answering"
 }
 
 @test "a folder that cannot be read is passed over, and only a host's casts doubt" {

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/pcp_options.h"
+#include "client/archives.h"
 #include "render/screen.h"
 
 struct display {
@@ -66,6 +67,18 @@ static void follow(struct top *top, const struct display *display)
         quit(EXIT_FAILURE, "%s", why);
 }
 
+/* PCP passes over a lost volume without a word. */
+static void check_archives(const char *list)
+{
+    AUTO(strings_clear) struct strings places = strings_split(list, ",");
+    static struct archives archives; /* It lasts as long as the program. */
+
+    archives_find(&places, &archives, NULL);
+    ARRAY_FOREACH (archive, archives.items, archives.count)
+        if (archive->fault)
+            quit(EXIT_FAILURE, "%s", archive->fault);
+}
+
 static void watch(struct top *top, const struct display *display)
 {
     top_start(top);
@@ -81,6 +94,7 @@ static void watch(struct top *top, const struct display *display)
         top_write_text(top, INT_MAX);
     if (top->reader.damage)
         quit(EXIT_FAILURE, "the archive is cut off or damaged: %s", top->reader.damage);
+    check_archives(top->reader.archive);
     if (!top->interval && top->reader.archive)
         quit(EXIT_FAILURE, "the archive has fewer than two samples of these metrics");
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "client/archives.h"
 
+#include <arpa/inet.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -69,6 +70,23 @@ static glob_t list_files(const char *archive)
     return files;
 }
 
+/* The volume that the index's last entry is in, or 0. Version 3 has wider entries than 2. */
+static unsigned long last_volume(const char *archive)
+{
+    AUTO_FREE char *path = xasprintf("%s.index", archive);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    off_t size = lseek(fd, 0, SEEK_END), entry;
+    uint32_t label[2], volume; /* The label's length, and a word that ends with the version. */
+
+    if (pread(fd, label, sizeof(label), 0) != sizeof(label))
+        return 0;
+    entry = (ntohl(label[1]) & 0xff) == 2 ? 20 : 32;
+    if (size <= ntohl(label[0]) || (size - ntohl(label[0])) % entry != 0 ||
+        pread(fd, &volume, sizeof(volume), size - (entry == 20 ? 12 : 20)) != sizeof(volume))
+        return 0;
+    return ntohl(volume);
+}
+
 /* PCP passes over a volume that it cannot open without a word. */
 static void check_volumes(struct archive *archive)
 {
@@ -94,6 +112,8 @@ static void check_volumes(struct archive *archive)
             archive->fault = xasprintf("%s is cut off", *file);
         next = volume + 1;
     }
+    if (!archive->fault && next > 0 && last_volume(archive->path) >= next)
+        archive->fault = xasprintf("the archive %s lacks its volume %lu", archive->path, next);
 }
 
 static const struct archive *add_archive(struct archives *archives, const char *path)

@@ -85,6 +85,19 @@ static struct attempt *add_attempt(struct attempts *attempts)
     return attempt;
 }
 
+/* A path has one cgroup at a time, though without BPF the agent hears of its removal late. */
+static bool overlaps(const struct attempt *attempt, const struct job_life *life)
+{
+    for (size_t i = attempt->n_lives; i-- > 0;) {
+        const struct job_life *other = attempt->lives[i];
+
+        if (other->record.to >= life->record.from &&
+            (other->node != life->node || strcmp(other->path, life->path) != 0))
+            return true;
+    }
+    return false;
+}
+
 /* Lives that stand for the whole job on their nodes are one attempt if they overlap. */
 static void join_whole_lives(struct attempts *attempts, struct job_life **lives, size_t count)
 {
@@ -93,7 +106,7 @@ static void join_whole_lives(struct attempts *attempts, struct job_life **lives,
     ARRAY_FOREACH (life, lives, count) {
         if (is_one_step(*life))
             continue;
-        if (!last || !kind_spans_nodes((*life)->kind) || (*life)->record.from > last->record.to)
+        if (!last || !kind_spans_nodes((*life)->kind) || !overlaps(last, *life))
             last = add_attempt(attempts);
         add_life(last, *life);
     }
@@ -106,12 +119,12 @@ static double distance(const struct attempt *attempt, const struct job_life *lif
            fmin(attempt->record.to, life->record.to);
 }
 
-/* Step numbers do not repeat within an attempt, and a node cannot have one step twice. */
+/* A step that comes to a node again is of the next attempt. */
 static bool has_step(const struct attempt *attempt, const struct job_life *life)
 {
-    for (size_t i = attempt->n_lives; i-- > 0;)
-        if (attempt->lives[i]->node == life->node)
-            return attempt->lives[i]->first_step == life->first_step;
+    ARRAY_FOREACH (other, attempt->lives, attempt->n_lives)
+        if ((*other)->node == life->node && (*other)->first_step == life->first_step)
+            return true;
     return false;
 }
 
@@ -205,7 +218,7 @@ static void note_unwatched(struct attempt *attempt, const struct job_node *node)
     attempt->record.doubts |= 1U << DOUBT_UNWATCHED;
 }
 
-/* Nothing then marks its end, and one more step may have followed. */
+/* Such an attempt has no life that lasts to its end, so one more step may always follow. */
 static bool has_only_steps(const struct attempt *attempt)
 {
     ARRAY_FOREACH (life, attempt->lives, attempt->n_lives)
@@ -221,6 +234,7 @@ static void find_unwatched_nodes(const struct ledger *ledger, struct attempt *at
     /* Nodes take their samples at different moments, so some have yet to take the latest. */
     double latest = ledger->last_time - 2 * attempt->lives[0]->node->interval;
 
+    attempt->may_resume = has_only_steps(attempt) && to + USUAL_PAUSE > ledger->last_time;
     if (attempt->record.is_running)
         to = fmax(from, fmin(to, latest));
     else if (has_only_steps(attempt))
@@ -244,7 +258,8 @@ static bool has_unknown_step(const struct attempt *attempt)
     return false;
 }
 
-/* Two attempts that follow each other closely may be two steps of one, unless both say not. */
+/* Two attempts that follow each other closely may be two steps of one, if their steps are unknown.
+ */
 static void doubt_split(struct attempt *earlier, struct attempt *later)
 {
     if (later->record.from < earlier->record.to + USUAL_PAUSE &&
@@ -320,9 +335,10 @@ json_t *attempt_json(const struct attempt *attempt, bool has_details)
         }
         json_array_append_new(nodes, node);
     }
-    json_object_update_new(object,
-                           OBJECT({"attempt", whole_json(attempt->number)}, {"nodes", nodes},
-                                  {"unseen_nodes", whole_json(attempt->n_unwatched)}));
+    json_object_update_new(object, OBJECT({"attempt", whole_json(attempt->number)},
+                                          {"may_resume", json_boolean(attempt->may_resume)},
+                                          {"nodes", nodes},
+                                          {"unseen_nodes", whole_json(attempt->n_unwatched)}));
     return object;
 }
 

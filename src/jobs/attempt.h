@@ -11,6 +11,7 @@ struct attempt {
     size_t n_lives;
     size_t n_nodes;
     struct job_record record;
+    bool may_resume;    /* The samples end so soon after its last step that another may follow. */
     size_t n_unwatched; /* Nodes on which it may have run unseen. */
     const char *first_unwatched;
 };

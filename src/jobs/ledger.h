@@ -29,7 +29,7 @@ enum node_track {
     N_NODE_TRACKS,
 };
 
-/* What a Slurm job's cgroup was made for. A number from 0 is that step, and no more of the job. */
+/* What a Slurm job's cgroup was made for. A number from 0 means just for that step. */
 enum {
     STEP_UNKNOWN = -3,
     STEP_BATCH = -2,

@@ -210,7 +210,7 @@ void life_take_facts(struct job_life *life, const struct sighting *sighting)
     life->ran_until = fmin(has_run ? sighting->time : life->ran_until, life->record.to);
 }
 
-/* A sample from then has the counts of an earlier agent, or of the path's previous life. */
+/* A sample from before its start has an earlier agent's counts, or an earlier life's. */
 static bool is_before_start(const struct job_life *life, double time)
 {
     return time < life->agent || time < life->record.facts[FIELD_STARTED];

@@ -17,10 +17,12 @@ enum likeness {
     SAME_AGENT_AND_NAME,
 };
 
-/* As node7 and node7.cluster do. */
-static bool share_first_label(const char *a, const char *b)
+/* As node7 and node7.cluster are. */
+static bool are_named_alike(const char *a, const char *b)
 {
-    return strcspn(a, ".") == strcspn(b, ".") && strncmp(a, b, strcspn(a, ".")) == 0;
+    const char *rest = strlen(a) < strlen(b) ? text_after(b, a) : text_after(a, b);
+
+    return rest && (*rest == '\0' || *rest == '.');
 }
 
 bool node_has_had_agent(const struct job_node *node, double agent)
@@ -40,7 +42,7 @@ static enum likeness compare_node(const struct job_node *node, const struct read
 {
     bool is_same_machine = machine && text_equal(machine, node->machine);
     bool is_other_machine = machine && node->machine && !is_same_machine;
-    bool is_named_alike = share_first_label(reader->host, node->name);
+    bool is_named_alike = are_named_alike(reader->host, node->name);
 
     if (node_has_had_agent(node, agent) && !is_other_machine) {
         if (strcmp(reader->host, node->name) == 0)
@@ -49,15 +51,13 @@ static enum likeness compare_node(const struct job_node *node, const struct read
         /* A copy of an archive that pmlogrewrite gave to another host is taken at its word. */
         return is_named_alike || node->archive_start != reader->start ? SAME_AGENT : UNLIKE;
     }
+
+    /* Two agents that run at the same time are on two nodes, whatever their names. */
+    if (reader->time <= node->last_time && (is_other_machine || (agent > 0 && node->agent > 0)))
+        return UNLIKE;
     if (is_same_machine && is_named_alike)
         return SAME_MACHINE;
-    if (strcmp(reader->host, node->name) != 0)
-        return UNLIKE;
-
-    /* Two agents that run at the same time under one name are on two nodes. */
-    return reader->time <= node->last_time && (is_other_machine || (agent > 0 && node->agent > 0))
-               ? UNLIKE
-               : SAME_NAME;
+    return strcmp(reader->host, node->name) == 0 ? SAME_NAME : UNLIKE;
 }
 
 static void set_name(struct job_node *node, const char *name)
@@ -108,7 +108,7 @@ struct job_node *node_named(struct ledger *ledger, const char *name)
     size_t n_found = 0;
 
     ARRAY_FOREACH (node, ledger->nodes, ledger->n_nodes) {
-        if (share_first_label(name, (*node)->name) || strings_has(&(*node)->names, name)) {
+        if (are_named_alike(name, (*node)->name) || strings_has(&(*node)->names, name)) {
             found = *node;
             n_found++;
         }
@@ -147,7 +147,7 @@ static void charge(struct job_life *life, enum node_track which)
     double from = fmax(life->charged[which].until, (double) life->record.facts[FIELD_STARTED]);
     double until = fmin(life->record.to, track_end(track));
 
-    if (track->count == 0 || !(from <= until))
+    if (track->count == 0 || !(from <= until) || until == life->charged[which].until)
         return;
     life->charged[which].growth += track_growth(track, from, until);
     life->charged[which].until = until;

@@ -26,9 +26,12 @@ static void show_verdict(struct printer *printer, const struct attempt *attempt)
         print_item(printer, "Counts", TONE_BAD, "partial: they may lack a part, of unknown size");
     else if (record->doubts != 0)
         print_item(printer, "Counts", TONE_DOUBT, "unknown: they may not be the whole job's");
+    else if (record->is_running)
+        print_item(printer, "Counts", TONE_GOOD,
+                   "whole so far: it had not ended by the last sample");
     else
         print_item(printer, "Counts", TONE_GOOD, "whole%s",
-                   record->is_running ? " so far: it had not ended by the last sample" : "");
+                   attempt->may_resume ? " so far: its steps have ended, but more may follow" : "");
     for (enum job_gap gap = 0; gap < N_GAPS; gap++)
         if (record->gaps >> gap & 1)
             print_item(printer, NULL, TONE_PLAIN, "%s: %s", gap_word(gap), gap_meaning(gap));

@@ -6,6 +6,7 @@
 
 #include "base/keyed.h"
 #include "config/presets.h"
+#include "render/number.h"
 
 #define JOBS "perfevent.cgroup"
 
@@ -30,7 +31,7 @@ struct scan {
 
     bool has_checked_names; /* Instance numbers from an earlier archive may have other names. */
     bool may_run_jobs;
-    bool has_skipped; /* A sample that no earlier archive stands in for. */
+    bool has_skipped; /* It overlaps an earlier archive, which has other data for that time. */
 };
 
 static int compare_names(const void *a, const void *b)
@@ -119,12 +120,17 @@ static bool is_fresh(const struct pcp_metric *metric)
     return metric && metric->is_fresh;
 }
 
+static bool has_been_sampled(const struct pcp_metric *metric)
+{
+    return metric && metric->newer.time > 0;
+}
+
 /* The metric whose instances are the sample's cgroups, or NULL if this sample has none. */
 static const struct pcp_metric *find_lead(const struct job_metrics *metrics)
 {
     const struct pcp_metric *cputime = metrics->facts[FIELD_CPUTIME], *widest = NULL;
 
-    if (cputime && cputime->newer.time > 0)
+    if (has_been_sampled(cputime))
         return cputime->is_fresh ? cputime : NULL;
 
     /* Version 2.0 has only counts. */
@@ -150,7 +156,7 @@ static bool is_asked_for(const char *pattern, const char *path)
     return false;
 }
 
-/* It has no path if the archive has lost the instance's name. A life's is PATH#NUMBER. */
+/* A life's instance is named PATH#NUMBER. The path stays NULL if the archive has lost the name. */
 static struct listed_cgroup list_cgroup(struct scan *scan, enum job_domain domain,
                                         const struct pcp_metric *lead, int instance)
 {
@@ -269,7 +275,7 @@ static double find_watched_since(const struct scan *scan, double time)
 {
     struct job_node *node = scan->node;
 
-    if (scan->watched_since && scan->watched_since->newer.time > 0)
+    if (has_been_sampled(scan->watched_since))
         return (double) metric_number(scan->watched_since, NO_INSTANCE);
 
     /* Version 2.1 does not say, but it counts the jobs that it leaves out or forgets. */
@@ -301,7 +307,18 @@ static void take_watch(struct scan *scan, double time)
         scan->may_run_jobs = scan->ledger->follows_jobs = true;
     if (!has_every_name(node))
         return;
-    periods_add(&node->watched, watched_since, time);
+    if (scan->has_checked_names && watched_since > fmax(node->last_time, node->agent + 1) &&
+        time - node->last_time > 2 * node->interval && node->interval > 0)
+        strings_take(
+            &scan->ledger->warnings,
+            xasprintf(
+                "the archive %s has no samples of jobs from %s to %s; some jobs may be missing",
+                scan->reader->archive, NUMBER(node->last_time, STYLE_DATE),
+                NUMBER(time, STYLE_DATE)));
+
+    /* An older value of watched_since says nothing of this sample. */
+    if (is_fresh(scan->watched_since) || !has_been_sampled(scan->watched_since))
+        periods_add(&node->watched, watched_since, time);
     node->interval = node->last_time > 0 ? time - node->last_time : 0;
     node->last_time = time;
 }

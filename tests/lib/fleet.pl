@@ -8,8 +8,8 @@
 #   archive NODE FROM TO [host=NAME]           written as FOLDER/NAME/NUMBER
 #   life NODE PATH FROM TO CALLS [KEY=VALUE...] cpus, ghz, child, paused=SECONDS, omitted=1
 #
-# A life runs evenly, after any pause at its start. tests/cli_job.bats holds the model to the
-# real agent.
+# A life runs evenly, after any pause at its start. tests/cli_job.bats has the main cases with
+# the real agent too.
 use strict;
 use warnings;
 use File::Path 'make_path';

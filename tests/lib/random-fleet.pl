@@ -150,11 +150,13 @@ for my $seed ($first_seed .. $last_seed) {
     next if $? == 1 << 8 && @damages == @nodes;
     fail($seed, "job ended with status $?", {}) if $?;
 
-    my @complete = grep { $_->{complete} && !$_->{running} } @{decode_json($output)->{jobs}};
+    my @complete = grep { $_->{complete} && !$_->{running} && !$_->{may_resume} } @{decode_json($output)->{jobs}};
     for my $job (@complete) {
         my ($attempt) = grep { !$_->{is_found} && is_same($job, $_) } @truth
             or fail($seed, 'this is called complete, and is not the truth', $job);
         $attempt->{is_found} = 1;
+        fail($seed, 'nothing disturbed this, and it has no energy', $job)
+            if !defined $job->{node}{joules} && !is_disturbed($attempt);
     }
     for my $attempt (@truth) {
         $seen{$attempt->{is_found} ? 'complete' : 'doubted'}++;

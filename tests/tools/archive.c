@@ -24,6 +24,7 @@ enum {
 static struct map metrics, instances;
 static pmResult *record;
 static unsigned n_metrics;
+static bool has_new_label; /* Only pmiWrite() writes one. */
 
 static void check(int r, const char *what)
 {
@@ -66,6 +67,7 @@ static void start_archive(char **words)
     check(pmiStart(words[0], 0), words[0]);
     check(pmiSetHostname(words[1]), words[1]);
     check(pmiPutLabel(PM_LABEL_CONTEXT, PM_ID_NULL, PM_IN_NULL, "machineid", words[2]), words[2]);
+    has_new_label = true;
     check(pmiSetTimezone(words[3]), words[3]);
 }
 
@@ -86,6 +88,9 @@ static void add_metric(char **words)
 static void start_record(const char *seconds)
 {
     finish_record();
+    if (has_new_label)
+        check(pmiWrite((int) strtol(seconds, NULL, 10), 0), "label");
+    has_new_label = false;
     record = xcalloc(1, sizeof(*record) + MAX_METRICS * sizeof(pmValueSet *));
 #ifdef PMAPI_VERSION_4
     pmtimespecFromReal(strtod(seconds, NULL), &record->timestamp);

@@ -260,6 +260,8 @@ json_t *status_gather(struct reader *reader, uint64_t gap, double time)
     read_latest(reader, time);
     if (reader->time == 0)
         quit(EXIT_FAILURE, "the archive has no perfevent values up to that time");
+    if (survey.states && survey.states->newer.error < 0)
+        quit(EXIT_FAILURE, "the agent is not answering: %s", pmErrStr(survey.states->newer.error));
     status = survey_json(&survey);
     ARRAY_FOREACH (event, survey.events, survey.n_events)
         free(event->name);

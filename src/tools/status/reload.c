@@ -10,7 +10,7 @@
 #define PATIENCE (300 * SECOND)
 #define SILENT "the agent has stopped answering; see its log"
 
-/* What the agent says now, with its events as an object by name. */
+/* What the agent says now. A reader of its own spares it the fetches that wait for the reload. */
 static json_t *read_agent(void)
 {
     AUTO(reader_close) struct reader reader;

@@ -147,6 +147,7 @@ static json_t *start_row(struct top_row *row, const char *name)
     }
     return OBJECT(
         {"name", text_json(name)}, {"id", text_json(id)},
+        {"kind", text_json(presets_find_kind(name))},
         {"complete", isnan(complete) ? json_null() : json_boolean(complete != 0)},
         {"cpus", number_json((double) ((cputime + fmaxl(missed, 0)) / 1e9 / row->span))},
         {"clock",
@@ -213,20 +214,20 @@ static const char *choose_sort_key(struct top *top)
     return "sorted_by";
 }
 
-static struct figure host_rate(struct top *top, const char *name, double span)
+static double host_rate(struct top *top, const char *name)
 {
-    struct top_row host = {top, NO_INSTANCE, span};
     const struct pcp_metric *metric = metric_named(top, "perfevent.host.derived.%s.value", name);
+    struct top_row host = {top, NO_INSTANCE, metric_span(metric)};
 
-    return figure_divide(figure_of(growth_of(&host, metric)), figure_of(metric_span(metric)));
+    return (double) growth_of(&host, metric) / host.span;
 }
 
-/* Making a row asks for each metric that a row needs, given the formulas' text as it is known. */
+/* Making a row of no instance asks for the metrics that the real rows will need. */
 static void want_metrics(struct top *top)
 {
     json_decref(row_json(top, NO_INSTANCE, NAN, ""));
-    host_rate(top, "joules", NAN);
-    host_rate(top, "memory_bytes", NAN);
+    host_rate(top, "joules");
+    host_rate(top, "memory_bytes");
     at_scope(top, "ended");
 }
 
@@ -320,12 +321,12 @@ bool top_update(struct top *top)
         return false;
     map_clear(&top->in_force);
     json_decref(top->interval);
-    top->interval = OBJECT(
-        {"host", text_json(top->reader.host)}, {"time", number_json(lead->newer.time)},
-        {"interval", number_json(span)},
-        {"watts", number_json((double) host_rate(top, "joules", span).value)},
-        {"memory_bandwidth",
-         number_json(was_paused ? NAN : (double) host_rate(top, "memory_bytes", span).value)},
-        {"paused", json_boolean(was_paused)}, {"rows", rows_json(top, lead)});
+    top->interval =
+        OBJECT({"host", text_json(top->reader.host)}, {"time", number_json(lead->newer.time)},
+               {"interval", number_json(span)}, {"watts", number_json(host_rate(top, "joules"))},
+               {"memory_bandwidth", number_json(was_paused ? NAN : host_rate(top, "memory_bytes"))},
+               {"paused", json_boolean(was_paused)},
+               {"error", text_json(lead->newer.error < 0 ? pmErrStr(lead->newer.error) : NULL)},
+               {"rows", rows_json(top, lead)});
     return true;
 }

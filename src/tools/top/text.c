@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#include "render/table.h"
+#include "jobs/report.h"
 
 /* The two lines of the title, the headings, the footnote, and the cursor's. */
 enum {
@@ -26,10 +26,9 @@ static bool is_partial(const json_t *row)
 
 static struct cell name_cell(const json_t *row)
 {
-    const char *id = text_at(row, "id");
+    AUTO_FREE char *label = job_label(row, text_at(row, "name"));
 
-    return (struct cell){
-        xasprintf("%s%s", id ? id : text_at(row, "name"), is_partial(row) ? "*" : "")};
+    return (struct cell){xasprintf("%s%s", label, is_partial(row) ? "*" : "")};
 }
 
 /* A column in which no row has a value is left out. So are the cycles, where there is a clock. */
@@ -85,7 +84,10 @@ void top_write_text(const struct top *top, int max_lines)
                NUMBER_IN(number_at(interval, "memory_bandwidth"), STYLE_SCALED, "B/s"),
                flag_at(interval, "paused") ? "   perfalloc has held counters" : "");
     write_rows(&printer, top, rows);
-    if (n_rows == 0)
+    if (text_at(interval, "error"))
+        print_line(&printer, 0, TONE_BAD, "the agent is not answering: %s",
+                   text_at(interval, "error"));
+    else if (n_rows == 0)
         print_line(&printer, 0, TONE_DOUBT, "%s",
                    top->scope == BY_JOB ? "no job is followed now; --by cpu shows the CPUs"
                                         : "cycles are not counted; see 'pcp perfevent status'");
