@@ -22,7 +22,6 @@ enum {
 static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
 static struct {
-    bool are_held;
     sigset_t held;
     sigset_t mask_before;
     int caught;
@@ -43,7 +42,6 @@ void signals_hold(void)
         if (!signal_stays_ignored(*number))
             sigaddset(&signals.held, *number);
     sigprocmask(SIG_BLOCK, &signals.held, &signals.mask_before);
-    signals.are_held = true;
 }
 
 int signals_caught(void)
@@ -90,7 +88,6 @@ void signals_release(void)
         continue;
     sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
     sigemptyset(&signals.held);
-    signals.are_held = false;
     signals.caught = 0;
 }
 
@@ -126,7 +123,7 @@ static _Noreturn void become_child(const struct child_options *options, pid_t pa
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (signals.ignored_children)
         signal(SIGCHLD, SIG_IGN);
-    if (signals.are_held)
+    if (!sigisemptyset(&signals.held))
         sigprocmask(SIG_SETMASK, &signals.mask_before, NULL);
     if (read(control, &go, 1) != 1 || getppid() != parent)
         _exit(EXIT_FAILURE);

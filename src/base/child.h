@@ -17,8 +17,7 @@ struct child_options {
 
     /* A helper talks to us and not to the user, and gets no signals from the terminal. */
     bool is_helper;
-    const char
-        *log; /* A helper's standard error is appended to this file, or else joins its output. */
+    const char *log; /* A file for a helper's errors. By default they join its output. */
 };
 
 struct child {

@@ -2,7 +2,6 @@
 /* Picks the subcommand, and has what they share in talking to the user. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "base/version.h"

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "tools/host.h"
 
 static int run(int argc, char **argv)
 {

@@ -141,14 +141,14 @@ void command_end(struct command *command)
     run->was_interrupted = command->argv[0] && (signals_caught() != 0 || WIFSIGNALED(run->status));
 }
 
-json_t *command_record_json(const struct command *command, const struct host *host, time_t time,
+json_t *command_record_json(const struct command *command, const struct host *host,
                             const char *mode, bool has_reserved)
 {
     struct strings words = {command->argv};
 
     while (command->argv[words.count])
         words.count++;
-    return OBJECT({"version", text_json(PERFEVENT_VERSION)}, {"time", time_json(time)},
+    return OBJECT({"version", text_json(PERFEVENT_VERSION)}, {"time", time_json(time(NULL))},
                   {"host", host_json(host)}, {"mode", text_json(mode)},
                   {"reserved", json_boolean(has_reserved)}, {"command", strings_json(&words)},
                   {"executable", OBJECT({"path", text_json(command->executable)},

@@ -40,8 +40,10 @@ struct command command_new(char **argv);
 /* Finds the executable as a shell would, and exits as a shell would if there is none. */
 void command_find(struct command *command);
 
-/* As child_fork() and child_start(), but they exit as a shell would if they fail. A command without
- * words has no child, and only times a run. */
+/*
+ * As child_fork() and child_start(), but they exit as a shell would if they fail. A command without
+ * words has no child, and only times a run.
+ */
 void command_fork(struct command *command);
 void command_start(struct command *command);
 
@@ -49,7 +51,7 @@ void command_start(struct command *command);
 void command_end(struct command *command);
 
 /* What every record of an experiment starts with. The mode is command, process or system. */
-json_t *command_record_json(const struct command *command, const struct host *host, time_t time,
+json_t *command_record_json(const struct command *command, const struct host *host,
                             const char *mode, bool has_reserved);
 
 /* What each of a record's runs starts with. */

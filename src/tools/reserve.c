@@ -29,12 +29,9 @@ bool reserve_counters(const struct cpuset *cpus)
         say("asked the perfevent agent for its counters, but it has not confirmed; see its log");
         return false;
     }
-    if (cpuset_is_whole_machine(client.cpus)) {
-        say("took the perfalloc reservation; the agent is paused until this ends");
-        return true;
-    }
-    list = cpuset_format(cpus);
-    say("took the perfalloc reservation; the agent is paused on CPU %s until this ends", list);
+    list = cpuset_is_whole_machine(client.cpus) ? NULL : cpuset_format(cpus);
+    say("took the perfalloc reservation; the agent is paused%s%s until this ends",
+        list ? " on CPU " : "", list ? list : "");
     return true;
 }
 

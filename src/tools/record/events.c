@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -160,12 +159,27 @@ static int probe_samplers(struct sampling *sampling, char **why)
     return 0;
 }
 
+static void note_cpus(struct sampling *sampling)
+{
+    const struct cpuset *online = &sampling->host->topology.online;
+
+    sampling->wanted = sampling->placement.n_ranges > 0 ? &sampling->placement : online;
+    cpuset_clear(&sampling->served);
+    ARRAY_FOREACH (sampler, sampling->samplers, sampling->n_samplers) {
+        const struct pmu *pmu = sampler->pmu;
+        bool has_own_cpus = pmu && pmu->reach == PMU_CORE && pmu->cpus.n_ranges > 0;
+
+        cpuset_add_all(&sampling->served, has_own_cpus ? &pmu->cpus : online);
+    }
+}
+
 static int try_event(struct sampling *sampling, const char *text, char **why)
 {
     plan_free(sampling->plan);
     free_pointer(&sampling->samplers);
     sampling->n_samplers = 0;
     resolve_event(sampling, text);
+    note_cpus(sampling);
     settle_rate(sampling);
     return probe_samplers(sampling, why);
 }
@@ -185,23 +199,4 @@ void sampling_prepare(struct sampling *sampling)
         say("sampling cpu-clock, since cycles cannot be sampled: %s", why_not_cycles);
     else if (!text)
         say("sampling cpu-clock, since this machine has no hardware PMU to count cycles");
-}
-
-const struct cpuset *sampling_wanted_cpus(const struct sampling *sampling)
-{
-    return sampling->placement.n_ranges > 0 ? &sampling->placement
-                                            : &sampling->host->topology.online;
-}
-
-struct cpuset sampling_served_cpus(const struct sampling *sampling)
-{
-    struct cpuset served = {0};
-
-    ARRAY_FOREACH (sampler, sampling->samplers, sampling->n_samplers) {
-        const struct pmu *pmu = sampler->pmu;
-        bool has_own_cpus = pmu && pmu->reach == PMU_CORE && pmu->cpus.n_ranges > 0;
-
-        cpuset_add_all(&served, has_own_cpus ? &pmu->cpus : &sampling->host->topology.online);
-    }
-    return served;
 }

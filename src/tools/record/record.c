@@ -43,10 +43,9 @@ static void make_folder(struct sampling *sampling)
 static bool reserve(const struct sampling *sampling)
 {
     AUTO(cpuset_clear) struct cpuset mine = affinity_get();
-    AUTO(cpuset_clear) struct cpuset served = sampling_served_cpus(sampling);
     AUTO(cpuset_clear)
     struct cpuset needed =
-        cpuset_common(&served, sampling->is_system_wide ? sampling_wanted_cpus(sampling) : &mine);
+        cpuset_common(&sampling->served, sampling->is_system_wide ? sampling->wanted : &mine);
     uint64_t pools = 0;
 
     ARRAY_FOREACH (sampler, sampling->samplers, sampling->n_samplers)
@@ -74,19 +73,18 @@ static json_t *rate_json(uint64_t rate)
 
 static json_t *sampling_json(const struct sampling *sampling, const char *version)
 {
-    AUTO(cpuset_clear) struct cpuset served = sampling_served_cpus(sampling);
     json_t *events = json_array();
     uint64_t max_stack = PERF_MAX_STACK_DEPTH;
 
     sysroot_read_u64(sampling->host->root, &max_stack, "/proc/sys/kernel/perf_event_max_stack");
     ARRAY_FOREACH (sampler, sampling->samplers, sampling->n_samplers)
         json_array_append_new(events, sampler_json(sampler));
-    return OBJECT(
-        {"event", text_json(sampling->name)}, {"events", events},
-        {"partial", json_boolean(!cpuset_has_all(&served, sampling_wanted_cpus(sampling)))},
-        {"frequency", rate_json(sampling->frequency)}, {"period", rate_json(sampling->period)},
-        {"call_graph", text_json(sampling->call_graph)}, {"max_stack", whole_json(max_stack)},
-        {"perf", text_json(version)});
+    return OBJECT({"event", text_json(sampling->name)}, {"events", events},
+                  {"partial", json_boolean(!cpuset_has_all(&sampling->served, sampling->wanted))},
+                  {"frequency", rate_json(sampling->frequency)},
+                  {"period", rate_json(sampling->period)},
+                  {"call_graph", text_json(sampling->call_graph)},
+                  {"max_stack", whole_json(max_stack)}, {"perf", text_json(version)});
 }
 
 /* Leaves the samples in perf.data. */
@@ -128,9 +126,8 @@ int record_command(struct sampling *sampling, char **argv, bool as_json)
     signals_hold();
     make_folder(sampling);
     has_reserved = reserve(sampling);
-    profile.record =
-        command_record_json(&command, sampling->host, time(NULL),
-                            sampling->is_system_wide ? "system" : "command", has_reserved);
+    profile.record = command_record_json(
+        &command, sampling->host, sampling->is_system_wide ? "system" : "command", has_reserved);
     json_object_update_new(profile.record, sampling_json(sampling, version));
     sample(sampling, &command);
     set_at(profile.record, "runs", json_pack("[o]", command_run_json(&command, &command.run)));

@@ -33,7 +33,9 @@ struct sampling {
     const struct plan *plan;
     struct sampler *samplers;
     size_t n_samplers;
-    struct cpuset placement; /* Empty unless the event has one. */
+    struct cpuset placement;     /* Empty unless the event has one. */
+    const struct cpuset *wanted; /* The placement, or else every CPU. */
+    struct cpuset served;        /* The CPUs whose kind of core has the event. */
 };
 
 /* Samples the command into a new folder, and returns its status as from waitpid(). */
@@ -41,12 +43,6 @@ int record_command(struct sampling *sampling, char **argv, bool as_json);
 
 /* Resolves the event, settles the rate, and exits unless the kernel agrees to sample it. */
 void sampling_prepare(struct sampling *sampling);
-
-/* The placement, or else every CPU. */
-const struct cpuset *sampling_wanted_cpus(const struct sampling *sampling);
-
-/* The CPUs whose kind of core has the event. */
-struct cpuset sampling_served_cpus(const struct sampling *sampling);
 
 /* The encoding, in words that every release of perf takes to mean the same. NULL if it has none. */
 char *sampler_spell(const struct sampler *sampler);

@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SLOW_DOWN "record again with a lower -F or a higher -c"
@@ -21,12 +20,8 @@ enum {
 PRINTF_LIKE(3, 4)
 static void warn(json_t *warnings, const char *kind, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
-    va_list args;
+    AUTO_FREE char *text = FORMATTED(format);
 
-    va_start(args, format);
-    text = xvasprintf(format, args);
-    va_end(args);
     json_array_append_new(warnings, OBJECT({"kind", text_json(kind)}, {"text", text_json(text)}));
 }
 

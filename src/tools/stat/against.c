@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* --against, which compares two records. One from an older release may lack some keys. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define MAX_CHANCE 0.01
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From the engine's totals to each measure's figure at each place. A partial count has no value. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 #include <stdlib.h>
 

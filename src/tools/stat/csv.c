@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The report for -x, in the columns of perf stat's. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 #include <inttypes.h>
 #include <string.h>

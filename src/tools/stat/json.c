@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The record of an experiment, for --json. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 #include "tools/describe.h"
 
@@ -129,13 +129,9 @@ json_t *interval_json(const struct experiment *experiment, const struct sheet *s
     return with_figures(OBJECT({"time", whole_json(sheet->time)}), experiment, sheet);
 }
 
-json_t *experiment_json(const struct experiment *experiment)
+void complete_record(const struct experiment *experiment)
 {
-    static const char *const modes[] = {
-        [MODE_COMMAND] = "command", [MODE_PROCESS] = "process", [MODE_SYSTEM] = "system"};
     const struct stat_options *options = experiment->options;
-    json_t *record = command_record_json(&experiment->command, experiment->host, experiment->time,
-                                         modes[options->mode], experiment->has_reserved);
     json_t *pids = json_array(), *runs = json_array();
 
     ARRAY_FOREACH (pid, options->pids, options->n_pids)
@@ -145,12 +141,10 @@ json_t *experiment_json(const struct experiment *experiment)
             runs,
             with_figures(command_run_json(&experiment->command, &sheet->run), experiment, sheet));
     json_object_update_new(
-        with_figures(record, experiment, NULL),
+        with_figures(experiment->record, experiment, NULL),
         OBJECT({"runs", runs}, {"summarized", whole_json(experiment->n_summarized)},
                {"elapsed", with_range(json_object(), summarize_elapsed(experiment), true)},
-               {"intervals", json_incref(experiment->intervals)}, {"pids", pids},
-               {"may_lack_threads", json_boolean(experiment->may_lack_threads)},
+               {"pids", pids}, {"may_lack_threads", json_boolean(experiment->may_lack_threads)},
                {"request", OBJECT({"events", strings_json(&options->events)},
                                   {"formulas", strings_json(&options->formulas)})}));
-    return record;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What the report shows of the plan: its events, its formulas, and the ratios that come free. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From -e and -M, or the usual events, to one configuration and its plan. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The running processes of -p, and their threads. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 #include <errno.h>
 #include <stdlib.h>

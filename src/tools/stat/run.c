@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One run: it opens the counters, waits for the end, and reports each interval on the way. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 
 /* Linux 4.18 cannot announce the end of a process that is not our child. */
 #define PROCESS_POLL (10 * MILLISECOND)
@@ -118,7 +117,8 @@ static void report_interval(struct experiment *experiment, uint64_t began, uint6
     struct sheet sheet = take_sheet(experiment, began, ended);
 
     if (experiment->options->as_json)
-        json_array_append_new(experiment->intervals, interval_json(experiment, &sheet));
+        json_array_append_new(json_object_get(experiment->record, "intervals"),
+                              interval_json(experiment, &sheet));
     else if (experiment->options->separator)
         csv_write(experiment, &sheet);
     else

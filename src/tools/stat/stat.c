@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* An experiment from its start to its report. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/wait.h>
@@ -77,13 +76,15 @@ static int repeat(struct experiment *experiment)
 static void write_report(const struct experiment *experiment, const json_t *baseline)
 {
     const struct stat_options *options = experiment->options;
-    json_auto_t *record = options->as_json || baseline ? experiment_json(experiment) : NULL;
+    json_t *record = experiment->record;
 
     if (experiment->may_lack_threads)
         say("threads started faster than they could be attached to, so some may be missing; run it "
             "again");
     if (options->separator && experiment->command.run.was_interrupted)
         say("the last run was cut short");
+    if (options->as_json || baseline)
+        complete_record(experiment);
     if (baseline)
         json_object_set_new(record, "against", comparison_json(options->against, baseline, record));
     if (options->as_json)
@@ -98,6 +99,8 @@ static void write_report(const struct experiment *experiment, const json_t *base
 
 int stat_command(struct stat_options *options, char **argv)
 {
+    static const char *const modes[] = {
+        [MODE_COMMAND] = "command", [MODE_PROCESS] = "process", [MODE_SYSTEM] = "system"};
     static struct experiment experiment;
     json_auto_t *baseline = options->against ? baseline_read(options->against) : NULL;
     int status;
@@ -117,9 +120,10 @@ int stat_command(struct stat_options *options, char **argv)
     if (options->output && !(experiment.out = fopen(options->output, "we")))
         quit(EXIT_USAGE, "cannot write %s: %s", options->output, strerror(errno));
     experiment.command.yields_stdout = experiment.out == stdout;
-    experiment.has_reserved = !options->shares_counters && reserve(&experiment);
-    experiment.time = time(NULL);
-    experiment.intervals = json_array();
+    experiment.record =
+        command_record_json(&experiment.command, experiment.host, modes[options->mode],
+                            !options->shares_counters && reserve(&experiment));
+    set_at(experiment.record, "intervals", json_array());
 
     status = repeat(&experiment);
     write_report(&experiment, baseline);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Statistics over the runs. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 static int compare_values(const void *a, const void *b)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The report for people. */
-#include "tools/stat/experiment.h"
+#include "tools/stat/stat.h"
 
 static bool is_kind(const json_t *row, const char *kind)
 {

@@ -52,20 +52,20 @@ static struct strings list_events(const struct tap *tap)
     return strings_split(lines, "\n");
 }
 
-char *tap_explain_absence(const struct tap *tap)
+int tap_explain_absence(const struct tap *tap, char **why)
 {
     AUTO_FREE char *fault = agent_text("about.fault", tap->name);
 
     if (fault)
-        return xasprintf("%s has no values: %s", tap->name, fault);
+        return fail(why, -ENODATA, "%s has no values: %s", tap->name, fault);
     ARRAY_FOREACH (event, tap->events.items, tap->events.count) {
         AUTO_FREE char *instance = xasprintf("%s%s", is_per_cgroup(tap) ? "cgroup." : "", *event);
         AUTO_FREE char *reason = agent_text("event.reason", instance);
 
         if (reason && reason[0] != '\0')
-            return xasprintf("%s: %s", *event, reason);
+            return fail(why, -ENODATA, "%s: %s", *event, reason);
     }
-    return xasprintf("%s had no value, or fell; see 'pcp perfevent status'", tap->name);
+    return fail(why, -ENODATA, "%s had no value, or fell; see 'pcp perfevent status'", tap->name);
 }
 
 static struct event_times want_times(struct tap *tap, const char *event)
@@ -81,8 +81,6 @@ static struct event_times want_times(struct tap *tap, const char *event)
 
 int tap_open(struct tap *tap, const char *name, char **why)
 {
-    AUTO_FREE char *cause = NULL;
-
     tap_close(tap);
     connect_or_quit(&tap->reader);
     tap->name = xstrdup(name);
@@ -98,8 +96,7 @@ int tap_open(struct tap *tap, const char *name, char **why)
     fetch_or_quit(&tap->reader);
     if (metric_count(tap->value) > 0 || (is_per_cgroup(tap) && tap->events.count > 0))
         return 0;
-    cause = tap_explain_absence(tap);
-    return fail(why, -ENODATA, "%s", cause);
+    return tap_explain_absence(tap, why);
 }
 
 void tap_close(struct tap *tap)

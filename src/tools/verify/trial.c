@@ -95,6 +95,22 @@ static int refuse_pause(char **why)
                 is_held ? " for " : "", is_held ? holders : "");
 }
 
+/* Fails if the agent was not counting throughout, which is no fault of its counts. */
+static int check_coverage(const struct tap *tap, const struct workload *workload,
+                          const struct observation *seen, char **why)
+{
+    bool was_paused = seen->during.was_paused || seen->after.was_paused;
+    bool has_gap = seen->during.enabled < 0.99 * seen->during.seconds;
+
+    if (was_paused && (has_gap || !workload->outlasts_pauses))
+        return refuse_pause(why);
+    if (isnan(seen->before.count + seen->during.count + seen->after.count))
+        return tap_explain_absence(tap, why);
+    if (has_gap)
+        return fail(why, -EAGAIN, "the event was off for part of the time, as during a reload");
+    return 0;
+}
+
 static int observe(struct tap *tap, const struct workload *workload, int cpu,
                    struct observation *seen, char **why)
 {
@@ -127,25 +143,7 @@ static int observe(struct tap *tap, const struct workload *workload, int cpu,
 
     clock_sleep(IDLE_TIME);
     seen->after = tap_fetch(tap, instance);
-    return 0;
-}
-
-/* Fails if the agent was not counting throughout, which is no fault of its counts. */
-static int check_coverage(const struct tap *tap, const struct workload *workload,
-                          const struct observation *seen, char **why)
-{
-    bool was_paused = seen->during.was_paused || seen->after.was_paused;
-    bool has_gap = seen->during.enabled < 0.99 * seen->during.seconds;
-
-    if (was_paused && (has_gap || !workload->outlasts_pauses))
-        return refuse_pause(why);
-    if (isnan(seen->before.count + seen->during.count + seen->after.count)) {
-        *why = tap_explain_absence(tap);
-        return -ENODATA;
-    }
-    if (has_gap)
-        return fail(why, -EAGAIN, "the event was off for part of the time, as during a reload");
-    return 0;
+    return check_coverage(tap, workload, seen, why);
 }
 
 static void run_trial(struct check *check, const struct workload *workload, int cpu)
@@ -158,8 +156,7 @@ static void run_trial(struct check *check, const struct workload *workload, int 
     set_at(trial, "cpu", json_integer(cpu));
     if (!workload->read_reference)
         set_at(trial, "expected", json_real(workload->expected));
-    if (observe(&check->tap, workload, cpu, &seen, &why) == 0 &&
-        check_coverage(&check->tap, workload, &seen, &why) == 0)
+    if (observe(&check->tap, workload, cpu, &seen, &why) == 0)
         why = judge_trial(trial, workload, &seen);
     set_at(trial, "reason", text_json(why));
 }

@@ -63,8 +63,8 @@ struct growth tap_fetch(struct tap *tap, int instance);
 /* The CPUs that had a value at the last fetch. */
 struct cpuset tap_cpus(const struct tap *tap);
 
-/* The agent's own explanation of a missing value. */
-char *tap_explain_absence(const struct tap *tap);
+/* Fails with the agent's own explanation of a missing value. */
+int tap_explain_absence(const struct tap *tap, char **why);
 
 /* trial.c */
 
@@ -121,9 +121,6 @@ void check_energy(struct check *check);
 
 /* As run_steps(), for a workload that has a cgroup. */
 int run_in_cgroup(const struct workload *workload, char **why);
-
-/* scratch.c: a path for a cgroup of our own that the agent will follow. */
-int scratch_path(const struct check *check, char **ret, char **why);
 
 /* judge.c */
 
