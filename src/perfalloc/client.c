@@ -54,20 +54,18 @@ int client_open_lock_file(const char *lock_path, char **why)
     return fd;
 }
 
-static struct agent_status read_page(const char *lock_path, struct cpuset *paused)
+struct agent_status client_read_status(const char *lock_path, struct cpuset *paused)
 {
-    AUTO(status_page_close) struct status_page page = STATUS_PAGE_CLOSED;
     AUTO_FREE char *path = status_page_path(lock_path);
     struct stat lock_file;
 
-    return status_page_read(path, stat(lock_path, &lock_file) == 0 ? lock_file.st_uid : 0, &page,
-                            paused);
+    return status_page_read(path, stat(lock_path, &lock_file) == 0 ? lock_file.st_uid : 0, paused);
 }
 
 int client_lock(const char *lock_path, const struct cpuset *cpus, struct perfalloc_client *ret,
                 char **why)
 {
-    enum agent_state state = client_read_status(lock_path).state;
+    enum agent_state state = client_read_status(lock_path, NULL).state;
 
     /* An agent whose page is not ours may know only the whole machine's byte. */
     if (state == AGENT_ABSENT || state == AGENT_TOO_NEW)
@@ -100,24 +98,6 @@ void client_unlock(struct perfalloc_client *client)
     close_fd(&client->wake_fd);
 }
 
-struct agent_status client_read_status(const char *lock_path)
-{
-    return read_page(lock_path, NULL);
-}
-
-struct cpuset client_read_paused(const char *lock_path)
-{
-    struct cpuset paused = {0};
-
-    read_page(lock_path, &paused);
-    return paused;
-}
-
-bool client_agent_uses(const char *lock_path, uint64_t pmu_mask)
-{
-    return (client_read_status(lock_path).pmu_mask & pmu_mask) != 0;
-}
-
 enum client_result client_wait(const struct perfalloc_client *client, uint64_t timeout_ns)
 {
     AUTO_FREE char *path = status_page_path(client->lock_path);
@@ -127,9 +107,8 @@ enum client_result client_wait(const struct perfalloc_client *client, uint64_t t
     uint64_t last_alive = start;
 
     for (;;) {
-        AUTO(status_page_close) struct status_page page = STATUS_PAGE_CLOSED;
         AUTO(cpuset_clear) struct cpuset paused = {0};
-        enum agent_state state = status_page_read(path, owner, &page, &paused).state;
+        enum agent_state state = status_page_read(path, owner, &paused).state;
         bool can_confirm = state == AGENT_COUNTING || state == AGENT_PAGE_DAMAGED;
         uint64_t now = clock_now();
 
@@ -141,6 +120,6 @@ enum client_result client_wait(const struct perfalloc_client *client, uint64_t t
             return can_confirm ? CLIENT_TIMED_OUT : CLIENT_NO_AGENT;
         if (now - last_alive >= NO_AGENT_WAIT)
             return CLIENT_NO_AGENT;
-        status_page_wait(&page, state, MIN(POLL_INTERVAL, timeout_ns - (now - start)));
+        status_page_wait(path, state, MIN(POLL_INTERVAL, timeout_ns - (now - start)));
     }
 }

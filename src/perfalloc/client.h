@@ -2,8 +2,6 @@
 /* The client's end of the perfalloc handshake: take the lock, then wait for the agent to pause. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "perfalloc/status_page.h"
 
 /* A held lock. Closing any descriptor that this process has for the lock file releases the lock. */
@@ -27,14 +25,8 @@ enum client_result {
  */
 char *client_default_lock_path(void);
 
-/* What the agent's status page says now. This neither wakes nor pauses the agent. */
-struct agent_status client_read_status(const char *lock_path);
-
-/* The CPUs that the agent has confirmed to be paused, or whole_machine. */
-struct cpuset client_read_paused(const char *lock_path);
-
-/* Whether a running agent may be counting on any of these PMUs. */
-bool client_agent_uses(const char *lock_path, uint64_t pmu_mask);
+/* As status_page_read(), for this lock file's page. It neither wakes nor pauses the agent. */
+struct agent_status client_read_status(const char *lock_path, struct cpuset *paused);
 
 /*
  * Asks the agent to pause these CPUs, until client_unlock() or the end of this process. Unless a

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,122 +118,97 @@ char *holder_describe(pid_t pid)
     return xasprintf("pid %d uid %u", pid, status.st_uid);
 }
 
+/* A line of /proc/locks. */
 struct table_lock {
     pid_t pid;     /* 0 for an open file description's lock, which has no pid. */
     char file[64]; /* MAJOR:MINOR:INODE */
 };
 
-/* The locks in /proc/locks that are on a byte which can ask for a pause. */
-struct lock_table {
-    struct table_lock *locks;
-    size_t n_locks;
-    bool is_complete; /* Whether /proc/locks was read to its end. */
+struct holders {
+    pid_t *pids;
+    size_t count;
 };
 
-struct holder_list {
-    char *text;
-    size_t count; /* All holders found, of which `text` names at most MAX_HOLDERS. */
-    bool is_partial;
-};
-
-/* Parses a line such as "1: POSIX ADVISORY READ 4242 fe:00:1234 0 0". */
-static bool parse_lock(const char *line, struct table_lock *ret)
+/*
+ * Whether a line such as "1: POSIX ADVISORY READ 4242 fe:00:1234 0 0" is for a byte of this inode
+ * that can ask for a pause. On btrfs and overlayfs, its device is not the one that stat() gives.
+ */
+static bool parse_lock(const char *line, uint64_t inode, struct table_lock *ret)
 {
+    AUTO_FREE char *ending = xasprintf(":%" PRIu64, inode);
     char type[16], pid[16], start[24];
     uint64_t number;
 
     if (sscanf(line, "%*s %15s %*s %*s %15s %63s %23s", type, pid, ret->file, start) != 4 ||
-        parse_u64(start, &number) < 0 || number > MAX_CPUS ||
-        (strcmp(type, "POSIX") != 0 && strcmp(type, "OFDLCK") != 0))
+        !text_equal(strrchr(ret->file, ':'), ending) || parse_u64(start, &number) < 0 ||
+        number > MAX_CPUS || (strcmp(type, "POSIX") != 0 && strcmp(type, "OFDLCK") != 0))
         return false;
     ret->pid = parse_u64(pid, &number) == 0 ? (pid_t) number : 0;
     return true;
 }
 
-static struct lock_table read_lock_table(void)
+/* A process has a lock for each range of its CPUs. Locks without a pid all count as different. */
+static void add_holder(struct holders *holders, pid_t pid)
 {
-    FILE *file = fopen("/proc/locks", "re");
-    struct lock_table table = {0};
-    struct table_lock lock;
+    ARRAY_FOREACH (known, holders->pids, holders->count)
+        if (pid > 0 && *known == pid)
+            return;
+    *ARRAY_APPEND(holders->pids, holders->count) = pid;
+}
+
+/* Adds those who lock the same file as `pid`, by /proc/locks. Returns whether that is all of them.
+ */
+static bool add_other_holders(struct holders *holders, uint64_t inode, pid_t pid)
+{
+    FILE *table = fopen("/proc/locks", "re");
+    AUTO_FREE struct table_lock *locks = NULL;
+    struct table_lock parsed, *first = NULL;
+    size_t n_locks = 0;
+    bool is_complete;
     char line[256];
 
-    if (!file)
-        return table;
-    for (int n = 0; n < MAX_TABLE_LINES && fgets(line, sizeof(line), file); n++)
-        if (parse_lock(line, &lock))
-            *ARRAY_APPEND(table.locks, table.n_locks) = lock;
-    table.is_complete = feof(file);
-    fclose(file);
-    return table;
+    if (!table)
+        return false;
+    for (int n = 0; n < MAX_TABLE_LINES && fgets(line, sizeof(line), table); n++)
+        if (parse_lock(line, inode, &parsed))
+            *ARRAY_APPEND(locks, n_locks) = parsed;
+    is_complete = feof(table);
+    fclose(table);
+
+    ARRAY_FOREACH (lock, locks, n_locks)
+        if (!first && lock->pid == MAX(pid, 0))
+            first = lock;
+    ARRAY_FOREACH (lock, locks, n_locks)
+        if (first && lock != first && strcmp(lock->file, first->file) == 0)
+            add_holder(holders, lock->pid);
+    return first && is_complete;
 }
 
-/*
- * Finds the lock that `pid` holds on the open file. Only the inode is compared, because stat() and
- * /proc/locks give different devices for a file on btrfs or overlayfs.
- */
-static const struct table_lock *find_lock(const struct lock_table *table, int fd, pid_t pid)
-{
-    struct stat status;
-    uint64_t inode;
-
-    if (fstat(fd, &status) < 0)
-        return NULL;
-    ARRAY_FOREACH (lock, table->locks, table->n_locks) {
-        const char *colon = strrchr(lock->file, ':');
-
-        if (lock->pid == MAX(pid, 0) && colon && parse_u64(colon + 1, &inode) == 0 &&
-            inode == status.st_ino)
-            return lock;
-    }
-    return NULL;
-}
-
-static void add_holder(struct holder_list *list, pid_t pid)
-{
-    AUTO_FREE char *holder = NULL;
-
-    if (++list->count > MAX_HOLDERS)
-        return;
-    holder = holder_describe(pid);
-    text_append(&list->text, ", ", "%s", holder);
-}
-
-/* A process has a lock for each range of its CPUs. Locks without a pid all count as different. */
-static bool is_repeat(const struct lock_table *table, const struct table_lock *lock)
-{
-    for (const struct table_lock *other = table->locks; other < lock && lock->pid > 0; other++)
-        if (other->pid == lock->pid && strcmp(other->file, lock->file) == 0)
-            return true;
-    return false;
-}
-
-/* fcntl() names one holder of a file. The other holders are the table's locks on the same file. */
 char *lock_list_holders(const int *fds, size_t n_fds)
 {
-    struct holder_list list = {0};
-    struct lock_table table = {0};
+    struct holders holders = {0};
+    bool is_partial = false;
+    char *text = NULL;
 
     ARRAY_FOREACH (fd, fds, n_fds) {
-        const struct table_lock *first;
+        struct stat status;
         pid_t pid;
 
         if (!lock_is_held(*fd, &pid))
             continue;
-        if (list.count == 0)
-            table = read_lock_table();
-        add_holder(&list, pid);
-        first = find_lock(&table, *fd, pid);
-        if (!first || !table.is_complete)
-            list.is_partial = true;
-        ARRAY_FOREACH (lock, table.locks, table.n_locks)
-            if (first && lock != first && strcmp(lock->file, first->file) == 0 &&
-                !is_repeat(&table, lock))
-                add_holder(&list, lock->pid);
+        add_holder(&holders, pid);
+        if (fstat(*fd, &status) < 0 || !add_other_holders(&holders, status.st_ino, pid))
+            is_partial = true;
     }
-    free(table.locks);
-    if (list.count > MAX_HOLDERS)
-        text_append(&list.text, ", ", "and %zu more", list.count - MAX_HOLDERS);
-    if (list.is_partial)
-        text_append(&list.text, ", ", "and possibly others");
-    return list.text ? list.text : xstrdup("");
+    ARRAY_FOREACH (pid, holders.pids, MIN(holders.count, MAX_HOLDERS)) {
+        AUTO_FREE char *holder = holder_describe(*pid);
+
+        text_append(&text, ", ", "%s", holder);
+    }
+    if (holders.count > MAX_HOLDERS)
+        text_append(&text, ", ", "and %zu more", holders.count - MAX_HOLDERS);
+    if (is_partial)
+        text_append(&text, ", ", "and possibly others");
+    free(holders.pids);
+    return text ? text : xstrdup("");
 }

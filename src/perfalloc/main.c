@@ -136,8 +136,8 @@ static char *format_status(const char *lock_path)
     AUTO_FREE char *why = NULL;
     AUTO_FREE char *holders = NULL;
     AUTO_CLOSE int fd = client_open_lock_file(lock_path, &why);
-    struct agent_status agent = client_read_status(lock_path);
-    AUTO(cpuset_clear) struct cpuset paused = client_read_paused(lock_path);
+    AUTO(cpuset_clear) struct cpuset paused = {0};
+    struct agent_status agent = client_read_status(lock_path, &paused);
     AUTO_FREE char *cpus = cpuset_format(&paused);
     char *text;
 
@@ -185,12 +185,9 @@ static struct perfalloc_client pause_agent(const struct options *options)
 static int go_into_background(void)
 {
     int ends[2];
-    pid_t child;
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     char byte;
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        err(EXIT_FAILURE, "cannot go into the background");
-    child = fork();
     if (child < 0)
         err(EXIT_FAILURE, "cannot go into the background");
     if (child == 0) {

@@ -32,13 +32,15 @@ static void create_lock_file(const char *path)
 /* Reopens a replaced lock file. The old file stays open, since its holders still need the pause. */
 static int follow_lock_file(struct perfalloc_server *server)
 {
-    if (server->lock_fd >= 0 && is_file_at(server->lock_fd, server->path))
+    int old_fd = server->lock_fds[0];
+
+    if (is_file_at(old_fd, server->path))
         return 0;
-    if (server->lock_fd >= 0)
-        *ARRAY_APPEND(server->deleted_fds, server->n_deleted) = server->lock_fd;
-    server->lock_fd = lock_open(server->path);
-    if (server->lock_fd < 0)
-        return take_fd(&server->lock_fd);
+    if (old_fd >= 0)
+        *ARRAY_APPEND(server->lock_fds, server->n_lock_fds) = old_fd;
+    server->lock_fds[0] = lock_open(server->path);
+    if (server->lock_fds[0] < 0)
+        return server->lock_fds[0];
     inotify_add_watch(server->notify_fd, server->path, IN_OPEN | IN_CLOSE | IN_ATTRIB);
     return 0;
 }
@@ -46,21 +48,22 @@ static int follow_lock_file(struct perfalloc_server *server)
 /* A page that cannot be written is closed, so that no client goes on believing it. */
 static void write_page(struct perfalloc_server *server)
 {
-    if (server->page.fd >= 0 &&
-        status_page_write(&server->page, &server->confirmed, server->pmu_mask) < 0)
-        status_page_close(&server->page);
+    if (server->page_fd >= 0 &&
+        status_page_write(server->page_fd, &server->confirmed, server->pmu_mask) < 0)
+        close_fd(&server->page_fd);
 }
 
 /* Writes the page, and creates it again if it is gone, unless another agent has made one. */
 static void publish(struct perfalloc_server *server)
 {
-    AUTO(status_page_close) struct status_page other = STATUS_PAGE_CLOSED;
     AUTO_FREE char *path = status_page_path(server->path);
 
     write_page(server);
-    if (!is_file_at(server->page.fd, path) &&
-        status_page_read(path, geteuid(), &other, NULL).state == AGENT_ABSENT)
-        status_page_create(path, &server->confirmed, server->pmu_mask, &server->page);
+    if (is_file_at(server->page_fd, path) ||
+        status_page_read(path, geteuid(), NULL).state != AGENT_ABSENT)
+        return;
+    close_fd(&server->page_fd);
+    server->page_fd = status_page_create(path, &server->confirmed, server->pmu_mask);
 }
 
 static int watch_directory(struct perfalloc_server *server)
@@ -82,12 +85,11 @@ struct perfalloc_server *server_open(const char *lock_path, struct diags *diags)
 
     *server = (struct perfalloc_server){
         .path = xstrdup(lock_path),
-        .lock_fd = -1,
-        .page = STATUS_PAGE_CLOSED,
         .pmu_mask = UINT64_MAX,
         .notify_fd = -1,
         .fast_poll_until = clock_now() + FAST_POLL_DURATION,
     };
+    *ARRAY_APPEND(server->lock_fds, server->n_lock_fds) = -1;
     create_lock_file(lock_path);
     r = watch_directory(server);
     if (r < 0)
@@ -97,11 +99,11 @@ struct perfalloc_server *server_open(const char *lock_path, struct diags *diags)
     if (r < 0)
         diag_add(diags, DIAG_WARNING, (struct origin){lock_path},
                  "perfalloc cannot work until this file is readable: %s", strerror(-r));
-    r = status_page_create(page_path, &server->confirmed, server->pmu_mask, &server->page);
-    if (r < 0)
+    server->page_fd = status_page_create(page_path, &server->confirmed, server->pmu_mask);
+    if (server->page_fd < 0)
         diag_add(diags, DIAG_WARNING, (struct origin){lock_path},
                  "perfalloc will get no confirmation: cannot write %s: %s", page_path,
-                 strerror(-r));
+                 strerror(-server->page_fd));
     return server;
 }
 
@@ -109,12 +111,11 @@ void server_free(struct perfalloc_server *server)
 {
     if (!server)
         return;
-    ARRAY_FOREACH (fd, server->deleted_fds, server->n_deleted)
+    ARRAY_FOREACH (fd, server->lock_fds, server->n_lock_fds)
         close_fd(fd);
-    free(server->deleted_fds);
+    free(server->lock_fds);
     close_fd(&server->notify_fd);
-    close_fd(&server->lock_fd);
-    status_page_close(&server->page);
+    close_fd(&server->page_fd);
     cpuset_clear(&server->confirmed);
     free(server->path);
     free(server);
@@ -175,12 +176,10 @@ static void add_held(struct perfalloc_server *server, struct cpuset *held)
 {
     pid_t pid;
 
-    while (server->n_deleted > 0 && !lock_is_held(server->deleted_fds[server->n_deleted - 1], &pid))
-        close_fd(&server->deleted_fds[--server->n_deleted]);
-    ARRAY_FOREACH (fd, server->deleted_fds, server->n_deleted)
+    while (server->n_lock_fds > 1 && !lock_is_held(server->lock_fds[server->n_lock_fds - 1], &pid))
+        close_fd(&server->lock_fds[--server->n_lock_fds]);
+    ARRAY_FOREACH (fd, server->lock_fds, server->n_lock_fds)
         lock_add_held(*fd, held);
-    if (server->lock_fd >= 0)
-        lock_add_held(server->lock_fd, held);
 }
 
 /*
@@ -220,19 +219,15 @@ void server_confirm(struct perfalloc_server *server, const struct cpuset *paused
 
 pid_t server_find_holder(const struct perfalloc_server *server)
 {
-    pid_t pid = 0;
+    pid_t pid;
 
-    if (!lock_is_held(server->lock_fd, &pid) && server->n_deleted > 0)
-        lock_is_held(server->deleted_fds[server->n_deleted - 1], &pid);
-    return pid;
+    ARRAY_FOREACH (fd, server->lock_fds, server->n_lock_fds)
+        if (lock_is_held(*fd, &pid))
+            return pid;
+    return 0;
 }
 
 char *server_list_holders(const struct perfalloc_server *server)
 {
-    AUTO_FREE int *fds = xcalloc(server->n_deleted + 1, sizeof(*fds));
-
-    for (size_t i = 0; i < server->n_deleted; i++)
-        fds[i] = server->deleted_fds[i];
-    fds[server->n_deleted] = server->lock_fd;
-    return lock_list_holders(fds, server->n_deleted + 1);
+    return lock_list_holders(server->lock_fds, server->n_lock_fds);
 }

@@ -7,12 +7,11 @@
 #include "perfalloc/status_page.h"
 
 struct perfalloc_server {
-    char *path;       /* The lock file's path. */
-    int lock_fd;      /* -1 while there is no lock file. */
-    int *deleted_fds; /* Deleted lock files that a client may still hold. */
-    size_t n_deleted;
+    char *path;    /* The lock file's path. */
+    int *lock_fds; /* The lock file, or a negative number; then deleted ones that may be held. */
+    size_t n_lock_fds;
 
-    struct status_page page;
+    int page_fd;             /* Negative while there is no status page. */
     struct cpuset confirmed; /* What the page says is paused. */
     uint64_t pmu_mask;
 

@@ -36,30 +36,16 @@ struct agent_status {
     uint64_t pmu_mask;
 };
 
-struct status_page {
-    int fd;
-    void *map;
-};
-
-#define STATUS_PAGE_CLOSED ((struct status_page){-1})
-
 char *status_page_path(const char *lock_path);
-void status_page_close(struct status_page *page);
 
-/* Replaces any page at `path`. The new page is filled and locked before clients can see it. */
-int status_page_create(const char *path, const struct cpuset *paused, uint64_t pmu_mask,
-                       struct status_page *page);
+/* Replaces any page at `path` with one that is filled and locked, and returns its descriptor. */
+int status_page_create(const char *path, const struct cpuset *paused, uint64_t pmu_mask);
 
 /* Rewrites the page, and wakes the clients that are in status_page_wait(). */
-int status_page_write(const struct status_page *page, const struct cpuset *paused,
-                      uint64_t pmu_mask);
+int status_page_write(int fd, const struct cpuset *paused, uint64_t pmu_mask);
 
-/*
- * Opens and reads a closed page, trusting it only if root or `owner` owns it. Close it afterwards.
- * What the agent has paused is added to `paused`, unless that is NULL.
- */
-struct agent_status status_page_read(const char *path, uid_t owner, struct status_page *page,
-                                     struct cpuset *paused);
+/* Trusts only a page of root's or `owner`'s. What is paused is added to `paused`, unless NULL. */
+struct agent_status status_page_read(const char *path, uid_t owner, struct cpuset *paused);
 
 /* Sleeps until the timeout or, if `seen` is AGENT_COUNTING, until the agent rewrites the page. */
-void status_page_wait(const struct status_page *page, enum agent_state seen, uint64_t timeout_ns);
+void status_page_wait(const char *path, enum agent_state seen, uint64_t timeout_ns);

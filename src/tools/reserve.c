@@ -11,7 +11,7 @@ bool agent_uses_pools(uint64_t pools)
 {
     AUTO_FREE char *lock_path = client_default_lock_path();
 
-    return lock_path && client_agent_uses(lock_path, pools);
+    return lock_path && (client_read_status(lock_path, NULL).pmu_mask & pools) != 0;
 }
 
 bool reserve_counters(const struct cpuset *cpus)

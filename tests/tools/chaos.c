@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "client.h"
 #include "call.h"
+#include "client.h"
 #include "job.h"
 #include "perfalloc/client.h"
 
@@ -88,7 +88,7 @@ static char *in_home(const char *name)
 static void signal_agent(int number)
 {
     AUTO_FREE char *lock = in_home("perflock");
-    pid_t pid = client_read_status(lock).pid;
+    pid_t pid = client_read_status(lock, NULL).pid;
 
     if (pid <= 0 || kill(pid, number) < 0)
         errx(1, "the agent has gone");

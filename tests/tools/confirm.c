@@ -29,7 +29,7 @@ int main(int argc, char **argv)
         /* Each request must find the counters running. */
         do
             usleep(20000);
-        while (client_read_status(argv[2]).state == AGENT_PAUSED);
+        while (client_read_status(argv[2], NULL).state == AGENT_PAUSED);
     }
     print_percentiles(times, count);
     putchar('\n');

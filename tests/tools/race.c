@@ -64,7 +64,7 @@ static int run_client(char **command)
 static void expect_counting(const char *lock_path)
 {
     for (uint64_t deadline = clock_now() + 20 * SECOND; clock_now() < deadline; usleep(200))
-        if (client_read_status(lock_path).state == AGENT_COUNTING)
+        if (client_read_status(lock_path, NULL).state == AGENT_COUNTING)
             return;
     errx(1, "counting did not resume");
 }
