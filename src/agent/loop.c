@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "os/selinux.h"
+#include "os/caller.h"
 
 enum source {
     FROM_PMCD,

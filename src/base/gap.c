@@ -3,9 +3,7 @@
 
 #include "base/text.h"
 
-static const struct {
-    const char *word, *cause;
-} kinds[N_GAPS] = {
+const struct gap_kind gap_kinds[N_GAPS] = {
     [JOB_LATE] = {"late", "it ran before the agent counted it"},
     [JOB_PAUSED] = {"paused", "it ran on a CPU that perfalloc held"},
     [JOB_SKIPPED] = {"skipped", "it may have run on a CPU in skip_cpus"},
@@ -16,23 +14,13 @@ static const struct {
     [JOB_UNLOGGED] = {"unlogged", "no sample has its end, so it may have done more"},
 };
 
-const char *gap_word(enum job_gap gap)
-{
-    return kinds[gap].word;
-}
-
-const char *gap_meaning(enum job_gap gap)
-{
-    return kinds[gap].cause;
-}
-
 char *gaps_format(unsigned gaps)
 {
     char *words = NULL;
 
     for (enum job_gap gap = 0; gap < N_GAPS; gap++)
         if (gaps >> gap & 1)
-            text_append(&words, " ", "%s", gap_word(gap));
+            text_append(&words, " ", "%s", gap_kinds[gap].word);
     return words ? words : xstrdup("");
 }
 
@@ -44,7 +32,7 @@ unsigned gaps_parse(const char *words)
     ARRAY_FOREACH (word, list.items, list.count) {
         enum job_gap gap = 0;
 
-        while (gap < N_GAPS && !text_equal(*word, gap_word(gap)))
+        while (gap < N_GAPS && !text_equal(*word, gap_kinds[gap].word))
             gap++;
         gaps |= 1U << (gap < N_GAPS ? gap : JOB_LOST);
     }

@@ -17,13 +17,13 @@ enum job_gap {
     N_GAPS,
 };
 
+extern const struct gap_kind {
+    const char *word;    /* As in "late". */
+    const char *meaning; /* As in "it ran before the agent counted it". */
+} gap_kinds[N_GAPS];
+
 /* As in "late paused". It is empty for no gaps. */
 char *gaps_format(unsigned gaps);
 
 /* Words that are no gap's count as "lost", so that a later agent's gap is still a gap. */
 unsigned gaps_parse(const char *words);
-
-const char *gap_word(enum job_gap gap);
-
-/* As in "it ran before the agent counted it". */
-const char *gap_meaning(enum job_gap gap);

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-void strings_take(struct strings *list, char *item)
+char *strings_take(struct strings *list, char *item)
 {
     *ARRAY_APPEND(list->items, list->count) = item;
+    return item;
 }
 
 void strings_clear(struct strings *list)

@@ -14,7 +14,8 @@ struct strings {
     size_t count;
 };
 
-void strings_take(struct strings *list, char *item);
+/* Appends the item, which the list then owns, and returns it. */
+char *strings_take(struct strings *list, char *item);
 void strings_clear(struct strings *list);
 bool strings_has(const struct strings *list, const char *text);
 

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "os/caller.h"
-#include "os/selinux.h"
 
 /* Debian and Ubuntu add this level, at which CAP_PERFMON may not be enough. */
 enum {

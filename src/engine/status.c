@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "os/selinux.h"
+#include "os/caller.h"
 
 #define STILL_OPENING "the agent is still opening its counters"
 

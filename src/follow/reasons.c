@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "os/selinux.h"
+#include "os/caller.h"
 
 char *follow_describe_method(const struct follower *follower)
 {

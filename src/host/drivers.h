@@ -23,7 +23,7 @@ struct driver {
     bool is_energy; /* It counts 2^-32 J, needs no counter, and may fall when its meter wraps. */
 };
 
-/* Gives each PMU its driver, where that is known. */
+/* Gives each PMU its driver, and names the memory controllers' events if the kernel does not. */
 void drivers_identify(struct host *host);
 
 /* Why the kernel counts this event wrongly, and what to count instead; or NULL. */

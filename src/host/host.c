@@ -6,7 +6,6 @@
 
 #include "host/cgroups.h"
 #include "host/drivers.h"
-#include "host/memory.h"
 
 bool host_is_core_type(const struct host *host, uint32_t type)
 {
@@ -59,7 +58,6 @@ struct host *host_scan(const struct sysroot *root)
     host->cpu = cpu_model_scan(root);
     sysroot_read(root, &host->release, "/proc/sys/kernel/osrelease");
     drivers_identify(host);
-    memory_supply_names(host);
     sysroot_read_u64(root, &watchdog, "/proc/sys/kernel/nmi_watchdog");
     host->is_watchdog_on = watchdog != 0;
     host->has_watchdog = host->is_watchdog_on && watchdog_takes_counter(host);

@@ -34,10 +34,7 @@ struct meter {
 const char *rapl_name(enum rapl_kind kind);
 char *rapl_describe(const struct cpu_model *cpu, enum rapl_kind kind);
 
-/* On AMD, RAPL_CORES is one core's energy, not the sum of the package's. */
-bool rapl_is_per_core(const struct cpu_model *cpu, enum rapl_kind kind);
-
-/* What one meter of this kind measures. */
+/* What one meter of this kind measures. On AMD, RAPL_CORES is one core's, not the package's. */
 enum unit rapl_unit(const struct cpu_model *cpu, enum rapl_kind kind);
 
 int rapl_locate(const struct host *host, enum rapl_kind kind, int cpu, struct meter *ret,

@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/map.h"
-#include "os/selinux.h"
+#include "base/diag.h"
+#include "os/caller.h"
 
 #define MOUNT "/sys/fs/resctrl"
 
 /* A long double holds any 64-bit count exactly. */
 struct resctrl_total {
-    const char *file;
+    bool has_reading;
     uint64_t inode; /* Of the group that gave the last reading. */
     long double last;
     long double offset;
@@ -100,17 +100,16 @@ static void scan_mount(struct resctrl *resctrl)
     AUTO(strings_clear) struct strings entries = {0};
     int r = sysroot_list(resctrl->root, &entries, MOUNT);
 
-    if (r == -ENOENT) {
-        resctrl->reason = xstrdup("this CPU or kernel has no resctrl");
-    } else if (r < 0) {
-        resctrl->reason = xasprintf("cannot read " MOUNT ": %s%s", strerror(-r),
-                                    selinux_may_have_denied(resctrl->root, r)
-                                        ? "; SELinux may have denied it; allow it with audit2allow"
-                                        : "");
-    } else if (entries.count == 0) {
-        resctrl->reason =
-            xstrdup("resctrl is not mounted; run 'mount -t resctrl resctrl " MOUNT "'");
-    }
+    if (r == -ENOENT)
+        set_reason(&resctrl->reason, "this CPU or kernel has no resctrl");
+    else if (r < 0)
+        set_reason(&resctrl->reason, "cannot read " MOUNT ": %s%s", strerror(-r),
+                   selinux_may_have_denied(resctrl->root, r)
+                       ? "; SELinux may have denied it; allow it with audit2allow"
+                       : "");
+    else if (entries.count == 0)
+        set_reason(&resctrl->reason,
+                   "resctrl is not mounted; run 'mount -t resctrl resctrl " MOUNT "'");
     if (resctrl->reason)
         return;
 
@@ -134,10 +133,8 @@ static void carry_totals(const struct resctrl_domains *from, struct resctrl_doma
     ARRAY_FOREACH (domain, to->items, to->count) {
         struct resctrl_domain *before = map_get(&known, domain->name);
 
-        if (!before || !before->totals)
-            continue;
-        domain->totals = take_pointer(&before->totals);
-        domain->n_totals = before->n_totals;
+        if (before)
+            domain->totals.root = take_pointer(&before->totals.root);
     }
 }
 
@@ -157,7 +154,7 @@ void resctrl_clear(struct resctrl *resctrl)
         ARRAY_FOREACH (domain, domains->items, domains->count) {
             free(domain->name);
             free(domain->directory);
-            free(domain->totals);
+            map_clear(&domain->totals);
         }
         free(domains->items);
     }
@@ -205,7 +202,7 @@ static int parse_reading(const char *text, bool is_fraction, long double *ret)
 bool resctrl_read(const struct resctrl *resctrl, struct resctrl_domain *domain,
                   const struct resctrl_file *file, long double *ret)
 {
-    struct resctrl_total *total = NULL;
+    struct resctrl_total *total;
     AUTO_FREE char *text = NULL;
     long double reading;
 
@@ -214,19 +211,12 @@ bool resctrl_read(const struct resctrl *resctrl, struct resctrl_domain *domain,
         parse_reading(text, file->is_fraction, &reading) < 0)
         return false;
 
-    ARRAY_FOREACH (known, domain->totals, domain->n_totals)
-        if (strcmp(known->file, file->name) == 0)
-            total = known;
-    if (!total) {
-        total = ARRAY_APPEND(domain->totals, domain->n_totals);
-        *total = (struct resctrl_total){file->name, domain->inode, reading};
-    }
-
-    /* A group's count falls when a monitor group leaves, and may be anything if it is made again.
-     */
-    if (!file->is_gauge && (reading < total->last || domain->inode != total->inode))
+    /* A count falls when a monitor group leaves, and may be anything in a group made again. */
+    total = map_make(&domain->totals, file->name, sizeof(*total));
+    if (total->has_reading && !file->is_gauge &&
+        (reading < total->last || domain->inode != total->inode))
         total->offset += total->last - reading;
-    *total = (struct resctrl_total){file->name, domain->inode, reading, total->offset};
+    *total = (struct resctrl_total){true, domain->inode, reading, total->offset};
     *ret = reading + total->offset;
     return true;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "os/sysroot.h"
 
 enum resctrl_resource {
@@ -14,7 +15,7 @@ enum resctrl_resource {
 };
 
 struct resctrl_file {
-    const char *name; /* It must outlive the totals. */
+    const char *name;
     bool is_fraction;
     bool is_gauge;
 };
@@ -24,8 +25,7 @@ struct resctrl_domain {
     char *name; /* PATH::NUMBER */
     char *directory;
     uint64_t inode;
-    struct resctrl_total *totals; /* For each file that has been read. */
-    size_t n_totals;
+    struct map totals; /* By the name of each file that has been read. */
 };
 
 struct resctrl_domains {

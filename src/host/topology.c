@@ -25,19 +25,18 @@ void domains_add(struct cpu_domains *domains, uint64_t key, int cpu)
     cpuset_add(&home->cpus, cpu);
 }
 
-/* A kernel without NUMA has no node directory, and some give -1 as the package. */
-static bool is_unknown(int error)
+/* Keeps the first error. It is none to lack a file, as without NUMA, or to give -1 as an id. */
+static void note_error(int *error, int r)
 {
-    return error == -ENOENT || error == -EINVAL;
+    if (*error == 0 && r != -ENOENT && r != -EINVAL)
+        *error = r;
 }
 
-static int scan_nodes(const struct sysroot *root, struct topology *topology)
+static void scan_nodes(const struct sysroot *root, struct topology *topology, int *error)
 {
     AUTO(strings_clear) struct strings names = {0};
-    int r = sysroot_list(root, &names, NODE_DIR);
 
-    if (r < 0 && !is_unknown(r))
-        return r;
+    note_error(error, sysroot_list(root, &names, NODE_DIR));
     ARRAY_FOREACH (name, names.items, names.count) {
         AUTO(cpuset_clear) struct cpuset cpus = {0};
         const char *number = text_after(*name, "node");
@@ -45,9 +44,7 @@ static int scan_nodes(const struct sysroot *root, struct topology *topology)
 
         if (!number || parse_u64(number, &id) < 0 || id > INT_MAX)
             continue;
-        r = sysroot_read_cpus(root, &cpus, NODE_DIR "/%s/cpulist", *name);
-        if (r < 0 && !is_unknown(r))
-            return r;
+        note_error(error, sysroot_read_cpus(root, &cpus, NODE_DIR "/%s/cpulist", *name));
         CPUSET_FOREACH (cpu, &topology->online)
             if (cpuset_has(&cpus, cpu))
                 domains_add(&topology->nodes, id, cpu);
@@ -55,11 +52,10 @@ static int scan_nodes(const struct sysroot *root, struct topology *topology)
     if (topology->nodes.count == 0)
         CPUSET_FOREACH (cpu, &topology->online)
             domains_add(&topology->nodes, 0, cpu);
-    return 0;
 }
 
 /* Ids are unique only within a package, and a core's only within its die. */
-static int scan_units(const struct sysroot *root, struct topology *topology, int cpu)
+static void scan_units(const struct sysroot *root, struct topology *topology, int cpu, int *error)
 {
     static const char *const files[] = {
         [UNIT_CORE] = "topology/core_id",
@@ -74,8 +70,7 @@ static int scan_units(const struct sysroot *root, struct topology *topology, int
     for (size_t unit = 0; unit < ARRAY_SIZE(files); unit++) {
         int r = sysroot_read_u64(root, &ids[unit], CPU_DIR "/cpu%d/%s", cpu, files[unit]);
 
-        if (r < 0 && !is_unknown(r))
-            return r;
+        note_error(error, r);
         if (r == 0)
             is_known[unit] = true;
     }
@@ -86,38 +81,24 @@ static int scan_units(const struct sysroot *root, struct topology *topology, int
             domains_add(&topology->units[unit], ids[UNIT_PACKAGE] << 32 | ids[unit], cpu);
     domains_add(&topology->units[UNIT_PACKAGE], ids[UNIT_PACKAGE], cpu);
     domains_add(&topology->units[UNIT_HOST], 0, cpu);
-    return 0;
-}
-
-/* An unused nohz_full may hold "(null)". */
-static int scan_isolated(const struct sysroot *root, struct topology *topology)
-{
-    static const char *const files[] = {"isolated", "nohz_full"};
-
-    ARRAY_FOREACH (file, files, ARRAY_SIZE(files)) {
-        AUTO(cpuset_clear) struct cpuset cpus = {0};
-        int r = sysroot_read_cpus(root, &cpus, CPU_DIR "/%s", *file);
-
-        if (r < 0 && !is_unknown(r))
-            return r;
-        cpuset_add_all(&topology->isolated, &cpus);
-    }
-    return 0;
 }
 
 int topology_scan(const struct sysroot *root, struct topology *topology, char **why)
 {
+    AUTO(cpuset_clear) struct cpuset tickless = {0};
     int r = sysroot_read_cpus(root, &topology->online, CPU_DIR "/online");
 
     if (r == 0 && (topology->online.n_ranges == 0 || cpuset_count(&topology->online) > MAX_CPUS))
         r = -ERANGE;
-    if (r == 0)
-        r = scan_isolated(root, topology);
-    if (r == 0)
-        r = scan_nodes(root, topology);
-    CPUSET_FOREACH (cpu, &topology->online)
-        if (r == 0)
-            r = scan_units(root, topology, cpu);
+    if (r == 0) {
+        /* An unused nohz_full may hold "(null)". */
+        note_error(&r, sysroot_read_cpus(root, &topology->isolated, CPU_DIR "/isolated"));
+        note_error(&r, sysroot_read_cpus(root, &tickless, CPU_DIR "/nohz_full"));
+        cpuset_add_all(&topology->isolated, &tickless);
+        scan_nodes(root, topology, &r);
+        CPUSET_FOREACH (cpu, &topology->online)
+            scan_units(root, topology, cpu, &r);
+    }
     if (r == 0)
         return 0;
     topology_clear(topology);

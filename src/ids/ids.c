@@ -210,16 +210,11 @@ static int open_plain_file(const char *path, int flags)
 
 static int open_for_writing(struct ids *ids)
 {
-    int fd = ids->error;
-
-    if (ids->fd >= 0)
-        return 0;
-    if (fd == 0)
-        fd = open_plain_file(ids->path, O_WRONLY | O_APPEND | O_CREAT);
-    if (fd < 0)
-        return fd;
-    ids->fd = fd;
-    return 0;
+    if (ids->error < 0)
+        return ids->error;
+    if (ids->fd < 0)
+        ids->fd = open_plain_file(ids->path, O_WRONLY | O_APPEND | O_CREAT);
+    return ids->fd < 0 ? take_fd(&ids->fd) : 0;
 }
 
 struct ids *ids_read(const char *path, struct diags *diags)
@@ -268,10 +263,11 @@ static int sync_directory(const char *path)
     return fd < 0 || fsync(fd) < 0 ? -errno : 0;
 }
 
-static char *format_unsaved(const struct ids *ids, size_t *ret_length)
+static char *format_unsaved(const struct ids *ids)
 {
     char *text = NULL;
-    FILE *stream = xopen_memstream(&text, ret_length);
+    size_t length;
+    FILE *stream = xopen_memstream(&text, &length);
 
     fprintf(stream, "%s%s", ids->ends_in_mid_line ? "\n" : "", ids->has_header ? "" : HEADER "\n");
     for (size_t i = ids->n_saved; i < ids->count; i++) {
@@ -285,15 +281,13 @@ static char *format_unsaved(const struct ids *ids, size_t *ret_length)
 }
 
 /* All or, as far as the file system allows, nothing. */
-static int append(struct ids *ids, const char *text, size_t length)
+static int append_unsaved(struct ids *ids)
 {
+    AUTO_FREE char *text = format_unsaved(ids);
     off_t size_before = lseek(ids->fd, 0, SEEK_END);
-    ssize_t written = 0;
     int error;
 
-    for (; length > 0 && (written = write(ids->fd, text, length)) > 0; text += written)
-        length -= (size_t) written;
-    if (length == 0 && fdatasync(ids->fd) == 0)
+    if (dprintf(ids->fd, "%s", text) >= 0 && fdatasync(ids->fd) == 0)
         return 0;
     error = -errno;
     if (ftruncate(ids->fd, size_before) < 0)
@@ -303,16 +297,13 @@ static int append(struct ids *ids, const char *text, size_t length)
 
 int ids_save(struct ids *ids)
 {
-    AUTO_FREE char *text = NULL;
-    size_t length;
     int r;
 
     if (ids->n_saved == ids->count)
         return 0;
-    text = format_unsaved(ids, &length);
     r = open_for_writing(ids);
     if (r == 0)
-        r = append(ids, text, length);
+        r = append_unsaved(ids);
     if (r < 0)
         return r;
 

@@ -34,7 +34,8 @@ static void show_verdict(struct printer *printer, const struct attempt *attempt)
                    attempt->may_resume ? " so far: its steps have ended, but more may follow" : "");
     for (enum job_gap gap = 0; gap < N_GAPS; gap++)
         if (record->gaps >> gap & 1)
-            print_item(printer, NULL, TONE_PLAIN, "%s: %s", gap_word(gap), gap_meaning(gap));
+            print_item(printer, NULL, TONE_PLAIN, "%s: %s", gap_kinds[gap].word,
+                       gap_kinds[gap].meaning);
     for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++)
         if ((record->doubts >> doubt & 1) && doubt != DOUBT_UNWATCHED)
             print_item(printer, NULL, TONE_PLAIN, "%s", doubt_meaning(doubt));

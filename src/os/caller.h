@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What this process is allowed, as far as that bears on counting. */
+/* What this process is allowed, by its privileges and by SELinux. */
 #pragma once
 
-#include <stdbool.h>
+#include "os/sysroot.h"
 
 struct caller {
     bool is_root;
@@ -13,3 +13,10 @@ struct caller {
 };
 
 struct caller caller_describe(void);
+
+#define SELINUX_ADVICE "SELinux may have denied it; install the policy module pmdaperfevent"
+
+bool selinux_is_enforcing(const struct sysroot *root);
+
+/* SELinux refuses with -EACCES, or with -EPERM where it withholds a capability. */
+bool selinux_may_have_denied(const struct sysroot *root, int error);

@@ -54,8 +54,7 @@ void uevent_read(int fd, struct host_changes *changes)
             recvfrom(fd, message, sizeof(message) - 1, 0, (struct sockaddr *) &sender, &size);
 
         if (length < 0 && errno == ENOBUFS) {
-            cpuset_add_all(&changes->cpus,
-                           &(struct cpuset){&(struct cpu_range){0, INT_MAX - 1}, 1});
+            cpuset_add_range(&changes->cpus, (struct cpu_range){0, INT_MAX - 1});
             changes->has_drivers = true;
         } else if (length < 0) {
             return;

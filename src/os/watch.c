@@ -2,28 +2,23 @@
 #include "os/watch.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/keyed.h"
 
-struct watched {
-    int number;
-    char *path;
-};
-
-static struct watched *find(const struct watch *watch, int number)
+static const char *path_of(const struct watch *watch, int number)
 {
-    return keyed_find(watch->by_number, watch->count, sizeof(*watch->by_number), number);
+    AUTO_FREE char *key = xasprintf("%d", number);
+
+    return map_get(&watch->paths, key);
 }
 
 int watch_add(struct watch *watch, const char *directory)
 {
-    struct watched *added;
+    AUTO_FREE char *key = NULL;
     int number;
 
     if (watch->fd < 0)
@@ -31,33 +26,31 @@ int watch_add(struct watch *watch, const char *directory)
     if (watch->fd < 0)
         return -errno;
     number = inotify_add_watch(watch->fd, directory, IN_CREATE | IN_DELETE | IN_ONLYDIR);
-    if (number < 0 || find(watch, number))
+    if (number < 0 || path_of(watch, number))
         return number < 0 ? -errno : 0;
 
     watch_remove(watch, directory);
-    added = keyed_add(&watch->by_number, &watch->count, sizeof(*added), number);
-    added->path = xstrdup(directory);
-    *(int *) map_make(&watch->by_path, directory, sizeof(number)) = number;
+    key = xasprintf("%d", number);
+    memcpy(map_make(&watch->paths, key, strlen(directory) + 1), directory, strlen(directory) + 1);
+    *(int *) map_make(&watch->numbers, directory, sizeof(number)) = number;
     return 0;
 }
 
 bool watch_has(const struct watch *watch, const char *directory)
 {
-    return map_get(&watch->by_path, directory) != NULL;
+    return map_get(&watch->numbers, directory) != NULL;
 }
 
 void watch_remove(struct watch *watch, const char *directory)
 {
-    const int *number = map_get(&watch->by_path, directory);
-    struct watched *place = number ? find(watch, *number) : NULL;
+    const int *number = map_get(&watch->numbers, directory);
+    AUTO_FREE char *key = number ? xasprintf("%d", *number) : NULL;
 
-    if (!place)
+    if (!number)
         return;
-    inotify_rm_watch(watch->fd, place->number);
-    map_remove(&watch->by_path, directory);
-    free(place->path);
-    memmove(place, place + 1,
-            (size_t) (&watch->by_number[--watch->count] - place) * sizeof(*place));
+    inotify_rm_watch(watch->fd, *number);
+    map_remove(&watch->numbers, directory);
+    map_remove(&watch->paths, key);
 }
 
 static const struct inotify_event *next_event(struct watch *watch)
@@ -81,7 +74,7 @@ static const struct inotify_event *next_event(struct watch *watch)
 enum watch_event watch_next(struct watch *watch, char **ret_path)
 {
     const struct inotify_event *event;
-    const struct watched *parent;
+    const char *parent;
 
     do
         event = next_event(watch);
@@ -90,19 +83,17 @@ enum watch_event watch_next(struct watch *watch, char **ret_path)
         return WATCH_NONE;
 
     /* An event for a watch that has been removed since is as good as lost. */
-    parent = find(watch, event->wd);
+    parent = path_of(watch, event->wd);
     if (!parent)
         return WATCH_OVERFLOW;
-    *ret_path = xasprintf("%s/%s", parent->path, event->name);
+    *ret_path = xasprintf("%s/%s", parent, event->name);
     return event->mask & IN_CREATE ? WATCH_MADE : WATCH_REMOVED;
 }
 
 void watch_clear(struct watch *watch)
 {
     close_fd(&watch->fd);
-    map_clear(&watch->by_path);
-    ARRAY_FOREACH (item, watch->by_number, watch->count)
-        free(item->path);
-    free(watch->by_number);
+    map_clear(&watch->numbers);
+    map_clear(&watch->paths);
     *watch = WATCH_NOTHING;
 }

@@ -9,10 +9,9 @@
 #include "base/map.h"
 
 struct watch {
-    int fd; /* To poll; -1 until there is something to watch. */
-    struct watched *by_number;
-    size_t count;
-    struct map by_path; /* To each directory's watch number. */
+    int fd;             /* To poll; -1 until there is something to watch. */
+    struct map numbers; /* From each directory to its watch's number. */
+    struct map paths;   /* From each number, in decimal, to its directory. */
 
     _Alignas(int) char events[4096];
     size_t next, end; /* The part of `events` that is still to be told. */

@@ -103,7 +103,8 @@ int place_event(const struct plan *plan, const struct encoding *encoding,
 
     if (miscount)
         return fail(why, -ENODEV, "%s", miscount);
-    if (encoding->kind == ENCODING_RAPL && rapl_is_per_core(&plan->host->cpu, encoding->rapl) &&
+    if (encoding->kind == ENCODING_RAPL &&
+        rapl_unit(&plan->host->cpu, encoding->rapl) == UNIT_CORE &&
         (line->placement == PLACE_NODE || line->placement == PLACE_PACKAGE))
         return fail(
             why, -ENODEV,

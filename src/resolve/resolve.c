@@ -82,12 +82,11 @@ static resolve_fn *const sources[] = {
 static list_fn *const listers[] = {libpfm_list, sysfs_list, rapl_list, tracepoint_list,
                                    vendor_list};
 
-/* The first source to find the event, or to find the line wrong, wins; else the first complaint. */
+/* The first to find the event, or the line wrong, replaces *ret; or else the first to complain. */
 static enum resolution ask_sources(const struct lookup *lookup, struct encoding *ret, char **why)
 {
     enum resolution best = RESOLVE_NOT_MINE;
 
-    *ret = (struct encoding){xstrdup(lookup->spelling)};
     ARRAY_FOREACH (source, sources, ARRAY_SIZE(sources)) {
         struct encoding encoding = {xstrdup(lookup->spelling)};
         AUTO_FREE char *cause = NULL;
@@ -178,11 +177,10 @@ bool resolves_without_tables(struct resolver *resolver, const char *spelling)
     struct lookup lookup = {resolver, &(struct config_line){.event = NULL}, spelling,
                             .prefers_sysfs = true};
     AUTO(encoding_clear) struct encoding encoding = {0};
-    AUTO_FREE char *why = NULL;
     enum resolution answer;
 
     resolver->ignores_tables = true;
-    answer = resolve_unslashed(&lookup, &encoding, &why);
+    answer = resolve_unslashed(&lookup, &encoding, NULL);
     resolver->ignores_tables = false;
     return answer == RESOLVE_FOUND || answer == RESOLVE_INVALID;
 }
@@ -191,7 +189,6 @@ enum resolution resolve(const struct lookup *lookup, struct encoding *ret, char 
 {
     const struct config_line *line = lookup->line;
     const struct host *host = lookup->resolver->host;
-    AUTO_FREE char *suggestion = NULL;
     enum resolution answer;
 
     *ret = (struct encoding){xstrdup(lookup->spelling)};
@@ -199,12 +196,10 @@ enum resolution resolve(const struct lookup *lookup, struct encoding *ret, char 
         return ANSWER(why, RESOLVE_INVALID, "%s", line->error);
     if (host->fault)
         return ANSWER(why, RESOLVE_UNAVAILABLE, "%s", host->fault);
-    if (strchr(lookup->spelling, '/')) {
+    if (strchr(lookup->spelling, '/'))
         answer = sysfs_resolve_slashed(lookup, ret, why);
-    } else {
-        encoding_clear(ret);
+    else
         answer = resolve_unslashed(lookup, ret, why);
-    }
     if (line->is_pinned)
         ret->attr.fields.pinned = 1;
 
@@ -216,7 +211,8 @@ enum resolution resolve(const struct lookup *lookup, struct encoding *ret, char 
                      "%s: is ignored: only a sysfs event takes such terms", line->terms[0].name);
     }
     if (answer == RESOLVE_NOT_MINE) {
-        suggestion = suggest_event(lookup);
+        AUTO_FREE char *suggestion = suggest_event(lookup);
+
         answer = ANSWER(why, RESOLVE_UNAVAILABLE, "%s", suggestion);
     }
     if (answer == RESOLVE_UNAVAILABLE)
@@ -248,32 +244,15 @@ bool listing_wants(const struct listing *listing, const char *spelling, const ch
 void listing_add(struct listing *listing, const char *source, const char *spelling,
                  const char *description)
 {
-    struct listed_event *event;
-
     if (map_get(&listing->taken, spelling))
         return;
-    event = ARRAY_APPEND(listing->events, listing->n_events);
-    *event = (struct listed_event){xstrdup(spelling), xstrdup(description), source};
-    map_add(&listing->taken, event->spelling, event->spelling);
+    map_make(&listing->taken, spelling, 0);
+    listing->add(listing->context, source, spelling, description);
 }
 
-struct listing resolve_list(const struct host *host, const char *glob)
+void resolve_list(struct listing *listing)
 {
-    struct listing listing = {{host, host->root->tables}, glob};
-
     ARRAY_FOREACH (list, listers, ARRAY_SIZE(listers))
-        (*list)(&listing);
-    return listing;
-}
-
-void listing_clear(struct listing *listing)
-{
+        (*list)(listing);
     map_clear(&listing->taken);
-    ARRAY_FOREACH (event, listing->events, listing->n_events) {
-        free(event->spelling);
-        free(event->description);
-    }
-    free(listing->events);
-    free(listing->why_no_tracepoints);
-    resolver_clear(&listing->resolver);
 }

@@ -78,14 +78,12 @@ void resolver_clear(struct resolver *resolver);
 /* NULL if there are none that can be used. */
 const struct tables *resolver_tables(struct resolver *resolver);
 
-bool vendor_serves(const struct table_entry *entry, const struct pmu *pmu);
-
 /* The tables' event of that name for the PMU, or NULL. */
 const struct table_entry *vendor_find(struct resolver *resolver, const struct pmu *pmu,
                                       const char *name);
 
-/* Whether the host has a PMU for the tables' event, with a place for each of its terms. */
-bool vendor_can_encode(struct resolver *resolver, const struct table_entry *entry);
+/* 0 if the tables' event fits its PMU's formats here. -ENODEV means that the host lacks the PMU. */
+int vendor_check(struct resolver *resolver, const struct table_entry *entry);
 
 /* Whether a spelling with no slashes means something to one of the other sources. */
 bool resolves_without_tables(struct resolver *resolver, const char *spelling);
@@ -134,24 +132,17 @@ char *pattern_expand(const char *spelling, const struct pmu *pmu);
 /* Whether the PMU fits a glob, or is a numbered form of the name. */
 bool pattern_matches_pmu(const char *pattern, const struct pmu *pmu);
 
-struct listed_event {
-    char *spelling;
-    char *description;
-    const char *source;
-};
-
 struct listing {
     struct resolver resolver;
     const char *glob;
-    struct listed_event *events;
-    size_t n_events;
+    void (*add)(void *context, const char *source, const char *spelling, const char *description);
+    void *context;
     struct map taken;         /* The spellings so far, since two of libpfm4's PMUs may share one. */
-    char *why_no_tracepoints; /* Or NULL. */
+    char *why_no_tracepoints; /* Or NULL. The caller frees it, and clears the resolver. */
 };
 
-/* The host's events whose spellings or descriptions match the glob, in any letter case. */
-struct listing resolve_list(const struct host *host, const char *glob);
-void listing_clear(struct listing *listing);
+/* Calls add() for each event whose spelling or description matches the glob, in any letter case. */
+void resolve_list(struct listing *listing);
 
 /* Whatever needs libpfm4 loads it. Calling this first tells why that would fail. */
 int libpfm_load(char **why);

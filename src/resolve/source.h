@@ -47,7 +47,7 @@ void vendor_describe(const struct table_entry *entry, const char *terms, struct 
 bool pattern_is_dotted_glob(const char *spelling);
 
 /* What to say of a PMU name or pattern that matches nothing, and of an event that no source has. */
-char *suggest_pmu(const struct host *host, const char *pattern);
+enum resolution no_such_pmu(const struct host *host, const char *pattern, char **why);
 char *suggest_event(const struct lookup *lookup);
 
 /* Adds to a reason that the tables are missing or unusable, if they might have had the name. */

@@ -142,16 +142,16 @@ void suggest_tables(const struct lookup *lookup, char **why)
                     "for a name from 'perf list', run 'pcp perfevent tables' and reload");
 }
 
-char *suggest_pmu(const struct host *host, const char *pattern)
+enum resolution no_such_pmu(const struct host *host, const char *pattern, char **why)
 {
+    AUTO_FREE char *advice = suggest_driver(host, pattern);
     AUTO_FREE char *list = NULL;
     const char *previous = "";
-    char *advice = suggest_driver(host, pattern);
 
     if (advice)
-        return advice;
+        return ANSWER(why, RESOLVE_UNAVAILABLE, "%s", advice);
     if (!host->has_core_pmu && text_after(pattern, "cpu"))
-        return xstrdup(NO_HARDWARE_PMU);
+        return ANSWER(why, RESOLVE_UNAVAILABLE, NO_HARDWARE_PMU);
 
     /* A server has hundreds, in a few numbered series. */
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count) {
@@ -161,5 +161,6 @@ char *suggest_pmu(const struct host *host, const char *pattern)
             text_append(&list, ", ", "%s", pmu->name);
         previous = pmu->name;
     }
-    return xasprintf("no PMU on this host matches '%s'; among those it has are %s", pattern, list);
+    return ANSWER(why, RESOLVE_UNAVAILABLE,
+                  "no PMU on this host matches '%s'; among those it has are %s", pattern, list);
 }

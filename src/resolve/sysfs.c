@@ -68,12 +68,6 @@ static bool has_virtual_domain(const struct terms *terms, const struct config_li
     return domain > LAST_PHYSICAL_DOMAIN;
 }
 
-static void set_value(struct term *term, uint64_t value)
-{
-    free(term->value);
-    term->value = xasprintf("%" PRIu64, value);
-}
-
 /* Each value that is taken becomes part of the spelling, in the order of the kernel's file. */
 static int fill_terms(struct terms *terms, const struct config_line *line, bool *used,
                       struct encoding *encoding, char **why)
@@ -86,11 +80,11 @@ static int fill_terms(struct terms *terms, const struct config_line *line, bool 
         bool is_lpar = strcmp(term->name, "lpar") == 0;
 
         if (given && (is_lpar ? lpar_applies && given->value != 0 : is_open(term))) {
-            set_value(term, given->value);
+            term->value = strings_take(&terms->texts, xasprintf("%" PRIu64, given->value));
             text_append(&encoding->spelling, "_", "%s_%s", term->name, term->value);
             used[given - line->terms] = true;
         } else if (is_lpar && is_open(term)) {
-            set_value(term, 0);
+            term->value = "0";
         } else if (is_open(term)) {
             text_append(&missing, " ", "%s:N", term->name);
         }
@@ -98,19 +92,6 @@ static int fill_terms(struct terms *terms, const struct config_line *line, bool 
     if (missing)
         return fail(why, -EINVAL, "the kernel leaves a term open; add %s to the line", missing);
     return 0;
-}
-
-/* The user's value replaces the kernel's. perf would OR the two, which gives a third event. */
-static void override(struct terms *terms, const struct term *given)
-{
-    struct term *term = terms_find(terms, given->name);
-
-    if (!term) {
-        term = ARRAY_APPEND(terms->items, terms->count);
-        term->name = xstrdup(given->name);
-    }
-    free(term->value);
-    term->value = text_copy(given->value);
 }
 
 static int read_terms(struct resolver *resolver, const struct pmu *pmu,
@@ -205,8 +186,15 @@ enum resolution sysfs_encode(const struct lookup *lookup, const struct table_ent
         return RESOLVE_UNAVAILABLE;
     if (vendor && terms_parse(vendor->definition, &terms, why) < 0)
         return RESOLVE_UNAVAILABLE;
-    ARRAY_FOREACH (given, overrides->items, overrides->count)
-        override(&terms, given);
+
+    /* The user's value replaces the kernel's. perf would OR the two, which gives a third event. */
+    ARRAY_FOREACH (given, overrides->items, overrides->count) {
+        struct term *term = terms_find(&terms, given->name);
+
+        if (!term)
+            term = ARRAY_APPEND(terms.items, terms.count);
+        *term = *given;
+    }
     if (fill_terms(&terms, line, used, encoding, why) < 0)
         return RESOLVE_INVALID;
 
@@ -237,21 +225,14 @@ enum resolution sysfs_resolve_dotted(const struct lookup *lookup, struct encodin
     return sysfs_encode(lookup, NULL, &(struct terms){0}, ret, why);
 }
 
-static enum resolution no_such_pmu(const struct lookup *lookup, const char *separator, char **why)
-{
-    AUTO_FREE char *pattern = xstrndup(lookup->spelling, strcspn(lookup->spelling, separator));
-    AUTO_FREE char *suggestion = suggest_pmu(lookup->resolver->host, pattern);
-
-    return ANSWER(why, RESOLVE_UNAVAILABLE, "%s", suggestion);
-}
-
 enum resolution sysfs_resolve_bare(const struct lookup *lookup, struct encoding *ret, char **why)
 {
     const struct pmus *pmus = &lookup->resolver->host->pmus;
     const char *name = lookup->spelling;
+    AUTO_FREE char *head = xstrndup(name, strcspn(name, "."));
 
     if (pattern_is_dotted_glob(name))
-        return no_such_pmu(lookup, ".", why);
+        return no_such_pmu(lookup->resolver->host, head, why);
     if (lookup->leader_pmu && (ret->named = pmu_find_event(lookup->leader_pmu, name))) {
         ret->pmu = lookup->leader_pmu;
         return sysfs_encode(lookup, NULL, &(struct terms){0}, ret, why);
@@ -274,10 +255,11 @@ enum resolution sysfs_resolve_bare(const struct lookup *lookup, struct encoding 
 }
 
 /* A flag may really be one of the PMU's events, or a raw code. What is left is for the formats. */
-static int sort_terms(struct terms *written, struct encoding *encoding, struct terms *overrides,
-                      char **why)
+static int sort_terms(struct terms *terms, struct encoding *encoding, char **why)
 {
-    ARRAY_FOREACH (term, written->items, written->count) {
+    struct terms left = {terms->items};
+
+    ARRAY_FOREACH (term, terms->items, terms->count) {
         const struct pmu_event *named =
             term->value ? NULL : pmu_find_event(encoding->pmu, term->name);
 
@@ -289,16 +271,14 @@ static int sort_terms(struct terms *written, struct encoding *encoding, struct t
             continue;
         }
         if (!term->value && term->name[0] == 'r' &&
-            text_made_of(term->name + 1, DIGITS "abcdefABCDEF")) {
-            term->value = xasprintf("0x%s", term->name + 1);
-            free(term->name);
-            term->name = xstrdup("config");
-        }
-        if (terms_find(overrides, term->name))
+            text_made_of(term->name + 1, DIGITS "abcdefABCDEF"))
+            *term = (struct term){"config",
+                                  strings_take(&terms->texts, xasprintf("0x%s", term->name + 1))};
+        if (terms_find(&left, term->name))
             return fail(why, -EINVAL, "the term '%s' is given twice", term->name);
-        *ARRAY_APPEND(overrides->items, overrides->count) = *term;
-        *term = (struct term){0};
+        left.items[left.count++] = *term;
     }
+    terms->count = left.count;
     return 0;
 }
 
@@ -338,7 +318,6 @@ take_vendor_event(struct resolver *resolver, const struct encoding *encoding, st
             entry = vendor_find(resolver, encoding->pmu, term->name);
         if (!entry)
             continue;
-        free(term->name);
         *term = terms->items[--terms->count];
         return entry;
     }
@@ -349,22 +328,21 @@ take_vendor_event(struct resolver *resolver, const struct encoding *encoding, st
 enum resolution sysfs_resolve_slashed(const struct lookup *lookup, struct encoding *ret, char **why)
 {
     const struct host *host = lookup->resolver->host;
-    AUTO(terms_clear) struct terms written = {0};
-    AUTO(terms_clear) struct terms overrides = {0};
-    AUTO_FREE char *copy = xstrdup(lookup->spelling);
+    AUTO(terms_clear) struct terms terms = {0};
+    AUTO_FREE char *pmu = xstrdup(lookup->spelling);
     enum resolution answer = RESOLVE_FOUND;
-    char *letters = copy;
+    char *letters = pmu;
 
     ret->pmu = pmus_find_name(&host->pmus, strsep(&letters, "/"));
-    if (terms_parse(strsep(&letters, "/"), &written, why) < 0)
+    if (terms_parse(strsep(&letters, "/"), &terms, why) < 0)
         return RESOLVE_INVALID;
     if (!ret->pmu)
-        return no_such_pmu(lookup, "/", why);
-    if (sort_terms(&written, ret, &overrides, why) < 0)
+        return no_such_pmu(host, pmu, why);
+    if (sort_terms(&terms, ret, why) < 0)
         return RESOLVE_INVALID;
-    if (!resolve_generic(host, &overrides, ret))
-        answer = sysfs_encode(lookup, take_vendor_event(lookup->resolver, ret, &overrides),
-                              &overrides, ret, why);
+    if (!resolve_generic(host, &terms, ret))
+        answer = sysfs_encode(lookup, take_vendor_event(lookup->resolver, ret, &terms), &terms, ret,
+                              why);
 
     /* perf leaves guests out everywhere, and opens again without that where a PMU refuses. */
     ret->attr.fields.exclude_guest =

@@ -41,8 +41,7 @@ const char *tables_keep(struct tables *tables, const char *text)
     for (char *c = copy; *c != '\0'; c++)
         if ((unsigned char) *c < ' ')
             *c = ' ';
-    strings_take(&tables->owned, copy);
-    return copy;
+    return strings_take(&tables->owned, copy);
 }
 
 void tables_add(struct tables *tables, enum table_kind kind, struct table_entry entry)
@@ -79,13 +78,11 @@ bool entry_is_in_group(const struct table_entry *entry, const char *group)
 
 static void add_groups(struct tables *tables, struct table_entry *entry, const char *groups)
 {
-    char *both;
+    const char *separator = entry->groups[0] != '\0' ? ";" : "";
 
-    if (groups[0] == '\0' || entry_is_in_group(entry, groups))
-        return;
-    both = xasprintf("%s%s%s", entry->groups, entry->groups[0] != '\0' ? ";" : "", groups);
-    strings_take(&tables->owned, both);
-    entry->groups = both;
+    if (groups[0] != '\0' && !entry_is_in_group(entry, groups))
+        entry->groups =
+            strings_take(&tables->owned, xasprintf("%s%s%s", entry->groups, separator, groups));
 }
 
 void tables_sort(struct tables *tables)

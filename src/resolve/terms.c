@@ -13,11 +13,8 @@ struct cached_file {
 /* The number of "config", "config1" and so on, or -EINVAL. */
 static int format_word(const char *name)
 {
-    static const char *const words[PERF_CONFIG_WORDS] = {"config", "config1", "config2", "config3",
-                                                         "config4"};
-
     for (int n = 0; n < PERF_CONFIG_WORDS; n++)
-        if (strcmp(name, words[n]) == 0)
+        if (strcmp(name, encoding_config_names[n]) == 0)
             return n;
     return -EINVAL;
 }
@@ -57,9 +54,7 @@ int format_pack(uint64_t mask, uint64_t value, uint64_t *ret_bits)
 
 int terms_parse(const char *text, struct terms *terms, char **why)
 {
-    AUTO_FREE char *copy = xstrdup(text);
-
-    for (char *rest = copy; rest;) {
+    for (char *rest = strings_take(&terms->texts, xstrdup(text)); rest;) {
         char *value = strsep(&rest, ",");
         const char *name = strsep(&value, "=");
 
@@ -67,7 +62,7 @@ int terms_parse(const char *text, struct terms *terms, char **why)
         name += strspn(name, " ");
         if (!text_made_of(name, WORD_CHARACTERS "-.") || name[0] == '.')
             return fail(why, -EINVAL, "'%s' in '%s' is not the name of a term", name, text);
-        *ARRAY_APPEND(terms->items, terms->count) = (struct term){xstrdup(name), text_copy(value)};
+        *ARRAY_APPEND(terms->items, terms->count) = (struct term){name, value};
     }
     return 0;
 }
@@ -82,12 +77,8 @@ struct term *terms_find(const struct terms *terms, const char *name)
 
 void terms_clear(struct terms *terms)
 {
-    ARRAY_FOREACH (term, terms->items, terms->count) {
-        free(term->name);
-        free(term->value);
-    }
+    strings_clear(&terms->texts);
     free(terms->items);
-    *terms = (struct terms){0};
 }
 
 int pmu_read(struct resolver *resolver, const struct pmu *pmu, const char *folder, const char *name,

@@ -12,13 +12,14 @@ struct format {
 
 /* One item of a list such as "event=0x3c,inv,chip=?". */
 struct term {
-    char *name;
-    char *value; /* NULL for a flag. */
+    const char *name;
+    const char *value; /* NULL for a flag. */
 };
 
 struct terms {
     struct term *items;
     size_t count;
+    struct strings texts; /* What the items point into, unless they borrow from other terms. */
 };
 
 int format_parse(const char *text, struct format *ret);

@@ -8,7 +8,6 @@
 
 #include "base/spell.h"
 #include "os/caller.h"
-#include "os/selinux.h"
 
 static enum resolution find_events(const struct sysroot *root, const char **ret_directory,
                                    char **why)

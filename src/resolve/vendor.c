@@ -2,10 +2,8 @@
 /* The events of the vendor's tables, as NAME or PMU.NAME. sysfs.c takes them between slashes. */
 #include "resolve/source.h"
 
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
-
-#include "host/cpu_id.h"
 
 const struct tables *resolver_tables(struct resolver *resolver)
 {
@@ -25,7 +23,7 @@ const struct tables *resolver_tables(struct resolver *resolver)
     return resolver->tables_error == 0 ? &resolver->tables : NULL;
 }
 
-bool vendor_serves(const struct table_entry *entry, const struct pmu *pmu)
+static bool serves(const struct table_entry *entry, const struct pmu *pmu)
 {
     return entry->pmu[0] == '\0' ? pmu_is_core(pmu) : pattern_matches_pmu(entry->pmu, pmu);
 }
@@ -36,7 +34,7 @@ const struct table_entry *vendor_find(struct resolver *resolver, const struct pm
     struct vendor_table found = tables_find(resolver_tables(resolver), TABLE_EVENT, name);
 
     ARRAY_FOREACH (entry, found.items, found.count)
-        if (vendor_serves(entry, pmu))
+        if (serves(entry, pmu))
             return entry;
     return NULL;
 }
@@ -58,7 +56,6 @@ enum resolution vendor_resolve(const struct lookup *lookup, struct encoding *ret
     const char *name = lookup->spelling;
     struct vendor_table found = tables_find(resolver_tables(lookup->resolver), TABLE_EVENT, name);
     const struct pmu *pmu = NULL;
-    AUTO_FREE char *advice = NULL;
 
     if (found.count == 0) {
         sysfs_find(&host->pmus, name, &pmu);
@@ -76,8 +73,7 @@ enum resolution vendor_resolve(const struct lookup *lookup, struct encoding *ret
     }
     if (pmu)
         return resolve_on(lookup, pmu, name, ret, why);
-    advice = suggest_pmu(host, found.items->pmu[0] != '\0' ? found.items->pmu : "cpu");
-    return ANSWER(why, RESOLVE_UNAVAILABLE, "%s", advice);
+    return no_such_pmu(host, found.items->pmu[0] != '\0' ? found.items->pmu : "cpu", why);
 }
 
 void vendor_describe(const struct table_entry *entry, const char *terms, struct encoding *encoding)
@@ -96,17 +92,19 @@ void vendor_describe(const struct table_entry *entry, const char *terms, struct 
                 encoding->counters |= 1U << counter;
 }
 
-bool vendor_can_encode(struct resolver *resolver, const struct table_entry *entry)
+int vendor_check(struct resolver *resolver, const struct table_entry *entry)
 {
     ARRAY_FOREACH (pmu, resolver->host->pmus.items, resolver->host->pmus.count) {
         AUTO(terms_clear) struct terms terms = {0};
         union perf_attr attr = {.words = {0}};
 
-        if (vendor_serves(entry, pmu))
-            return terms_parse(entry->definition, &terms, NULL) == 0 &&
-                   terms_encode(resolver, pmu, &terms, &attr, NULL) == 0;
+        if (!serves(entry, pmu))
+            continue;
+        if (terms_parse(entry->definition, &terms, NULL) < 0)
+            return -EINVAL;
+        return terms_encode(resolver, pmu, &terms, &attr, NULL);
     }
-    return false;
+    return -ENODEV;
 }
 
 void vendor_list(struct listing *listing)
@@ -115,7 +113,7 @@ void vendor_list(struct listing *listing)
 
     ARRAY_FOREACH (entry, all.items, all.count)
         if (listing_wants(listing, entry->name, entry->description) &&
-            vendor_can_encode(&listing->resolver, entry))
+            vendor_check(&listing->resolver, entry) == 0)
             listing_add(listing, "tables", entry->name,
                         entry->description[0] != '\0' ? entry->description : entry->definition);
 }

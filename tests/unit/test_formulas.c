@@ -7,7 +7,6 @@
 
 #include "engine/snapshots.h"
 #include "fake_perf.h"
-#include "host/cpu_id.h"
 #include "plan/counters.h"
 
 enum {

@@ -2,8 +2,6 @@
 /* The file of a vendor's tables, and the ids of CPUs. cli_tables.bats has the importing. */
 #include "harness.h"
 
-#include "host/cpu_id.h"
-
 /* This is version 1, which must stay readable. */
 static const char version_1[] = "perfevent-tables 1\n"
                                 "Maker-6-1\tperf version 9\n"

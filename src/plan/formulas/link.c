@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/spell.h"
-#include "host/cpu_id.h"
 
 struct linker {
     struct planner *planner;

@@ -87,20 +87,15 @@ static void probe(const struct host *host, json_t *rows)
 }
 
 /* The kernel allows names that PCP's namespace cannot hold, and those are left out. */
-static json_t *event_rows(const struct listing *listing)
+static void add_event(void *rows, const char *source, const char *spelling, const char *description)
 {
-    json_t *rows = json_array();
+    AUTO_FREE char *without_terms = xstrndup(spelling, strcspn(spelling, " "));
+    AUTO_FREE char *name = name_from(without_terms, NAMES_STRICT);
 
-    ARRAY_FOREACH (event, listing->events, listing->n_events) {
-        AUTO_FREE char *without_terms = xstrndup(event->spelling, strcspn(event->spelling, " "));
-        AUTO_FREE char *name = name_from(without_terms, NAMES_STRICT);
-
-        if (name_check(name, NULL) == 0)
-            json_array_append_new(rows, OBJECT({"event", text_json(event->spelling)},
-                                               {"source", text_json(event->source)},
-                                               {"description", text_json(event->description)}));
-    }
-    return rows;
+    if (name_check(name, NULL) == 0)
+        json_array_append_new(rows,
+                              OBJECT({"event", text_json(spelling)}, {"source", text_json(source)},
+                                     {"description", text_json(description)}));
 }
 
 /* Adds the formula if its name, groups, description or text matches the glob. */
@@ -122,11 +117,10 @@ static void add_formula(json_t *rows, const char *glob, const char *name, const 
     }
 }
 
-static json_t *formula_rows(struct listing *listing)
+static void add_formulas(json_t *rows, struct listing *listing)
 {
     struct vendor_table metrics =
         tables_find(resolver_tables(&listing->resolver), TABLE_METRIC, NULL);
-    json_t *rows = json_array();
 
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count)
         add_formula(rows, listing->glob, entry->name, "builtin", entry);
@@ -135,7 +129,6 @@ static json_t *formula_rows(struct listing *listing)
 
         add_formula(rows, listing->glob, name, "tables", entry);
     }
-    return rows;
 }
 
 static struct cell event_cell(const json_t *row)
@@ -204,17 +197,22 @@ static void write_text(const json_t *events, const json_t *formulas, bool probes
 bool list_events(const struct host *host, const char *pattern, bool probes, bool as_json)
 {
     AUTO_FREE char *glob = xasprintf("*%s*", pattern ? pattern : "");
-    AUTO(listing_clear) struct listing listing = resolve_list(host, glob);
-    json_t *events = event_rows(&listing), *formulas = formula_rows(&listing);
+    json_t *events = json_array(), *formulas = json_array();
     json_t *whole = OBJECT({"events", events}, {"formulas", formulas});
-    bool wants_more = !pattern || json_array_size(events) == 0;
-    bool has_any = json_array_size(events) + json_array_size(formulas) > 0;
+    struct listing listing = {{host, host->root->tables}, glob, add_event, events};
+    bool wants_more, has_any;
 
+    resolve_list(&listing);
+    add_formulas(formulas, &listing);
+    wants_more = !pattern || json_array_size(events) == 0;
+    has_any = json_array_size(events) + json_array_size(formulas) > 0;
     if (listing.why_no_tracepoints && wants_more)
         say("no tracepoints are listed: %s", listing.why_no_tracepoints);
     if (listing.resolver.tables_fault && host->has_core_pmu &&
         (wants_more || listing.resolver.tables_error != -ENOENT))
         say("%s", listing.resolver.tables_fault);
+    free(listing.why_no_tracepoints);
+    resolver_clear(&listing.resolver);
     if (probes)
         probe(host, events);
     if (as_json)

@@ -15,14 +15,6 @@ enum {
     MAX_SHOWN = 5
 };
 
-/* What the host can make of the events. */
-struct usability {
-    size_t n_usable;
-    size_t n_without_pmu;
-    struct strings absent_pmus;
-    struct strings unfitting; /* Their terms do not fit this kernel's formats. */
-};
-
 /*
  * AMD's generations share a family, and an old source takes a new one for the last that it knew.
  * An event that only the older generation has gives that away.
@@ -50,14 +42,6 @@ static void check_generation(const struct import *import)
                  import->tables.source, first->name);
 }
 
-static bool has_pmu(const struct host *host, const struct table_entry *event)
-{
-    ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
-        if (vendor_serves(event, pmu))
-            return true;
-    return false;
-}
-
 static char *list_some(const struct strings *names)
 {
     char *list = strings_join(&(struct strings){names->items, MIN(names->count, MAX_SHOWN)}, ", ");
@@ -67,12 +51,11 @@ static char *list_some(const struct strings *names)
     return list;
 }
 
-static void write_text(const struct import *import, const struct usability *usability,
-                       const char *path)
+static void write_text(const struct import *import, const char *path)
 {
     AUTO(printer_close) struct printer printer = printer_open(stdout);
-    AUTO_FREE char *absent = strings_join(&usability->absent_pmus, ", ");
-    AUTO_FREE char *unfitting = list_some(&usability->unfitting);
+    AUTO_FREE char *absent = strings_join(&import->absent_pmus, ", ");
+    AUTO_FREE char *unfitting = list_some(&import->unfitting);
     AUTO_FREE char *left_out = list_some(&import->left_out);
 
     print_item(&printer, "Took", TONE_PLAIN, "%zu events and %zu metrics for %s, from %s",
@@ -80,51 +63,45 @@ static void write_text(const struct import *import, const struct usability *usab
                import->tables.of_kind[TABLE_METRIC].count, import->id.text, import->tables.source);
     if (absent)
         print_item(&printer, NULL, TONE_DOUBT, "%zu events need a PMU that is absent now: %s",
-                   usability->n_without_pmu, absent);
+                   import->n_without_pmu, absent);
     if (unfitting)
         print_item(&printer, NULL, TONE_DOUBT, "%zu events need another kernel: %s",
-                   usability->unfitting.count, unfitting);
+                   import->unfitting.count, unfitting);
     print_item(&printer, "Left", left_out ? TONE_DOUBT : TONE_PLAIN, "%s",
                left_out ? left_out : "nothing");
     print_item(&printer, "Wrote", TONE_PLAIN, "%s", path);
     print_item(&printer, NULL, TONE_PLAIN, "an agent reads its tables when it starts or reloads");
 }
 
-static json_t *report_json(const struct import *import, const struct usability *usability,
-                           const char *path)
+static json_t *report_json(const struct import *import, const char *path)
 {
     return OBJECT({"file", text_json(path)}, {"cpu", text_json(import->id.text)},
                   {"source", text_json(import->tables.source)},
                   {"events", whole_json(import->tables.of_kind[TABLE_EVENT].count)},
                   {"metrics", whole_json(import->tables.of_kind[TABLE_METRIC].count)},
-                  {"usable_events", whole_json(usability->n_usable)},
-                  {"absent_pmus", strings_json(&usability->absent_pmus)},
-                  {"unfitting", strings_json(&usability->unfitting)},
+                  {"usable_events", whole_json(import->n_usable)},
+                  {"absent_pmus", strings_json(&import->absent_pmus)},
+                  {"unfitting", strings_json(&import->unfitting)},
                   {"left", strings_json(&import->left_out)});
 }
 
-static void report(const struct import *import, const char *path, bool as_json)
+static void check_events(struct import *import)
 {
     struct vendor_table events = tables_find(&import->tables, TABLE_EVENT, NULL);
     AUTO(resolver_clear) struct resolver resolver = {import->host};
-    struct usability usability = {0};
 
     ARRAY_FOREACH (event, events.items, events.count) {
-        if (vendor_can_encode(&resolver, event)) {
-            usability.n_usable++;
-        } else if (has_pmu(import->host, event)) {
-            strings_take(&usability.unfitting, xstrdup(event->name));
+        int r = vendor_check(&resolver, event);
+
+        if (r == 0) {
+            import->n_usable++;
+        } else if (r != -ENODEV) {
+            strings_take(&import->unfitting, xstrdup(event->name));
         } else {
-            usability.n_without_pmu++;
-            strings_find_or_add(&usability.absent_pmus, event->pmu[0] != '\0' ? event->pmu : "cpu");
+            import->n_without_pmu++;
+            strings_find_or_add(&import->absent_pmus, event->pmu[0] != '\0' ? event->pmu : "cpu");
         }
     }
-    if (as_json)
-        write_json(stdout, report_json(import, &usability, path));
-    else
-        write_text(import, &usability, path);
-    strings_clear(&usability.absent_pmus);
-    strings_clear(&usability.unfitting);
 }
 
 static void save(const struct import *import, const char *path)
@@ -168,5 +145,9 @@ void import_tables(const struct import_options *options)
         quit(EXIT_FAILURE, "%s has no events for %s; %s", import.tables.source, import.id.text,
              host->has_core_pmu ? "use a newer perf, or import " KERNEL_REMEDY : NO_HARDWARE_PMU);
     save(&import, path);
-    report(&import, path, options->as_json);
+    check_events(&import);
+    if (options->as_json)
+        write_json(stdout, report_json(&import, path));
+    else
+        write_text(&import, path);
 }

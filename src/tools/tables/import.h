@@ -2,7 +2,6 @@
 /* Importing a CPU's tables. Each function exits, with the remedy, if its source cannot be used. */
 #pragma once
 
-#include "host/cpu_id.h"
 #include "render/json.h"
 #include "resolve/resolve.h"
 
@@ -21,6 +20,11 @@ struct import {
     struct cpu_id id;
     struct tables tables;
     struct strings left_out; /* Each is a name, a colon and the cause. */
+
+    /* What the host can make of the events. */
+    size_t n_usable, n_without_pmu;
+    struct strings absent_pmus;
+    struct strings unfitting; /* Their terms do not fit this kernel's formats. */
 };
 
 #define KERNEL_REMEDY "--from the folder tools/perf/pmu-events/arch of a recent kernel's source"
