@@ -10,7 +10,7 @@
 #include "tools/host.h"
 #include "tools/reserve.h"
 
-static void add_place(struct experiment *experiment, char *name, int number,
+static void add_place(struct experiment *experiment, const char *name, int number,
                       const struct cpuset *cpus)
 {
     *ARRAY_APPEND(experiment->places, experiment->n_places) =
@@ -22,7 +22,7 @@ static void add_places(struct experiment *experiment)
     const struct topology *topology = &experiment->host->topology;
     const struct cpu_domains *packages = &topology->units[UNIT_PACKAGE];
 
-    add_place(experiment, xstrdup("all"), -1, &topology->online);
+    add_place(experiment, "all", -1, &topology->online);
     if (experiment->options->breakdown == SCOPE_CPU)
         CPUSET_FOREACH (cpu, &topology->online)
             add_place(experiment, xasprintf("cpu%d", cpu), cpu,

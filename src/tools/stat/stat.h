@@ -65,7 +65,7 @@ struct measure {
 
 /* What a figure covers. The first place is always the whole. */
 struct place {
-    char *name; /* Such as cpu3 or package0. */
+    const char *name; /* Such as cpu3 or package0. */
     int number;
     struct cpuset cpus;
 };
