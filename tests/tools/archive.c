@@ -89,7 +89,7 @@ static void start_record(const char *seconds)
 {
     finish_record();
     if (has_new_label)
-        check(pmiWrite((int) strtol(seconds, NULL, 10), 0), "label");
+        check(pmiWrite(strtol(seconds, NULL, 10) & INT32_MAX, 0), "label");
     has_new_label = false;
     record = xcalloc(1, sizeof(*record) + MAX_METRICS * sizeof(pmValueSet *));
 #ifdef PMAPI_VERSION_4
