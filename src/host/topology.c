@@ -25,7 +25,7 @@ void domains_add(struct cpu_domains *domains, uint64_t key, int cpu)
     cpuset_add(&home->cpus, cpu);
 }
 
-/* Keeps the first error. It is none to lack a file, as without NUMA, or to give -1 as an id. */
+/* Keeps the first real error. A kernel without NUMA lacks files, and some give -1 as an id. */
 static void note_error(int *error, int r)
 {
     if (*error == 0 && r != -ENOENT && r != -EINVAL)

@@ -82,7 +82,7 @@ static resolve_fn *const sources[] = {
 static list_fn *const listers[] = {libpfm_list, sysfs_list, rapl_list, tracepoint_list,
                                    vendor_list};
 
-/* The first to find the event, or the line wrong, replaces *ret; or else the first to complain. */
+/* The first source to find the event, or to find the line wrong, wins; else the first complaint. */
 static enum resolution ask_sources(const struct lookup *lookup, struct encoding *ret, char **why)
 {
     enum resolution best = RESOLVE_NOT_MINE;
