@@ -2,8 +2,9 @@
 /* A set of CPU numbers, kept as ascending ranges. All zeroes is the empty set. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
+
+#include "base/alloc.h"
 
 enum {
     MAX_CPUS = 8192 /* The most that a kernel can be built for. */
@@ -27,6 +28,13 @@ extern const struct cpuset whole_machine;
 
 #define CPUSET_FOREACH(cpu, set)                                                                   \
     for (int cpu = cpuset_next((set), -1); cpu >= 0; cpu = cpuset_next((set), cpu))
+
+/* For a message: the set as cpuset_format() writes it. It lasts until the function returns. */
+#define CPU_LIST(set)                                                                              \
+    __extension__({                                                                                \
+        AUTO_FREE char *cpu_list = cpuset_format(set);                                             \
+        strdupa(cpu_list);                                                                         \
+    })
 
 /* Reads the kernel's list format, such as "0-3,8". An empty text is the empty set. */
 int cpuset_parse(const char *text, struct cpuset *ret);

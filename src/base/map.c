@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-
 struct pair {
     const char *key;
     const void *value;
@@ -52,6 +50,15 @@ void *map_make(struct map *map, const char *key, size_t size)
     *pair = (struct pair){memcpy(value + size, key, strlen(key) + 1), value};
     insert(map, pair);
     return map_get(map, key);
+}
+
+bool map_mark(struct map *map, const char *format, ...)
+{
+    AUTO_FREE char *key = FORMATTED(format);
+    bool is_new = !map_get(map, key);
+
+    map_make(map, key, 0);
+    return is_new;
 }
 
 bool map_has_ancestor(const struct map *map, const char *path)

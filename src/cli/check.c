@@ -30,33 +30,34 @@ static int run(int argc, char **argv)
         {0},
     };
     AUTO_FREE char *usual = agents_config_path();
-    struct check_options options = {usual, .fail_on = DIAG_ERROR};
+    static struct check_input input = {.fail_on = DIAG_ERROR};
+    const char *path = usual;
     bool has_passed;
     int n_files = 0;
 
     for (int option; (option = next_option(argc, argv, "c:C", long_options)) != -1;) {
         if (option == OPTION_JSON) {
-            options.as_json = true;
+            input.as_json = true;
         } else if (option == OPTION_STRICT) {
-            options.fail_on = MAX(options.fail_on, DIAG_UNAVAILABLE);
+            input.fail_on = MAX(input.fail_on, DIAG_UNAVAILABLE);
         } else if (option == OPTION_FAIL_ON) {
-            options.fail_on = MAX(options.fail_on, parse_severity(optarg));
+            input.fail_on = MAX(input.fail_on, parse_severity(optarg));
         } else if (option == OPTION_SYSROOT) {
-            strings_take(&options.sysroots, xstrdup(optarg));
+            strings_take(&input.sysroots, xstrdup(optarg));
         } else if (option == 'C') {
-            options.naming = NAMES_OLD;
+            input.naming = NAMES_OLD;
         } else {
-            options.path = optarg;
+            path = optarg;
             n_files++;
         }
     }
     if (n_files + argc - optind > 1)
         quit(EXIT_USAGE, "check takes one file; its drop-ins are read with it");
     if (optind < argc)
-        options.path = argv[optind];
+        path = argv[optind];
 
-    has_passed = check_file(&options);
-    strings_clear(&options.sysroots);
+    input.config = config_load(path, FILE_WAIT, &input.diags);
+    has_passed = input.sysroots.count > 1 ? check_fleet(&input) : check_one(&input);
     return has_passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

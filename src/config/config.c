@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "config/presets.h"
-#include "config/settings.h"
 #include "config/spelling.h"
 
 struct config_parser {
@@ -18,6 +17,9 @@ struct config_parser {
     size_t first_section; /* The sections before this one are those of earlier files. */
     unsigned alternative; /* || lines so far in this section. */
 };
+
+const char *const section_keywords[N_SECTION_KEYWORDS] = {"dynamic", "cgroup", "options",
+                                                          "formulas"};
 
 /* Tab, form feed, vertical tab, and UTF-8's non-breaking spaces, zero-width space and BOM. */
 static const char *const blanks[] = {
@@ -62,25 +64,15 @@ static int parse_derived_header(struct config_parser *parser, char *inside, char
 
 static enum section_kind kind_of(const struct strings *names)
 {
-    static const struct {
-        const char *word;
-        enum section_kind kind;
-    } keywords[] = {
-        {"dynamic", SECTION_DYNAMIC},
-        {"cgroup", SECTION_CGROUP},
-        {"formulas", SECTION_FORMULAS},
-        {"options", SECTION_OPTIONS},
-    };
-
-    ARRAY_FOREACH (keyword, keywords, ARRAY_SIZE(keywords))
-        if (names->count == 1 && strcasecmp(names->items[0], keyword->word) == 0)
-            return keyword->kind;
+    for (enum section_kind kind = 0; kind < N_SECTION_KEYWORDS; kind++)
+        if (names->count == 1 && strcasecmp(names->items[0], section_keywords[kind]) == 0)
+            return kind;
     return SECTION_PMU;
 }
 
 static int parse_header(struct config_parser *parser, char *text, char **why)
 {
-    AUTO(strings_clear) struct strings names = {0};
+    struct strings names;
     char *end = strchr(text, ']');
     char *colon;
 
@@ -99,11 +91,8 @@ static int parse_header(struct config_parser *parser, char *text, char **why)
     if (colon)
         return parse_derived_header(parser, text + 1, colon, why);
     names = strings_split(text + 1, " ,");
-    if (names.count == 0)
-        return 0;
-
-    start_section(parser, kind_of(&names))->names = names;
-    names = (struct strings){0};
+    if (names.count > 0)
+        start_section(parser, kind_of(&names))->names = names;
     return 0;
 }
 

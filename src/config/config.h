@@ -68,14 +68,18 @@ struct config_line {
 };
 
 enum section_kind {
-    SECTION_PMU,
     SECTION_DYNAMIC,
-    SECTION_DERIVED,
     SECTION_CGROUP,
-    SECTION_FORMULAS,
     SECTION_OPTIONS,
+    SECTION_FORMULAS,
+    SECTION_PMU,
+    SECTION_DERIVED,
     SECTION_IGNORED, /* Before the first header, or after a broken one. */
+    N_SECTION_KEYWORDS = SECTION_PMU,
 };
+
+/* The headers of the first kinds. */
+extern const char *const section_keywords[N_SECTION_KEYWORDS];
 
 struct config_section {
     enum section_kind kind;
@@ -141,6 +145,10 @@ void config_line_parse(struct config_line *line, char *text, bool is_derived, st
 
 /* Parses a line of [formulas] that starts at that column. A wrong name leaves `event` empty. */
 void config_formula_parse(struct config_line *line, char *text, unsigned column);
+
+/* Both cut `text` up. The second returns 1 for a path or a setting, and 0 for an event. */
+int settings_parse_option(struct config *config, char *text, char **why);
+int settings_parse_cgroup(struct config_cgroups *cgroups, char *text, char **why);
 
 /* Where a comment starts in a line of [formulas], in which #smt_on is none. */
 size_t config_formula_length(const char *text);

@@ -9,13 +9,11 @@
 
 #include "config/spelling.h"
 
-static const struct {
-    const char *word;
-    enum placement placement;
-} placement_words[] = {
-    {"cpu", PLACE_DEFAULT},   {"node", PLACE_NODE},       {"package", PLACE_PACKAGE},
-    {"cpu_rr", PLACE_CPU_RR}, {"node_rr", PLACE_NODE_RR},
-};
+static const char *const placement_words[PLACE_LIST] = {[PLACE_DEFAULT] = "cpu",
+                                                        [PLACE_NODE] = "node",
+                                                        [PLACE_PACKAGE] = "package",
+                                                        [PLACE_CPU_RR] = "cpu_rr",
+                                                        [PLACE_NODE_RR] = "node_rr"};
 
 char *config_unquote(char *value)
 {
@@ -30,9 +28,9 @@ char *config_unquote(char *value)
 /* Returns 1 if the word is a placement, and 0 if it is something else. */
 static int parse_placement(struct config_line *line, const char *word, char **why)
 {
-    ARRAY_FOREACH (known, placement_words, ARRAY_SIZE(placement_words)) {
-        if (strcasecmp(word, known->word) == 0) {
-            line->placement = known->placement;
+    for (enum placement placement = 0; placement < PLACE_LIST; placement++) {
+        if (strcasecmp(word, placement_words[placement]) == 0) {
+            line->placement = placement;
             return 1;
         }
     }
@@ -191,7 +189,6 @@ static int add_member(struct config_line *group, char *text, const char *modifie
 {
     struct config_line *member = ARRAY_APPEND(group->members, group->n_members);
     AUTO_FREE char *letters = xstrdup(modifiers);
-    AUTO_FREE char *bare = NULL;
 
     member->origin = group->origin;
     member->origin.is_optional = false;
@@ -208,8 +205,8 @@ static int add_member(struct config_line *group, char *text, const char *modifie
 
     for (char *pin; (pin = strchr(letters, 'D')); memmove(pin, pin + 1, strlen(pin)))
         member->is_pinned = group->n_members == 1;
-    bare = member->event;
-    member->event = spelling_with_modifiers(bare, letters);
+    if (letters[0] != '\0')
+        text_append(&member->event, strchr(member->event, '/') ? "" : ":", "%s", letters);
     return 0;
 }
 
@@ -273,8 +270,12 @@ bool config_line_has_alias(const struct config_line *line)
     return line->alias != NULL;
 }
 
-static void clear_own(struct config_line *line)
+/* NOLINTNEXTLINE(misc-no-recursion): a member has no members. */
+void config_line_clear(struct config_line *line)
 {
+    ARRAY_FOREACH (member, line->members, line->n_members)
+        config_line_clear(member);
+    free(line->members);
     ARRAY_FOREACH (term, line->terms, line->n_terms)
         free(term->name);
     free(line->terms);
@@ -285,12 +286,4 @@ static void clear_own(struct config_line *line)
     formula_clear(&line->formula);
     free(line->error);
     free(line->event);
-}
-
-void config_line_clear(struct config_line *line)
-{
-    ARRAY_FOREACH (member, line->members, line->n_members)
-        clear_own(member);
-    free(line->members);
-    clear_own(line);
 }

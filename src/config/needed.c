@@ -2,8 +2,6 @@
 /* Narrows the agent's configuration to what some formulas need, so that stat can use the site's. */
 #include "config/config.h"
 
-#include <stdlib.h>
-
 #include "base/spell.h"
 
 static bool has_word(const struct strings *words, const char *word)

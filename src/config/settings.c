@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "config/settings.h"
+/* The lines that are not events: those of [options], and [cgroup]'s paths and settings. */
+#include "config/config.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -39,25 +40,21 @@ int settings_parse_option(struct config *config, char *text, char **why)
 
 static int parse_path(struct config_cgroups *cgroups, const char *text, char **why)
 {
-    AUTO_FREE char *copy = xstrdup(text);
-    AUTO_FREE char *glob = NULL;
-    unsigned depth = 0;
-    char *rest;
+    AUTO(strings_clear) struct strings parts = strings_split(text, "/");
+    AUTO_FREE char *glob = strings_join(&parts, "/");
 
     if (strstr(text, " if="))
         return fail(why, -EINVAL, "a path takes no if=; put that on the events");
-    for (char *part = strtok_r(copy, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
-        if (strstr(part, "**") || strcmp(part, ".") == 0 || strcmp(part, "..") == 0)
+    ARRAY_FOREACH (part, parts.items, parts.count)
+        if (strstr(*part, "**") || strcmp(*part, ".") == 0 || strcmp(*part, "..") == 0)
             return fail(why, -EINVAL,
                         "'%s' cannot be part of a cgroup's path; write a name or a * for each "
                         "level, and a cgroup's descendants count with it",
-                        part);
-        if (++depth > CONFIG_MAX_CGROUP_DEPTH)
-            return fail(why, -EINVAL, "the path is deeper than the limit of %d levels",
-                        CONFIG_MAX_CGROUP_DEPTH);
-        text_append(&glob, "", "/%s", part);
-    }
-    strings_take(&cgroups->globs, xstrdup(glob ? glob : "/"));
+                        *part);
+    if (parts.count > CONFIG_MAX_CGROUP_DEPTH)
+        return fail(why, -EINVAL, "the path is deeper than the limit of %d levels",
+                    CONFIG_MAX_CGROUP_DEPTH);
+    strings_take(&cgroups->globs, xasprintf("/%s", glob ? glob : ""));
     return 1;
 }
 

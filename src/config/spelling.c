@@ -122,8 +122,3 @@ int spelling_check(char *event, char **ret_name, char **why)
                     event);
     return 0;
 }
-
-char *spelling_with_modifiers(const char *event, const char *letters)
-{
-    return xasprintf("%s%s%s", event, letters[0] == '\0' || strchr(event, '/') ? "" : ":", letters);
-}

@@ -19,6 +19,3 @@ int spelling_check_modifiers(const char *letters, char **why);
 
 /* Cuts the next member off a group's inside, at a comma that is not between slashes. */
 char *spelling_take_member(char **text);
-
-/* The event with further modifiers. */
-char *spelling_with_modifiers(const char *event, const char *letters);

@@ -120,7 +120,7 @@ static int cpu_open(struct group *group, struct counter *counter)
 void engine_reserve_batch(struct engine *engine)
 {
     const struct scope_state *state = &engine->scopes[SCOPE_CPU];
-    size_t n_counters = plan_count_counters(engine->plan);
+    size_t n_counters = plan_count_counters(&engine->plan->events);
     size_t size = engine->batch_size + n_counters + OTHER_FDS;
 
     if (!engine->options.may_use_bpf || n_counters == 0 ||

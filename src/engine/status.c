@@ -113,12 +113,14 @@ enum state series_state(const struct series *series)
 
 char *explain_fd_limit(const struct plan *plan, bool jobs_have_counters)
 {
-    size_t for_jobs = jobs_have_counters ? plan->cgroups.max * plan_count_job_counters(plan) : 0;
+    size_t for_jobs =
+        jobs_have_counters ? plan->cgroups.max * plan_count_counters(&plan->cgroup_events) : 0;
     AUTO_FREE char *jobs = xasprintf(" for max=%u cgroups", plan->cgroups.max);
 
     return xasprintf("the limit of %" PRIu64 " open files is too low; raise the hard limit to "
                      "%zu%s (for the agent, LimitNOFILE= in pmcd.service), or count fewer events",
-                     perf_raise_fd_limit(), plan_count_counters(plan) + for_jobs + OTHER_FDS,
+                     perf_raise_fd_limit(),
+                     plan_count_counters(&plan->events) + for_jobs + OTHER_FDS,
                      for_jobs > 0 ? jobs : "");
 }
 

@@ -3,7 +3,6 @@
 #include "formula/formula.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static double operate(enum node_kind kind, double a, double b)
 {

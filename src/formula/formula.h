@@ -44,7 +44,7 @@ enum literal {
     LITERAL_CORE_WIDE,
     LITERAL_TARGET_CPU,
     LITERAL_HAS_PMEM,
-    LITERAL_SLOTS,
+    LITERAL_SLOTS, /* From here on they are numbers, and not yes or no. */
     LITERAL_SYSTEM_TSC_FREQ,
     LITERAL_NUM_PACKAGES,
     LITERAL_NUM_DIES,

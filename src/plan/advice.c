@@ -2,7 +2,6 @@
 /* Advice about lines that are valid, but may not do what their author meant. */
 #include "plan/planner.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/spell.h"
@@ -41,8 +40,7 @@ static bool could_match(const struct strings *names, const struct strings *known
 void advise_on_header(const struct config_section *section, const struct strings *known_pmus,
                       struct diags *diags)
 {
-    AUTO(strings_clear)
-    struct strings keywords = strings_split("dynamic cgroup options formulas", " ");
+    const struct strings keywords = {(char **) section_keywords, N_SECTION_KEYWORDS};
     const char *nearest;
 
     ARRAY_FOREACH (name, section->names.items, section->names.count) {
@@ -72,7 +70,6 @@ void advise_on_coverage(const struct plan *plan, const struct plan_event *event,
 {
     const struct coverage *coverage = &event->coverage;
     AUTO_FREE char *advice = NULL;
-    AUTO_FREE char *missed = NULL;
 
     if (event->verdict != PLAN_COUNT || event->encoding.is_gauge ||
         !encoding_is_uncore(&event->encoding))
@@ -83,22 +80,17 @@ void advise_on_coverage(const struct plan *plan, const struct plan_event *event,
                  "%s: libpfm4 counts this on PMU %s alone; for every PMU that the vendor's tables "
                  "give it, write *.%s",
                  event->encoding.spelling, event->encoding.pmu->name, event->encoding.spelling);
-    if (plan_has_repeats(event)) {
-        advice = units_advice(plan, event);
+    advice = units_advice(plan, event);
+    if (plan_has_repeats(event))
         diag_add(diags, DIAG_WARNING, event->origin,
                  "%s: several of its CPUs show the count of one unit, such as a package, so a sum "
                  "over CPUs is too high; %s, or use perfevent.host",
                  event->encoding.spelling, advice);
-    }
     if (coverage->missed.n_ranges > 0 && event->was_placed && !event->has_cpu_list &&
-        !event->reason) {
-        free(advice);
-        advice = units_advice(plan, event);
-        missed = cpuset_format(&coverage->missed);
+        !event->reason)
         diag_add(diags, DIAG_WARNING, event->origin,
                  "%s: the placement leaves out the units of CPU %s, so there is no total; %s",
-                 event->encoding.spelling, missed, advice);
-    }
+                 event->encoding.spelling, CPU_LIST(&coverage->missed), advice);
 }
 
 static void advise_on_isolation(const struct plan *plan, struct diags *diags)
@@ -107,15 +99,13 @@ static void advise_on_isolation(const struct plan *plan, struct diags *diags)
         AUTO(cpuset_clear)
         struct cpuset disturbed =
             cpuset_common(&(*event)->group->cpus, &plan->host->topology.isolated);
-        AUTO_FREE char *list = NULL;
 
         if (disturbed.n_ranges == 0)
             continue;
-        list = cpuset_format(&disturbed);
         diag_add(diags, DIAG_NOTE, (*event)->origin,
                  "CPU %s is isolated, and each fetch interrupts it; to leave it alone, put "
                  "skip_cpus=isolated under [options]",
-                 list);
+                 CPU_LIST(&disturbed));
         return;
     }
 }

@@ -31,8 +31,8 @@ bool is_standard_name(const char *name)
 struct strings standard_name_lines(const struct host *host, const char *name)
 {
     struct config *builtin = builtin_config();
-    struct planner planner = {&(struct plan){host}, &(struct plan_options){0}};
-    AUTO(selection_clear) struct line_selection selection = select_lines(&planner, builtin);
+    AUTO(selection_clear)
+    struct line_selection selection = select_lines(builtin, host, false, NULL);
     struct strings ways = {0};
 
     ARRAY_FOREACH (section, selection.config.sections, selection.config.n_sections) {

@@ -3,7 +3,6 @@
 #include "plan/planner.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -142,13 +141,12 @@ static int check_names(const struct plan *plan, const struct plan_group *group, 
 
 static struct plan_event *add_event(struct plan *plan, const struct plan_event *written)
 {
-    struct plan_group *group = xcalloc(1, sizeof(*group));
+    struct plan_group *group = plan_group_new(SCOPE_CGROUP);
     struct plan_event *event = xcalloc(1, sizeof(*event));
 
     *event = (struct plan_event){xstrdup(written->name), .origin = written->origin, .group = group,
                                  .encoding.spelling = xstrdup(written->encoding.spelling)};
-    *group = (struct plan_group){xstrdup(event->name), SCOPE_CGROUP};
-    *ARRAY_APPEND(group->members, group->n_members) = event;
+    plan_group_append(group, event);
     events_add(&plan->cgroup_events, group);
     return event;
 }
@@ -274,35 +272,13 @@ static void copy_source(struct planner *planner, struct plan_event *event)
     event->group->cpus = cpuset_copy(&source->group->cpus);
 }
 
-static bool is_follower(const struct plan_events *events, const struct plan_event *event)
+/* Events whose sources share a group form one too, if the leader is among them. Else NULL. */
+static const struct plan_event *leader_of(const struct plan_events *events,
+                                          const struct plan_event *event)
 {
-    const struct plan_event *leader = event->source ? event->source->group->members[0] : NULL;
-
-    return leader && leader != event->source && first_with_source(events, leader) &&
-           first_with_source(events, event->source) == event;
-}
-
-/* Events whose sources share a group form one too, if the leader is among them. */
-static struct plan_group *join_followers(const struct plan_events *events,
-                                         struct plan_event *leader)
-{
-    const struct plan_group *sources = leader->source ? leader->source->group : NULL;
-    struct plan_group *group = xcalloc(1, sizeof(*group));
-
-    *group = (struct plan_group){xstrdup(leader->name), SCOPE_CGROUP,
-                                 .cpus = cpuset_copy(&leader->group->cpus)};
-    *ARRAY_APPEND(group->members, group->n_members) = leader;
-    if (!sources || leader != first_with_source(events, sources->members[0]))
-        return group;
-    for (size_t i = 1; i < sources->n_members; i++) {
-        struct plan_event *member = first_with_source(events, sources->members[i]);
-
-        if (!member)
-            continue;
-        *ARRAY_APPEND(group->members, group->n_members) = member;
-        text_append(&group->key, " ", "%s", member->name);
-    }
-    return group;
+    if (!event->source || first_with_source(events, event->source) != event)
+        return NULL;
+    return first_with_source(events, event->source->group->members[0]);
 }
 
 void cgroups_plan_finish(struct planner *planner)
@@ -313,7 +289,21 @@ void cgroups_plan_finish(struct planner *planner)
     ARRAY_FOREACH (event, events->items, events->count)
         if ((*event)->source)
             copy_source(planner, *event);
-    ARRAY_FOREACH (event, events->items, events->count)
-        if (!is_follower(events, *event))
-            *ARRAY_APPEND(joined->groups, joined->n_groups) = join_followers(events, *event);
+    ARRAY_FOREACH (event, events->items, events->count) {
+        const struct plan_event *leader = leader_of(events, *event);
+        struct plan_group *group;
+
+        if (leader && leader != *event)
+            continue;
+        group = plan_group_new(SCOPE_CGROUP);
+        group->cpus = cpuset_copy(&(*event)->group->cpus);
+        *ARRAY_APPEND(joined->groups, joined->n_groups) = group;
+        if (!leader) {
+            plan_group_append(group, *event);
+            continue;
+        }
+        ARRAY_FOREACH (source, leader->source->group->members, leader->source->group->n_members)
+            if (first_with_source(events, *source))
+                plan_group_append(group, first_with_source(events, *source));
+    }
 }

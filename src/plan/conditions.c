@@ -52,10 +52,17 @@ int condition_holds(const struct host *host, const char *condition, char **why)
     return has_any != is_negated;
 }
 
-static int line_applies(const struct host *host, const struct config_line *line, char **why)
+/* 1 or 0, or -EINVAL. A faulty line applies everywhere, so that it is reported. */
+static int line_applies(const struct config_line *line, const struct host *host,
+                        bool is_events_only, char **why)
 {
     bool applies = true;
 
+    if (line->error)
+        return true;
+    if (is_events_only &&
+        (line->conditions.count > 0 || line->origin.is_optional || config_line_has_alias(line)))
+        return fail(why, -EINVAL, "optional, if= and alias= are for perfevent.conf");
     ARRAY_FOREACH (condition, line->conditions.items, line->conditions.count) {
         int r = condition_holds(host, *condition, why);
 
@@ -66,30 +73,8 @@ static int line_applies(const struct host *host, const struct config_line *line,
     return applies;
 }
 
-static void select_line(struct planner *planner, struct line_selection *selection,
-                        struct config_section *section, const struct config_line *line)
-{
-    struct config_line *kept;
-    char *why = NULL;
-    int r = line->error ? 1 : line_applies(planner->plan->host, line, &why);
-
-    if (planner->options->is_events_only && !line->error &&
-        (line->conditions.count > 0 || line->origin.is_optional || config_line_has_alias(line)))
-        r = fail(&why, -EINVAL, "optional, if= and alias= are for perfevent.conf");
-    if (r == 0) {
-        selection->n_left_out++;
-        return;
-    }
-    kept = ARRAY_APPEND(section->lines, section->n_lines);
-    *kept = *line;
-    if (r < 0) {
-        diag_add(planner->diags, DIAG_ERROR, line->origin, "%s", why);
-        kept->error = why;
-        strings_take(&selection->errors, why);
-    }
-}
-
-struct line_selection select_lines(struct planner *planner, const struct config *config)
+struct line_selection select_lines(const struct config *config, const struct host *host,
+                                   bool is_events_only, struct diags *diags)
 {
     struct line_selection selection = {*config};
     struct config *selected = &selection.config;
@@ -99,8 +84,19 @@ struct line_selection select_lines(struct planner *planner, const struct config 
     ARRAY_FOREACH (section, config->sections, config->n_sections) {
         struct config_section kept = {section->kind, section->origin, section->names};
 
-        ARRAY_FOREACH (line, section->lines, section->n_lines)
-            select_line(planner, &selection, &kept, line);
+        ARRAY_FOREACH (line, section->lines, section->n_lines) {
+            struct config_line copy = *line;
+            int r = line_applies(line, host, is_events_only, &copy.error);
+
+            if (r < 0) {
+                diag_add(diags, DIAG_ERROR, line->origin, "%s", copy.error);
+                strings_take(&selection.errors, copy.error);
+            }
+            if (r == 0)
+                selection.n_left_out++;
+            else
+                *ARRAY_APPEND(kept.lines, kept.n_lines) = copy;
+        }
 
         /* A derived event that is only for other hosts must not hide a built-in one. */
         if (section->kind != SECTION_DERIVED || kept.n_lines > 0 || section->n_lines == 0)

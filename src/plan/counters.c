@@ -26,8 +26,7 @@ enum {
 
 /* For each counter or register that a load needs, a mask of those that would do. */
 struct needs {
-    uint64_t
-        any_general; /* Further counters, which every event that takes a general one may use. */
+    uint64_t any_general; /* More counters, for every event that takes a general one. */
     uint64_t masks[MAX_NEEDS];
     size_t count;
 };
@@ -111,8 +110,7 @@ static uint64_t uncore_mask(const struct host *host, const struct encoding *enco
     return GENERAL(pmu_is(pmu, "amd_l3") ? 6 : 4);
 }
 
-/* This follows the kernel's drivers. Where CPUs of one kind differ, it takes the fewest counters.
- */
+/* As in the kernel's drivers. Where CPUs of one kind differ, it takes the fewest counters. */
 static void add_needs(const struct host *host, const struct encoding *encoding, struct needs *needs)
 {
     const struct perf_event_attr *attr = &encoding->attr.fields;
@@ -284,33 +282,30 @@ bool counters_can_group(const struct plan *plan, const struct load *load, int cp
     return !means_too_many(r) && r != -ENOENT && r != -EOPNOTSUPP;
 }
 
-/* Claims on one pool. */
-struct rivals {
-    struct claim **items;
-    size_t count;
-};
-
 /*
  * Lowers the duties of groups that do not all fit one CPU. After the pinned groups, the kernel
  * takes the others in turn until one does not fit, and at each tick it starts one group further on.
  */
-static void rotate(const struct plan *plan, uint32_t pool, const struct rivals *rivals, int cpu)
+static void rotate(const struct plan *plan, const struct pool *pool, int cpu)
 {
     AUTO(load_clear) struct load load = {0};
     AUTO_FREE struct claim **queue = NULL;
-    AUTO_FREE size_t *n_turns = xcalloc(rivals->count, sizeof(*n_turns));
+    AUTO_FREE size_t *n_turns = xcalloc(pool->n_claims, sizeof(*n_turns));
     size_t n_queued = 0, n_pinned;
 
-    ARRAY_FOREACH (claim, rivals->items, rivals->count)
+    ARRAY_FOREACH (claim, pool->claims, pool->n_claims) {
+        if (!cpuset_has(&(*claim)->cpus, cpu))
+            continue;
         if (is_pinned((*claim)->group))
-            add_group(plan->host, (*claim)->group, pool, &load);
+            add_group(plan->host, (*claim)->group, pool->id, &load);
         else
             *ARRAY_APPEND(queue, n_queued) = *claim;
+    }
     n_pinned = load.count;
     for (size_t first = 0; first < n_queued; first++) {
         load.count = n_pinned;
         for (size_t i = first; i < first + n_queued; i++) {
-            add_group(plan->host, queue[i % n_queued]->group, pool, &load);
+            add_group(plan->host, queue[i % n_queued]->group, pool->id, &load);
             if (judge(plan, &load, cpu) != MULTIPLEXED_NO)
                 break;
             n_turns[i % n_queued]++;
@@ -320,21 +315,15 @@ static void rotate(const struct plan *plan, uint32_t pool, const struct rivals *
         queue[i]->duty = fmin(queue[i]->duty, (double) n_turns[i] / (double) n_queued);
 }
 
-static void share_out_cpu(const struct plan *plan, struct pool *pool, const struct rivals *all,
-                          int cpu)
+static void share_out_cpu(const struct plan *plan, struct pool *pool, int cpu)
 {
-    AUTO_FREE struct claim **items = xcalloc(all->count, sizeof(*items));
     AUTO(load_clear) struct load load = {0};
-    struct rivals here = {items};
     enum multiplexing multiplexing;
     size_t n_events = 0;
 
-    ARRAY_FOREACH (claim, all->items, all->count) {
-        if (!cpuset_has(&(*claim)->cpus, cpu))
-            continue;
-        here.items[here.count++] = *claim;
-        add_group(plan->host, (*claim)->group, pool->id, &load);
-    }
+    ARRAY_FOREACH (claim, pool->claims, pool->n_claims)
+        if (cpuset_has(&(*claim)->cpus, cpu))
+            add_group(plan->host, (*claim)->group, pool->id, &load);
     ARRAY_FOREACH (event, load.events, load.count)
         if (!encoding_needs_slots(*event))
             n_events++;
@@ -342,56 +331,37 @@ static void share_out_cpu(const struct plan *plan, struct pool *pool, const stru
     pool->n_events = MAX(pool->n_events, n_events);
     pool->multiplexing = MAX(pool->multiplexing, multiplexing);
     if (multiplexing != MULTIPLEXED_NO)
-        rotate(plan, pool->id, &here, cpu);
+        rotate(plan, pool, cpu);
 }
 
-static bool have_same_claims(const struct rivals *rivals, int cpu, int other_cpu)
+static bool have_same_claims(const struct pool *pool, int cpu, int other_cpu)
 {
-    ARRAY_FOREACH (claim, rivals->items, rivals->count)
+    ARRAY_FOREACH (claim, pool->claims, pool->n_claims)
         if (cpuset_has(&(*claim)->cpus, cpu) != cpuset_has(&(*claim)->cpus, other_cpu))
             return false;
     return true;
 }
 
-static bool is_in_pool(const struct host *host, const struct plan_group *group, uint32_t pool)
-{
-    ARRAY_FOREACH (member, group->members, group->n_members)
-        if (encoding_pool(&(*member)->encoding, host) == pool)
-            return true;
-    return false;
-}
-
-static void share_out_pool(const struct plan *plan, struct pool *pool, struct claim *claims,
-                           size_t n_claims)
-{
-    struct rivals rivals = {0};
-    int previous = -1;
-
-    ARRAY_FOREACH (claim, claims, n_claims)
-        if (is_in_pool(plan->host, claim->group, pool->id))
-            *ARRAY_APPEND(rivals.items, rivals.count) = claim;
-
-    /* Asking the kernel is slow, and CPUs of one kind with the same claims have one answer. */
-    CPUSET_FOREACH (cpu, &plan->usable) {
-        if (previous < 0 || host_is_hybrid(plan->host) || !have_same_claims(&rivals, cpu, previous))
-            share_out_cpu(plan, pool, &rivals, cpu);
-        previous = cpu;
-    }
-    free(rivals.items);
-}
-
-static void add_pool(const struct host *host, const struct encoding *encoding, struct pools *pools)
+/* Adds the claim to the pool of one of its events, which may be a new pool. */
+static void add_claim(const struct host *host, const struct encoding *encoding, struct claim *claim,
+                      struct pools *pools)
 {
     uint32_t id = encoding_pool(encoding, host);
+    struct pool *pool = NULL;
 
-    if (id == 0)
+    if (id == 0 || claim->cpus.n_ranges == 0)
         return;
-    ARRAY_FOREACH (pool, pools->items, pools->count)
-        if (pool->id == id)
-            return;
-    *ARRAY_APPEND(pools->items, pools->count) =
-        (struct pool){id, id == PERF_TYPE_RAW ? "core" : pmus_find_type(&host->pmus, id)->name,
-                      has_watchdog(host, encoding)};
+    ARRAY_FOREACH (known, pools->items, pools->count)
+        if (known->id == id)
+            pool = known;
+    if (!pool) {
+        pool = ARRAY_APPEND(pools->items, pools->count);
+        *pool =
+            (struct pool){id, id == PERF_TYPE_RAW ? "core" : pmus_find_type(&host->pmus, id)->name,
+                          has_watchdog(host, encoding)};
+    }
+    if (pool->n_claims == 0 || pool->claims[pool->n_claims - 1] != claim)
+        *ARRAY_APPEND(pool->claims, pool->n_claims) = claim;
 }
 
 struct pools counters_share_out(const struct plan *plan, struct claim *claims, size_t n_claims)
@@ -400,12 +370,20 @@ struct pools counters_share_out(const struct plan *plan, struct claim *claims, s
 
     ARRAY_FOREACH (claim, claims, n_claims) {
         claim->duty = 1;
-        if (claim->cpus.n_ranges == 0)
-            continue;
         ARRAY_FOREACH (member, claim->group->members, claim->group->n_members)
-            add_pool(plan->host, &(*member)->encoding, &pools);
+            add_claim(plan->host, &(*member)->encoding, claim, &pools);
     }
-    ARRAY_FOREACH (pool, pools.items, pools.count)
-        share_out_pool(plan, pool, claims, n_claims);
+    ARRAY_FOREACH (pool, pools.items, pools.count) {
+        int previous = -1;
+
+        /* Asking the kernel is slow, and CPUs of one kind with the same claims have one answer. */
+        CPUSET_FOREACH (cpu, &plan->usable) {
+            if (previous < 0 || host_is_hybrid(plan->host) ||
+                !have_same_claims(pool, cpu, previous))
+                share_out_cpu(plan, pool, cpu);
+            previous = cpu;
+        }
+        free_pointer(&pool->claims);
+    }
     return pools;
 }

@@ -28,6 +28,8 @@ struct pool {
     bool has_watchdog;
     size_t n_events;
     enum multiplexing multiplexing;
+    struct claim **claims; /* Only while it is being shared out. */
+    size_t n_claims;
 };
 
 struct pools {

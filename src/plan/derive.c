@@ -7,24 +7,16 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The events that a member's line stands for. Many derived events may have the same line. */
-struct match {
-    struct plan_member *members; /* With the scales that sysfs gives, once a line asks for them. */
-    size_t n_members;
-    bool has_scales;
-    char *missing; /* Why it cannot have them all, or NULL. */
-};
-
 struct deriver {
     struct planner *planner;
-    struct diags *diags;
     bool is_builtin; /* The section in hand is one of builtin.conf's. */
-    struct map derived;
     struct map by_spelling;
-    struct map matches_by_key; /* It owns the matches, but not what they hold. */
-    struct match **matches;
-    size_t n_matches;
     size_t n_members;
+
+    /* A match is an alternative of one line. It is kept, since many sums may have that line. */
+    struct map matches_by_key; /* It owns the matches, but not what they hold. */
+    struct plan_alternative **matches;
+    size_t n_matches;
 };
 
 static bool counts_all_modes(const struct plan_event *event)
@@ -92,40 +84,17 @@ static const struct plan_event *find_event(struct deriver *deriver, const struct
     return found ? found : map_get(&deriver->by_spelling, encoding.spelling);
 }
 
-/* Finds the match or makes an empty one, and frees the key. */
-static struct match *match_for(struct deriver *deriver, char *key)
-{
-    struct match *match = map_get(&deriver->matches_by_key, key);
-
-    if (!match) {
-        match = map_make(&deriver->matches_by_key, key, sizeof(*match));
-        *ARRAY_APPEND(deriver->matches, deriver->n_matches) = match;
-    }
-    free(key);
-    return match;
-}
-
-static void match_add(struct match *match, const struct plan_event *event, bool is_from_pattern)
+static void match_add(struct plan_alternative *match, const struct plan_event *event,
+                      bool is_from_pattern)
 {
     struct plan_member member = {event, 0, is_from_pattern, .starts_line = match->n_members == 0};
 
     *ARRAY_APPEND(match->members, match->n_members) = member;
 }
 
-/* The events of a pattern that was given name=N are called N.PMU, and N stands for them all. */
-static void index_event(struct deriver *deriver, const struct plan_event *event)
-{
-    map_add(&deriver->by_spelling, event->encoding.spelling, event);
-    if (event->is_from_pattern && event->was_named)
-        for (const char *dot = event->name; (dot = strchr(dot + 1, '.'));)
-            match_add(
-                match_for(deriver, xasprintf("name=%.*s", (int) (dot - event->name), event->name)),
-                event, true);
-}
-
 /* A pattern means every PMU that it matches, so each of their events must be configured. */
 static void fill_match(struct deriver *deriver, const struct config_line *line,
-                       const struct pmu_list *pmus, struct match *match)
+                       const struct pmu_list *pmus, struct plan_alternative *match)
 {
     for (size_t i = 0; i < MAX(pmus->count, 1); i++) {
         const struct pmu *pmu = pmus->count > 0 ? pmus->items[i] : NULL;
@@ -136,7 +105,7 @@ static void fill_match(struct deriver *deriver, const struct config_line *line,
             find_event(deriver, line, spelling, given ? given : line->name);
 
         if (!event) {
-            set_reason(&match->missing,
+            set_reason(&match->flaw,
                        "%s is not configured; add it to [dynamic] or to this host's section%s",
                        pmu ? spelling : "it",
                        text_after(spelling, "RAPL:") ? ", with 'package'" : "");
@@ -146,41 +115,51 @@ static void fill_match(struct deriver *deriver, const struct config_line *line,
     }
 }
 
-static struct match *match_line(struct deriver *deriver, const struct config_line *line)
+static const struct plan_alternative *match_line(struct deriver *deriver,
+                                                 const struct config_line *line)
 {
-    const struct pmu_list *pmus = pattern_match(&deriver->planner->resolver, line->event);
+    struct planner *planner = deriver->planner;
+    const struct pmu_list *pmus = pattern_match(&planner->resolver, line->event);
+    AUTO_FREE char *name = name_from(line->event, planner->options->naming);
     AUTO_FREE char *key = line_key(line);
-    AUTO_FREE char *name = name_from(line->event, deriver->planner->options->naming);
-    struct match *match = match_for(deriver, xasprintf("%d %s", deriver->is_builtin, key));
-    struct match *by_name = match_for(deriver, xasprintf("name=%s", name));
+    struct plan_alternative *match;
 
-    if (match->n_members == 0 && !match->missing)
-        fill_match(deriver, line, pmus, match);
-    return match->missing && pmus->count == 0 && by_name->n_members > 0 ? by_name : match;
+    text_append(&key, " ", "%d %d", deriver->is_builtin, line->scaling);
+    match = map_make(&deriver->matches_by_key, key, sizeof(*match));
+    if (match->n_members > 0 || match->flaw)
+        return match;
+    *ARRAY_APPEND(deriver->matches, deriver->n_matches) = match;
+    fill_match(deriver, line, pmus, match);
+    if (match->flaw && pmus->count == 0) {
+        ARRAY_FOREACH (event, planner->plan->events.items, planner->plan->events.count)
+            if (event_is_part_of(*event, name))
+                match_add(match, *event, true);
+        if (match->n_members > 0)
+            free_pointer(&match->flaw);
+    }
+    if (line->scaling == SCALE_SYSFS)
+        ARRAY_FOREACH (member, match->members, match->n_members)
+            member->scale = resolve_scale(&planner->resolver, &member->event->encoding);
+    return match;
 }
 
 /* A placement selects nothing here, so a number in its place was most likely meant as a scale. */
 static int check_placement(const struct config_line *line, const struct plan_event *event,
                            struct diags *diags, char **why)
 {
-    AUTO(cpuset_clear) struct cpuset others = {0};
-    AUTO_FREE char *text = NULL;
-
     if (line->placement != PLACE_LIST)
         return 0;
-    others = cpuset_without(&line->cpus, &event->group->cpus);
-    text = cpuset_format(&line->cpus);
-    if (cpuset_count(&line->cpus) > 1 && others.n_ranges > 0)
+    if (cpuset_count(&line->cpus) > 1 && !cpuset_has_all(&event->group->cpus, &line->cpus))
         return fail(why, -EINVAL,
                     "%s is read as a list of CPUs, and not the event's own; write a scale with a "
                     "point, as in 0.5",
-                    text);
+                    CPU_LIST(&line->cpus));
     if (cpuset_count(&line->cpus) == 1 && line->scaling == SCALE_NONE &&
         !cpuset_equal(&line->cpus, &event->group->cpus))
         diag_add(diags, DIAG_WARNING, line->origin,
                  "%s is read as a CPU, which selects nothing here; remove it or, if you meant a "
                  "scale, write %s.0",
-                 text, text);
+                 CPU_LIST(&line->cpus), CPU_LIST(&line->cpus));
     return 0;
 }
 
@@ -207,7 +186,7 @@ static int check_member(const struct deriver *deriver, const struct config_line 
                                             : "counts only some of its units",
                     advice);
     }
-    if (member->starts_line && check_placement(line, event, deriver->diags, why) < 0)
+    if (member->starts_line && check_placement(line, event, deriver->planner->diags, why) < 0)
         return -EINVAL;
     if (line->scaling == SCALE_SYSFS && member->scale <= 0)
         return fail(why, -ENOENT,
@@ -216,12 +195,11 @@ static int check_member(const struct deriver *deriver, const struct config_line 
 }
 
 /* A built-in name stands for the whole host, so each of its lines must reach every CPU. */
-static int check_reach(const struct plan *plan, const struct match *match,
+static int check_reach(const struct plan *plan, const struct plan_alternative *match,
                        struct plan_alternative *alternative, char **why)
 {
     AUTO(cpuset_clear) struct cpuset measured = {0};
     AUTO(cpuset_clear) struct cpuset unreached = {0};
-    AUTO_FREE char *list = NULL;
     bool is_uncore = encoding_is_uncore(&match->members[0].event->encoding);
 
     ARRAY_FOREACH (member, match->members, match->n_members)
@@ -233,17 +211,16 @@ static int check_reach(const struct plan *plan, const struct match *match,
     alternative->is_partial = true;
     if (!is_uncore)
         return 0; /* Each CPU's own count is whole, whatever the others lack. */
-    list = cpuset_format(&unreached);
     return fail(why, -ENOENT,
                 "the kernel has no such PMU for CPU %s; reload its driver with every CPU online",
-                list);
+                CPU_LIST(&unreached));
 }
 
 /* -EINVAL means that the line is wrong, and any other error that this host cannot fill it. */
 static int add_line(struct deriver *deriver, const struct config_line *line,
                     struct plan_alternative *alternative, char **why)
 {
-    struct match *match;
+    const struct plan_alternative *match;
     int r = 0;
 
     if (line->error)
@@ -252,21 +229,17 @@ static int add_line(struct deriver *deriver, const struct config_line *line,
     if (!deriver->is_builtin && (deriver->n_members += match->n_members) > PLAN_MAX_MEMBERS)
         return fail(why, -EINVAL, "the derived events are past the limit of %d members in all",
                     PLAN_MAX_MEMBERS);
-    if (match->missing)
-        r = fail(why, -ENOENT, "%s", match->missing);
+    if (match->flaw)
+        r = fail(why, -ENOENT, "%s", match->flaw);
     ARRAY_FOREACH (found, match->members, match->n_members) {
         struct plan_member *member = ARRAY_APPEND(alternative->members, alternative->n_members);
 
-        if (line->scaling == SCALE_SYSFS && !match->has_scales)
-            found->scale = resolve_scale(&deriver->planner->resolver, &found->event->encoding);
         *member = *found;
         if (line->scaling != SCALE_SYSFS)
             member->scale = line->scaling == SCALE_NUMBER ? line->scale : 1;
         if (r == 0)
             r = check_member(deriver, line, member, why);
     }
-    if (line->scaling == SCALE_SYSFS)
-        match->has_scales = true;
     if (r < 0 || !deriver->is_builtin)
         return r;
     return check_reach(deriver->planner->plan, match, alternative, why);
@@ -311,8 +284,8 @@ static void add_section(struct deriver *deriver, const struct config_section *se
         r = add_line(deriver, line, alternative, &why);
         if (r < 0 && !alternative->flaw)
             set_flaw(deriver->planner->plan->host, derived, line, why, &alternative->flaw);
-        if (r == -EINVAL && !line->error)
-            diag_add(deriver->diags, DIAG_ERROR, line->origin, "%s: %s", line->event, why);
+        if (r == -EINVAL && !line->error && !deriver->is_builtin)
+            diag_add(deriver->planner->diags, DIAG_ERROR, line->origin, "%s: %s", line->event, why);
         if (r == -EINVAL)
             derived->has_error = true;
         if (line->origin.is_optional)
@@ -327,10 +300,9 @@ static void add_section(struct deriver *deriver, const struct config_section *se
 
 static int check_name(const struct plan *plan, const char *name, char **why)
 {
-    AUTO_FREE char *dotted = xasprintf("derived.%s.", name);
     AUTO_FREE char *as_event = xasprintf("derived.%s", name);
 
-    if (strncmp(dotted, "derived.active.", strlen("derived.active.")) == 0)
+    if (strcmp(name, "active") == 0 || strncmp(name, "active.", strlen("active.")) == 0)
         return fail(why, -EINVAL, "the name 'active' is taken by perfevent.derived.active");
     if (map_get(&plan->events.by_name, as_event))
         return fail(why, -EINVAL, "the name %s is taken already", as_event);
@@ -342,14 +314,14 @@ static struct plan_derived *derived_named(struct deriver *deriver, const char *n
                                           struct origin origin)
 {
     struct plan *plan = deriver->planner->plan;
-    struct plan_derived *derived = map_get(&deriver->derived, name);
+    struct plan_derived *derived = map_get(&plan->derived_by_name, name);
 
     if (derived)
         return derived;
     derived = xcalloc(1, sizeof(*derived));
     *derived = (struct plan_derived){xstrdup(name), origin, deriver->is_builtin};
     *ARRAY_APPEND(plan->derived, plan->n_derived) = derived;
-    map_add(&deriver->derived, derived->name, derived);
+    map_add(&plan->derived_by_name, derived->name, derived);
     return derived;
 }
 
@@ -357,17 +329,18 @@ static void add_own(struct deriver *deriver, const struct config_section *sectio
 {
     AUTO_FREE char *name = name_from(section->names.items[0], deriver->planner->options->naming);
     AUTO_FREE char *why = NULL;
-    struct plan_derived *derived;
+    const struct plan_derived *derived;
 
     if (check_name(deriver->planner->plan, name, &why) < 0) {
-        diag_add(deriver->diags, DIAG_ERROR, section->origin, "%s; the section is skipped", why);
+        diag_add(deriver->planner->diags, DIAG_ERROR, section->origin, "%s; the section is skipped",
+                 why);
         return;
     }
 
     /* A second section of the same name gives further alternatives, as it does in stock. */
-    derived = map_get(&deriver->derived, name);
+    derived = plan_find_derived(deriver->planner->plan, name);
     if (derived)
-        diag_add(deriver->diags, DIAG_NOTE, section->origin,
+        diag_add(deriver->planner->diags, DIAG_NOTE, section->origin,
                  "derived.%s is defined at %s too; this is used only if that cannot be", name,
                  LINE_WORDS(derived->origin));
     add_section(deriver, section, derived_named(deriver, name, section->origin));
@@ -431,32 +404,30 @@ static void finish(struct planner *planner, struct plan_derived *derived)
         set_reason(&alternative->flaw, "%s", why);
 }
 
-void derive_all(struct planner *planner, const struct config *config)
+void derive_all(struct planner *planner)
 {
     struct plan *plan = planner->plan;
-    struct deriver deriver = {planner, planner->diags};
+    struct deriver deriver = {planner};
     struct config *builtin = builtin_config();
-    AUTO(selection_clear) struct line_selection selection = select_lines(planner, builtin);
-    AUTO(diags_clear) struct diags ignored = {0};
+    AUTO(selection_clear)
+    struct line_selection selection = select_lines(builtin, plan->host, false, NULL);
 
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
-        index_event(&deriver, *event);
-    ARRAY_FOREACH (section, config->sections, config->n_sections)
+        map_add(&deriver.by_spelling, (*event)->encoding.spelling, *event);
+    ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections)
         if (section->kind == SECTION_DERIVED)
             add_own(&deriver, section);
     deriver.is_builtin = true;
-    deriver.diags = &ignored;
     planner->resolver.ignores_tables = true; /* A vendor's event is found by its encoding. */
     ARRAY_FOREACH (section, selection.config.sections, selection.config.n_sections)
         add_builtin(&deriver, section);
     ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
         finish(planner, *derived);
 
-    map_clear(&deriver.derived);
     map_clear(&deriver.by_spelling);
     ARRAY_FOREACH (match, deriver.matches, deriver.n_matches) {
         free((*match)->members);
-        free((*match)->missing);
+        free((*match)->flaw);
     }
     free(deriver.matches);
     map_clear(&deriver.matches_by_key);

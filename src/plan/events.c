@@ -83,9 +83,28 @@ void event_report(const struct plan_event *event, struct diags *diags)
              "%s: %s", event->encoding.spelling, event->reason);
 }
 
-/* Narrows the group to the CPUs that the new member can use too. */
-static void add_member(const struct plan *plan, struct plan_group *group, struct plan_event *event,
-                       const struct config_line *line, unsigned position)
+bool event_is_part_of(const struct plan_event *event, const char *name)
+{
+    return event->is_from_pattern && event->was_named &&
+           strncmp(event->name, name, strlen(name)) == 0 && event->name[strlen(name)] == '.';
+}
+
+struct plan_group *plan_group_new(enum scope scope)
+{
+    struct plan_group *group = xcalloc(1, sizeof(*group));
+
+    group->scope = scope;
+    return group;
+}
+
+void plan_group_append(struct plan_group *group, struct plan_event *event)
+{
+    *ARRAY_APPEND(group->members, group->n_members) = event;
+    text_append(&group->key, " ", "%s", event->name);
+}
+
+void plan_group_add(const struct plan *plan, struct plan_group *group, struct plan_event *event,
+                    const struct config_line *line, unsigned position)
 {
     AUTO(cpuset_clear) struct cpuset before = group->cpus;
     AUTO(cpuset_clear) struct cpuset own = {0};
@@ -103,7 +122,7 @@ static void add_member(const struct plan *plan, struct plan_group *group, struct
         event->verdict = PLAN_UNAVAILABLE;
         set_reason(&event->reason, "it shares no CPU with the members before it; group it apart");
     }
-    *ARRAY_APPEND(group->members, group->n_members) = event;
+    plan_group_append(group, event);
 }
 
 /* -EINVAL means that the line is wrong, and any other error that this host cannot count it. */
@@ -144,14 +163,8 @@ void plan_group_withdraw(struct plan_event *failed_member, enum verdict verdict,
     group->n_meters = 0;
 }
 
-/* Gives the members one verdict. Returns the member that there is something to say about. */
-static const struct plan_event *settle(struct plan_group *group, struct plan_event *repeated)
+const struct plan_event *plan_group_settle(struct plan_group *group)
 {
-    if (repeated) {
-        plan_group_withdraw(repeated, PLAN_INVALID,
-                            "it is in the group twice; give one another name with name=");
-        return repeated;
-    }
     ARRAY_FOREACH (member, group->members, group->n_members) {
         AUTO_FREE char *why = NULL;
         int r = check_member(*member, &why);
@@ -198,25 +211,24 @@ struct plan_group *plan_group_from_line(struct planner *planner, const struct co
 {
     struct lookup lookup = {&planner->resolver, .prefers_sysfs = section == SECTION_DYNAMIC,
                             .notes = planner->diags};
-    struct plan_group *group = xcalloc(1, sizeof(*group));
+    struct plan_group *group = plan_group_new(planner->options->scope);
     struct plan_event *repeated = NULL;
     const struct plan_event *to_report;
     size_t n_members;
     const struct config_line *members = members_of(line, &n_members);
 
-    group->scope = planner->options->scope;
     for (size_t i = 0; i < n_members; i++) {
         struct plan_event *event;
 
         lookup.line = &members[i];
         event = event_from(planner, lookup, pmu);
-        text_append(&group->key, " ", "%s", event->name);
         if (plan_group_member(group, event->name)) {
+            text_append(&group->key, " ", "%s", event->name);
             repeated = plan_group_member(group, event->name);
             event_free(event);
             continue;
         }
-        add_member(planner->plan, group, event, line, position);
+        plan_group_add(planner->plan, group, event, line, position);
         lookup.leader_pmu = group->members[0]->encoding.pmu;
     }
 
@@ -227,21 +239,15 @@ struct plan_group *plan_group_from_line(struct planner *planner, const struct co
         plan_group_free(group);
         return NULL;
     }
-    to_report = line->error ? NULL : settle(group, repeated);
+    if (line->error)
+        return group;
+    if (repeated)
+        plan_group_withdraw(repeated, PLAN_INVALID,
+                            "it is in the group twice; give one another name with name=");
+    to_report = repeated ? repeated : plan_group_settle(group);
     if (to_report && section != SECTION_CGROUP)
         event_report(to_report, planner->diags);
     return group;
-}
-
-void plan_group_add(const struct plan *plan, struct plan_group *group, struct plan_event *event)
-{
-    text_append(&group->key, " ", "%s", event->name);
-    add_member(plan, group, event, &(struct config_line){0}, 0);
-}
-
-void plan_group_settle(struct plan_group *group)
-{
-    settle(group, NULL);
 }
 
 void plan_group_free(struct plan_group *group)

@@ -31,9 +31,8 @@ static struct cpuset find_barred(const struct plan *plan, const struct encoding 
         units = units_of(plan->host, encoding);
     ARRAY_FOREACH (unit, units.items, units.count) {
         AUTO(cpuset_clear) struct cpuset masked = cpuset_common(&unit->cpus, &pmu->cpus);
-        AUTO(cpuset_clear) struct cpuset left = cpuset_without(&masked, &plan->skipped);
 
-        if (masked.n_ranges > 0 && left.n_ranges == 0)
+        if (masked.n_ranges > 0 && cpuset_has_all(&plan->skipped, &masked))
             cpuset_add_all(&barred, &unit->cpus);
     }
     return barred;
@@ -75,16 +74,15 @@ static int check_skipped(const struct plan *plan, const struct encoding *encodin
     struct cpuset needed =
         encoding->pmu ? cpuset_common(&encoding->pmu->cpus, barred) : (struct cpuset){0};
     AUTO(cpuset_clear) struct cpuset lost = {0};
-    AUTO_FREE char *list = NULL;
 
     if (line->placement == PLACE_LIST)
         cpuset_add_all(&needed, &line->cpus);
     lost = cpuset_common(&needed, &plan->skipped);
     if (lost.n_ranges == 0)
         return 0;
-    list = cpuset_format(&lost);
     return fail(why, -ENODEV,
-                "it needs CPU %s, which is in skip_cpus; take that out to count there", list);
+                "it needs CPU %s, which is in skip_cpus; take that out to count there",
+                CPU_LIST(&lost));
 }
 
 int place_event(const struct plan *plan, const struct encoding *encoding,
@@ -96,8 +94,6 @@ int place_event(const struct plan *plan, const struct encoding *encoding,
     struct cpuset allowed = is_core_pmu ? cpuset_common(&plan->usable, &encoding->pmu->cpus)
                                         : cpuset_without(&plan->usable, &barred);
     AUTO(cpuset_clear) struct cpuset absent = {0};
-    AUTO_FREE char *absent_text = NULL;
-    AUTO_FREE char *allowed_text = NULL;
     const char *miscount =
         driver_miscounts(plan->host, encoding->pmu, encoding->attr.fields.config);
 
@@ -119,14 +115,11 @@ int place_event(const struct plan *plan, const struct encoding *encoding,
         return fail(why, -ENODEV, "each of its PMU's CPUs is offline or in skip_cpus");
     if (absent.n_ranges == 0)
         return 0;
-
-    absent_text = cpuset_format(&absent);
-    allowed_text = cpuset_format(&allowed);
     if (is_core_pmu)
         return fail(why, -ENODEV, "PMU %s has no CPU %s online; choose from %s",
-                    encoding->pmu->name, absent_text, allowed_text);
-    return fail(why, -ENODEV, "there is no CPU %s online; choose from %s", absent_text,
-                allowed_text);
+                    encoding->pmu->name, CPU_LIST(&absent), CPU_LIST(&allowed));
+    return fail(why, -ENODEV, "there is no CPU %s online; choose from %s", CPU_LIST(&absent),
+                CPU_LIST(&allowed));
 }
 
 /* Finds a meter for each of a RAPL event's CPUs, and drops those that have none. */
@@ -135,7 +128,6 @@ static void locate_meters(struct planner *planner, struct plan_group *group)
     struct plan_event *event = group->members[0];
     AUTO(cpuset_clear) struct cpuset asked = group->cpus;
     AUTO(cpuset_clear) struct cpuset failed = {0};
-    AUTO_FREE char *list = NULL;
     AUTO_FREE char *why = NULL;
 
     group->cpus = (struct cpuset){0};
@@ -154,10 +146,9 @@ static void locate_meters(struct planner *planner, struct plan_group *group)
         event_report(event, planner->diags);
         return;
     }
-    list = cpuset_format(&failed);
-    text_append(&event->reason, "; ", "on CPU %s, %s", list, why);
+    text_append(&event->reason, "; ", "on CPU %s, %s", CPU_LIST(&failed), why);
     diag_add(planner->diags, DIAG_UNAVAILABLE, event->origin, "%s: on CPU %s, %s",
-             event->encoding.spelling, list, why);
+             event->encoding.spelling, CPU_LIST(&failed), why);
 }
 
 static void cover_members(const struct plan *plan, const struct plan_group *group)

@@ -8,16 +8,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Adds the key to `seen`, frees it, and returns whether it was absent. */
-static bool is_new(struct map *seen, char *key)
-{
-    bool was_seen = map_get(seen, key) != NULL;
-
-    map_make(seen, key, 0);
-    free(key);
-    return !was_seen;
-}
-
 char *line_key(const struct config_line *line)
 {
     char *key = xasprintf("%s %s", line->event, line->name ? line->name : "");
@@ -32,14 +22,13 @@ static bool is_repeat(struct planner *planner, struct map *seen,
                       const struct config_section *section, const struct config_line *line)
 {
     AUTO_FREE char *events = NULL;
-    AUTO_FREE char *cpus = NULL;
 
     if (line->stands_alone || line_pmus(planner, line)->count == 0 ||
         line->placement == PLACE_CPU_RR || line->placement == PLACE_NODE_RR)
         return false;
     events = line_key(line);
-    cpus = cpuset_format(&line->cpus);
-    return !is_new(seen, xasprintf("%d %d %s %s", section->kind, line->placement, cpus, events));
+    return !map_mark(seen, "%d %d %s %s", section->kind, line->placement, CPU_LIST(&line->cpus),
+                     events);
 }
 
 const struct plan_section *plan_section_in(const struct plan *plan, struct origin origin)
@@ -52,10 +41,7 @@ const struct plan_section *plan_section_in(const struct plan *plan, struct origi
 
 const struct plan_derived *plan_find_derived(const struct plan *plan, const char *name)
 {
-    ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
-        if (strcmp((*derived)->name, name) == 0)
-            return *derived;
-    return NULL;
+    return map_get(&plan->derived_by_name, name);
 }
 
 static bool has_events(const struct plan *plan, const struct config_section *section)
@@ -67,19 +53,20 @@ static bool has_events(const struct plan *plan, const struct config_section *sec
 }
 
 /* Counts the events before any is resolved, so that a file with too many is refused at once. */
-static int check_size(struct planner *planner, const struct config *config, char **why)
+static void check_size(struct planner *planner, char **why)
 {
     AUTO(map_clear) struct map lines = {0};
     AUTO(map_clear) struct map events = {0};
     size_t n_events = 0, n_expansions = 0;
 
-    ARRAY_FOREACH (section, config->sections, config->n_sections) {
+    ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections) {
         if (!has_events(planner->plan, section))
             continue;
         ARRAY_FOREACH (line, section->lines, section->n_lines) {
             size_t count = MAX(line_pmus(planner, line)->count, 1) * MAX(line->n_members, 1);
+            AUTO_FREE char *key = line_key(line);
 
-            if (is_new(&events, line_key(line)))
+            if (map_mark(&events, "%s", key))
                 n_events += count;
             if (!is_repeat(planner, &lines, section, line))
                 n_expansions += count;
@@ -94,10 +81,9 @@ static int check_size(struct planner *planner, const struct config *config, char
                 n_events > PLAN_MAX_EVENTS ? "" : " and repeats of them");
             diag_add(planner->diags, DIAG_ERROR,
                      (struct origin){line->origin.file, .rank = line->origin.rank}, "%s", *why);
-            return -E2BIG;
+            return;
         }
     }
-    return 0;
 }
 
 static void plan_line(struct planner *planner, const struct config_line *line,
@@ -119,11 +105,11 @@ static void plan_line(struct planner *planner, const struct config_line *line,
 }
 
 /* cpu_rr and node_rr deal CPUs from the last line upwards, whether or not a line's event exists. */
-static void plan_sections(struct planner *planner, const struct config *config, bool for_cgroups)
+static void plan_sections(struct planner *planner, bool for_cgroups)
 {
     AUTO(map_clear) struct map lines = {0};
 
-    ARRAY_FOREACH (section, config->sections, config->n_sections) {
+    ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections) {
         unsigned lines_left[PLACE_LIST + 1] = {0};
 
         if (!has_events(planner->plan, section) || (section->kind == SECTION_CGROUP) != for_cgroups)
@@ -257,23 +243,23 @@ static char *explain_emptiness(const struct plan *plan)
                      present ? present : "libpfm4 finds none");
 }
 
-static void plan_events(struct planner *planner, const struct config *config)
+static void plan_events(struct planner *planner)
 {
     struct plan *plan = planner->plan;
     const struct config_section *for_cgroups = NULL;
 
     repeats_note_given_names(planner);
-    plan_sections(planner, config, false);
+    plan_sections(planner, false);
     events_check_aliases(planner);
-    plan_sections(planner, config, true);
+    plan_sections(planner, true);
     map_clear(&planner->given_names);
     if (!planner->options->is_events_only)
-        formulas_plan(planner, config);
+        formulas_plan(planner);
     ARRAY_FOREACH (group, plan->events.groups, plan->events.n_groups)
         finish_group(planner, *group);
     cgroups_plan_finish(planner);
 
-    ARRAY_FOREACH (section, config->sections, config->n_sections)
+    ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections)
         if (section->kind == SECTION_CGROUP)
             for_cgroups = section;
     if (for_cgroups && plan->cgroup_events.count == 0)
@@ -281,13 +267,11 @@ static void plan_events(struct planner *planner, const struct config *config)
                  "[cgroup] has no events; list those to count for each cgroup");
 }
 
-static void add_extras(struct planner *planner, const struct config *config)
+static void add_extras(struct planner *planner)
 {
     struct plan *plan = planner->plan;
 
-    if (plan->is_refused)
-        formulas_plan(planner, &(struct config){0});
-    derive_all(planner, plan->is_refused ? &(struct config){0} : config);
+    derive_all(planner);
     formulas_finish(planner);
     if (plan->has_dynamic)
         ARRAY_FOREACH (pmu, plan->host->pmus.items, plan->host->pmus.count)
@@ -304,31 +288,34 @@ static void add_extras(struct planner *planner, const struct config *config)
 const struct plan *plan_build(const struct config *whole, const struct host *host,
                               const struct plan_options *options, struct diags *diags)
 {
+    static const struct config empty;
     struct plan *plan = xcalloc(1, sizeof(*plan));
-    AUTO(selection_clear) struct line_selection selection = {0};
+    AUTO(selection_clear)
+    struct line_selection selection = select_lines(whole, host, options->is_events_only, diags);
     const struct config *config = &selection.config;
     struct planner planner = {
         plan, options, {host, whole->tables ? whole->tables : host->root->tables}, diags, config};
 
-    plan->host = host;
-    plan->probe = options->probe;
-    selection = select_lines(&planner, whole);
-    plan->n_left_out = selection.n_left_out;
-    plan->origin = config->origin;
-    plan->skipped = cpuset_copy(&config->skipped_cpus);
+    *plan = (struct plan){host,
+                          options->probe,
+                          config->origin,
+                          cpuset_copy(&config->skipped_cpus),
+                          .why_empty = text_copy(config->error),
+                          .n_left_out = selection.n_left_out};
     if (config->skips_isolated)
         cpuset_add_all(&plan->skipped, &host->topology.isolated);
     plan->usable = cpuset_without(&host->topology.online, &plan->skipped);
     cgroups_plan_paths(plan, config);
     choose_sections(plan, config, diags);
+    check_size(&planner, &plan->why_empty);
 
-    if (config->error)
-        plan->why_empty = xstrdup(config->error);
-    else if (check_size(&planner, config, &plan->why_empty) == 0)
-        plan_events(&planner, config);
+    /* A file that is refused still gets the built-in names. */
     plan->is_refused = plan->why_empty != NULL;
+    if (plan->is_refused)
+        planner.config = &empty;
+    plan_events(&planner);
     if (!options->is_events_only)
-        add_extras(&planner, config);
+        add_extras(&planner);
     resolver_clear(&planner.resolver);
     return plan;
 }
@@ -345,14 +332,13 @@ void plan_free(const struct plan *finished)
     ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
         derived_free(*derived);
     free(plan->derived);
+    map_clear(&plan->derived_by_name);
     ARRAY_FOREACH (formula, plan->formulas, plan->n_formulas)
         plan_formula_free(*formula);
     free(plan->formulas);
-    ARRAY_FOREACH (group, plan->kernel_cgroup_events.groups, plan->kernel_cgroup_events.n_groups) {
-        (*group)->n_members = 0;
-        plan_group_free(*group);
-    }
-    free(plan->kernel_cgroup_events.groups);
+    ARRAY_FOREACH (group, plan->kernel_cgroup_events.groups, plan->kernel_cgroup_events.n_groups)
+        (*group)->n_members = 0; /* They are those of cgroup_events. */
+    events_clear(&plan->kernel_cgroup_events);
     events_clear(&plan->cgroup_events);
     events_clear(&plan->events);
     strings_clear(&plan->cgroups.globs);
@@ -364,7 +350,7 @@ void plan_free(const struct plan *finished)
     free(plan);
 }
 
-static size_t count_counters(const struct plan_events *events)
+size_t plan_count_counters(const struct plan_events *events)
 {
     size_t count = 0;
 
@@ -372,16 +358,6 @@ static size_t count_counters(const struct plan_events *events)
         if ((*event)->encoding.kind == ENCODING_PERF)
             count += cpuset_count(&(*event)->group->cpus);
     return count;
-}
-
-size_t plan_count_counters(const struct plan *plan)
-{
-    return count_counters(&plan->events);
-}
-
-size_t plan_count_job_counters(const struct plan *plan)
-{
-    return count_counters(&plan->cgroup_events);
 }
 
 bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event)

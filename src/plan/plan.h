@@ -183,6 +183,7 @@ struct plan {
     struct plan_cgroups cgroups;
     struct plan_derived **derived;
     size_t n_derived;
+    struct map derived_by_name;
     struct plan_formula **formulas;
     size_t n_formulas;
     struct plan_unconfigured *unconfigured; /* Only with a [dynamic] section. */
@@ -210,11 +211,8 @@ const struct plan_section *plan_section_in(const struct plan *plan, struct origi
 /* NULL if the plan has no derived event of that name. */
 const struct plan_derived *plan_find_derived(const struct plan *plan, const char *name);
 
-/* The perf counters that the plan asks for. Each takes a descriptor. */
-size_t plan_count_counters(const struct plan *plan);
-
-/* The further counters that each job takes where there is no BPF. */
-size_t plan_count_job_counters(const struct plan *plan);
+/* The perf counters that these events ask for. Without BPF, each job takes the cgroups' again. */
+size_t plan_count_counters(const struct plan_events *events);
 
 bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event);
 

@@ -37,7 +37,8 @@ struct line_selection {
 /* Whether the text after one if= fits the host: 1 or 0, or -EINVAL for an unknown word. */
 int condition_holds(const struct host *host, const char *condition, char **why);
 
-struct line_selection select_lines(struct planner *planner, const struct config *config);
+struct line_selection select_lines(const struct config *config, const struct host *host,
+                                   bool is_events_only, struct diags *diags);
 void selection_clear(struct line_selection *selection);
 
 /* events.c */
@@ -54,9 +55,15 @@ struct plan_group *plan_group_from_line(struct planner *planner, const struct co
                                         const struct pmu *pmu);
 void plan_group_free(struct plan_group *group);
 
-/* To build a group that no line lists, add each resolved event, and then settle its verdict. */
-void plan_group_add(const struct plan *plan, struct plan_group *group, struct plan_event *event);
-void plan_group_settle(struct plan_group *group);
+struct plan_group *plan_group_new(enum scope scope);
+void plan_group_append(struct plan_group *group, struct plan_event *event);
+
+/* Appends the event, and narrows the group to the CPUs that it can use too. */
+void plan_group_add(const struct plan *plan, struct plan_group *group, struct plan_event *event,
+                    const struct config_line *line, unsigned position);
+
+/* Gives the members one verdict. Returns the member that there is something to say about. */
+const struct plan_event *plan_group_settle(struct plan_group *group);
 
 /* NULL if no member has that name. */
 struct plan_event *plan_group_member(const struct plan_group *group, const char *name);
@@ -74,15 +81,18 @@ void events_clear(struct plan_events *events);
 /* Makes the aliases known by name, and drops each that cannot be. [cgroup] has none of its own. */
 void events_check_aliases(struct planner *planner);
 
+/* Whether it came from a pattern with name=N. Such events are called N.PMU, and N stands for all.
+ */
+bool event_is_part_of(const struct plan_event *event, const char *name);
+
 void event_report(const struct plan_event *event, struct diags *diags);
 
-/* repeats.c */
+/* names.c */
 
 /* Fills in the planner's given_names. */
 void repeats_note_given_names(struct planner *planner);
 
-/* The first of STEM, STEM_2, STEM_3... that is free, skipping the first *n_used, which it raises.
- */
+/* The first free one of STEM, STEM_2, STEM_3... after the first *n_used, which it raises. */
 char *unused_name(const struct planner *planner, const struct plan_group *group, const char *stem,
                   unsigned *n_used);
 
@@ -136,13 +146,13 @@ void cgroups_plan_finish(struct planner *planner);
 /* derive.c */
 
 /* Adds the file's derived events, and then the built-in ones that it does not define. */
-void derive_all(struct planner *planner, const struct config *config);
+void derive_all(struct planner *planner);
 void derived_free(struct plan_derived *derived);
 
 /* formulas/formulas.c */
 
 /* Adds the formulas and their events. It comes after the file's own events. */
-void formulas_plan(struct planner *planner, const struct config *config);
+void formulas_plan(struct planner *planner);
 
 /* Checks each formula's operands, once the events and the derived events are final. */
 void formulas_finish(struct planner *planner);

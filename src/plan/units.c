@@ -155,7 +155,7 @@ void units_cover(const struct plan *plan, struct plan_event *event)
 
     /* A mask that names an offline CPU may hide a unit, and which one is not known. */
     if (pmu && !(pmu->driver && pmu->driver->mask == MASK_HAS_EVERY_UNIT) &&
-        cpuset_count_common(&pmu->cpus, &topology->online) < cpuset_count(&pmu->cpus))
+        !cpuset_has_all(&topology->online, &pmu->cpus))
         cpuset_add_all(&coverage->missed, &topology->online);
 }
 
@@ -172,11 +172,10 @@ char *units_advice(const struct plan *plan, const struct plan_event *event)
     AUTO(cpuset_clear)
     struct cpuset by_package =
         domains_pick(&plan->host->topology.units[UNIT_PACKAGE], &plan->usable, 0);
-    AUTO_FREE char *list = cpuset_format(&one_each);
 
     if (encoding->follows_pmu && event->was_placed)
         return xstrdup("remove the placement");
     if (cpuset_equal(&one_each, &by_package) && !units_are_cores(plan->host, encoding))
         return xstrdup("place it with 'package'");
-    return xasprintf("place it on %s", list);
+    return xasprintf("place it on %s", CPU_LIST(&one_each));
 }

@@ -123,7 +123,7 @@ TEST(a_gauges_name_is_refused_for_a_meter_and_takes_no_descriptor)
     SCENE(scene, machine, "");
     replan(scene, "[perf]\nRAPL:PACKAGE_ENERGY 0 name=x\ncs\n", it.ids);
     assert_holds(planned(scene, "x")->reason, "archives know this name as a gauge");
-    assert_int_equal(plan_count_counters(scene->plan), 2);
+    assert_int_equal(plan_count_counters(&scene->plan->events), 2);
 }
 
 TEST(with_every_id_used_a_new_name_has_a_reason_and_an_old_one_counts)

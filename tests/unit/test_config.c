@@ -39,8 +39,8 @@ TEST(a_file_means_the_same_however_it_was_saved)
     ARRAY_FOREACH (file, files, ARRAY_SIZE(files)) {
         AUTO_FREE char *meaning = meaning_of(*file, strlen(*file));
 
-        assert_string_equal(meaning, "[0 perf skx 2:cs/1/none/0/0"
-                                     "[2 x 4:cs/0/none/0.5/0 6:cs/5/0-1/0/1[1");
+        assert_string_equal(meaning, "[4 perf skx 2:cs/1/none/0/0"
+                                     "[5 x 4:cs/0/none/0.5/0 6:cs/5/0-1/0/1[0");
     }
 }
 

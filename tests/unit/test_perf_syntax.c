@@ -104,7 +104,7 @@ TEST(a_fault_is_named_with_what_would_be_valid)
         SCENE(scene, "xeon", text);
 
         assert_said(&scene->diags, bad->severity, 2, bad->cause);
-        assert_int_equal(plan_count_counters(scene->plan), 8);
+        assert_int_equal(plan_count_counters(&scene->plan->events), 8);
     }
 }
 

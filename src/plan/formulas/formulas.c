@@ -256,13 +256,13 @@ static void take_events(struct planner *planner, const struct draft *draft)
     }
 }
 
-void formulas_plan(struct planner *planner, const struct config *config)
+void formulas_plan(struct planner *planner)
 {
     struct formulas formulas = {planner};
     AUTO_FREE const struct config_line **lines = NULL;
     size_t n_lines = 0;
 
-    ARRAY_FOREACH (section, config->sections, config->n_sections)
+    ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections)
         if (section->kind == SECTION_FORMULAS)
             ARRAY_FOREACH (line, section->lines, section->n_lines)
                 *ARRAY_APPEND(lines, n_lines) = line;
@@ -278,10 +278,10 @@ void formulas_plan(struct planner *planner, const struct config *config)
             define(&formulas, entry->name, NULL, (struct definition){.entry = entry, true});
 
     drafts_group(planner, formulas.drafts, formulas.n_drafts);
-    ARRAY_FOREACH (draft, formulas.drafts, formulas.n_drafts)
+    ARRAY_FOREACH (draft, formulas.drafts, formulas.n_drafts) {
         take_events(planner, draft);
-    ARRAY_FOREACH (draft, formulas.drafts, formulas.n_drafts)
         parts_clear(&draft->parts);
+    }
     free(formulas.drafts);
     map_clear(&formulas.own);
     map_clear(&formulas.by_name);
@@ -308,24 +308,21 @@ static struct cpuset reach_of(const struct plan *plan, const struct plan_operand
     return cpuset_common(&plan->usable, operand->derived ? &plan->usable : &reached);
 }
 
-/* An uncore operand must reach every package, or the host's sum would be a part that looks whole.
- */
+/* An uncore operand must reach every package, or a part would pass for the host's sum. */
 static int check_events(const struct plan *plan, const struct plan_operand *operand, char **why)
 {
     AUTO(cpuset_clear) struct cpuset reached = reach_of(plan, operand);
     AUTO(cpuset_clear) struct cpuset unreached = cpuset_without(&plan->usable, &reached);
-    AUTO_FREE char *list = NULL;
 
     ARRAY_FOREACH (event, operand->events, operand->n_events)
         if ((*event)->verdict != PLAN_COUNT)
             return fail(why, -ENOENT, "%s: %s", (*event)->name, (*event)->reason);
     if (unreached.n_ranges == 0 || !encoding_is_uncore(&operand->events[0]->encoding))
         return 0;
-    list = cpuset_format(&unreached);
     return fail(
         why, -ENOENT,
         "%s: the kernel has no such PMU for CPU %s; reload its driver with every CPU online",
-        operand->events[0]->name, list);
+        operand->events[0]->name, CPU_LIST(&unreached));
 }
 
 /* On a hybrid CPU, a total must not set one kind of core's count against that of both kinds. */
@@ -356,32 +353,30 @@ static int check_kinds_of_core(struct planner *planner, struct plan_formula *for
     return 0;
 }
 
-/* An uncore unit also counts for the CPUs that the other operands leave out. */
-static int check_skipped(const struct plan *plan, const struct plan_formula *formula, char **why)
+/* Also narrows the formula's scopes to those that its derived events have. */
+static int check_operands(const struct plan *plan, struct plan_formula *formula, char **why)
 {
     size_t n_uncore = 0;
 
-    ARRAY_FOREACH (operand, formula->operands, formula->n_operands)
-        if (operand->derived ? derived_is_uncore(plan_find_derived(plan, operand->derived))
-                             : encoding_is_uncore(&operand->events[0]->encoding))
+    ARRAY_FOREACH (operand, formula->operands, formula->n_operands) {
+        const struct plan_derived *derived =
+            operand->derived ? plan_find_derived(plan, operand->derived) : NULL;
+
+        if (operand->derived && !derived)
+            return fail(why, -ENOENT, "there is no derived event %s", operand->derived);
+        if (!derived && check_events(plan, operand, why) < 0)
+            return -ENOENT;
+        if (derived && !derived->is_per_cgroup)
+            formula->scopes &= ~(1U << SCOPE_CGROUP);
+        if (derived ? derived_is_uncore(derived)
+                    : encoding_is_uncore(&operand->events[0]->encoding)) {
+            formula->scopes &= UNCORE_SCOPES;
             n_uncore++;
-    if (plan->skipped.n_ranges == 0 || n_uncore == 0 || n_uncore == formula->n_operands)
-        return 0;
-    return fail(why, -ENOENT,
-                "its uncore events include the CPUs in skip_cpus, and the rest do not");
-}
-
-static int bind_derived(const struct plan *plan, struct plan_formula *formula,
-                        struct plan_operand *operand, char **why)
-{
-    const struct plan_derived *derived = plan_find_derived(plan, operand->derived);
-
-    if (!derived)
-        return fail(why, -ENOENT, "there is no derived event %s", operand->derived);
-    if (derived_is_uncore(derived))
-        formula->scopes &= UNCORE_SCOPES;
-    if (!derived->is_per_cgroup)
-        formula->scopes &= ~(1U << SCOPE_CGROUP);
+        }
+    }
+    if (plan->skipped.n_ranges > 0 && n_uncore > 0 && n_uncore < formula->n_operands)
+        return fail(why, -ENOENT,
+                    "its uncore events include the CPUs in skip_cpus, and the rest do not");
     return 0;
 }
 
@@ -406,14 +401,12 @@ static char *name_operand(const struct plan_operand *operand)
 
 static int finish(struct planner *planner, struct plan_formula *formula, char **why)
 {
-    ARRAY_FOREACH (operand, formula->operands, formula->n_operands)
-        if (operand->derived ? bind_derived(planner->plan, formula, operand, why) < 0
-                             : check_events(planner->plan, operand, why) < 0)
-            return -ENOENT;
-    if (!formula->operands)
+    if (!formula->operands) {
         formula->scopes = 1U << SCOPE_HOST;
-    else if (check_skipped(planner->plan, formula, why) < 0 ||
-             check_kinds_of_core(planner, formula, why) < 0)
+        return planner_reserve_id(planner, FAMILY_FORMULA, formula->name, why);
+    }
+    if (check_operands(planner->plan, formula, why) < 0 ||
+        check_kinds_of_core(planner, formula, why) < 0)
         return -ENOENT;
     ARRAY_FOREACH (node, formula->formula.nodes, formula->formula.n_nodes) {
         if (node->kind != NODE_WORD)

@@ -61,12 +61,18 @@ static void set_add(struct set *set, struct part *part)
     }
 }
 
+/* Adds the part, unless the set has one that can count for it. */
+static void set_join(struct set *set, struct part *part)
+{
+    part->same_as = set_find(set, &part->encoding);
+    if (!part->same_as)
+        set_add(set, part);
+}
+
 static struct set set_union(const struct set *a, const struct set *b)
 {
-    struct set both = {.origin = a->origin};
+    struct set both = {array_copy(a->items, a->count, sizeof(*a->items)), a->count};
 
-    ARRAY_FOREACH (part, a->items, a->count)
-        set_add(&both, *part);
     ARRAY_FOREACH (part, b->items, b->count)
         if (!set_find(a, &(*part)->encoding))
             set_add(&both, *part);
@@ -126,23 +132,20 @@ static bool share(const struct grouper *grouper, const struct set *set, bool ign
     return false;
 }
 
-/* Joins the new group that has the most of the set already and has room for the rest, if any. */
+/* Unless a group of the file's will do, joins the new one that has the most of the set, and room.
+ */
 static void place(struct grouper *grouper, const struct set *set)
 {
-    struct set *best = NULL, joined;
+    struct set *best = NULL;
     size_t max_common = 0;
 
+    if (share(grouper, set, false))
+        return;
     ARRAY_FOREACH (group, grouper->groups, grouper->n_groups) {
-        AUTO(set_clear) struct set both = {0};
-        size_t n_common = 0;
+        AUTO(set_clear) struct set both = set_union(group, set);
+        size_t n_common = group->count + set->count - both.count;
 
-        ARRAY_FOREACH (part, set->items, set->count)
-            if (set_find(group, &(*part)->encoding))
-                n_common++;
-        if (n_common <= max_common)
-            continue;
-        both = set_union(group, set);
-        if (both.count == group->count || fits(grouper, &both)) {
+        if (n_common > max_common && (both.count == group->count || fits(grouper, &both))) {
             best = group;
             max_common = n_common;
         }
@@ -152,10 +155,7 @@ static void place(struct grouper *grouper, const struct set *set)
         best->origin = set->origin;
     }
     ARRAY_FOREACH (part, set->items, set->count)
-        (*part)->same_as = set_find(best, &(*part)->encoding);
-    joined = set_union(best, set);
-    set_clear(best);
-    *best = joined;
+        set_join(best, *part);
 }
 
 static bool is_tied_to_slots(const struct part *part)
@@ -178,12 +178,11 @@ static void split(struct grouper *grouper, const struct set *set, bool forbids_g
         if (piece.count == 1 || (!forbids_groups && fits(grouper, &piece)))
             continue;
         piece.count--;
-        if (!share(grouper, &piece, false))
-            place(grouper, &piece);
+        place(grouper, &piece);
         piece.count = 0;
         set_add(&piece, *part);
     }
-    if (piece.count > 0 && !share(grouper, &piece, false))
+    if (piece.count > 0)
         place(grouper, &piece);
 }
 
@@ -244,9 +243,7 @@ static void group_from(struct grouper *grouper, const struct draft *draft, struc
             !counters_are_shared(grouper->plan->host, &first->encoding, &part->encoding))
             continue;
         part->is_placed = true;
-        part->same_as = set_find(&set, &part->encoding);
-        if (!part->same_as)
-            set_add(&set, part);
+        set_join(&set, part);
     }
 
     /* Operands that come from one group agree on guests, whichever way that is. */
@@ -262,9 +259,8 @@ static void group_from(struct grouper *grouper, const struct draft *draft, struc
 
 static void open_group(struct planner *planner, const struct set *set)
 {
-    struct plan_group *group = xcalloc(1, sizeof(*group));
+    struct plan_group *group = plan_group_new(planner->options->scope);
 
-    group->scope = planner->options->scope;
     ARRAY_FOREACH (item, set->items, set->count) {
         struct part *part = *item;
         struct plan_event *event = xcalloc(1, sizeof(*event));
@@ -275,7 +271,7 @@ static void open_group(struct planner *planner, const struct set *set)
         *event =
             (struct plan_event){name, .origin = set->origin,
                                 .encoding = encoding_copy(&part->encoding), .is_for_formula = true};
-        plan_group_add(planner->plan, group, event);
+        plan_group_add(planner->plan, group, event, &(struct config_line){0}, 0);
         part->event = event;
     }
     plan_group_settle(group);

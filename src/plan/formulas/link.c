@@ -20,18 +20,6 @@ struct linker {
     char *why_unknown; /* Of the latest constant that had no value. */
 };
 
-/* The place in `linked`, which is negative until the formula or operand has been linked. */
-static int *place_for(struct linker *linker, const char *key)
-{
-    int *place = map_get(&linker->places, key);
-
-    if (!place) {
-        place = map_make(&linker->places, key, sizeof(*place));
-        *place = -1;
-    }
-    return place;
-}
-
 /* Where each socket has PMUs of its own, their number on the host is not a package's. */
 static bool serves_every_package(const struct plan *plan, const struct part *part,
                                  const struct cpuset *cpus)
@@ -249,14 +237,16 @@ static int link_word(struct linker *linker, const struct definition *user, const
     AUTO_FREE char *cause = NULL;
     struct table_entry builtin;
     struct definition reference = find_reference(linker, user, name, &builtin);
+    const int *place = map_get(&linker->places, key);
     int r;
 
     if (reference.line || reference.entry) {
         r = link_definition(linker, &reference, &cause);
+    } else if (place) {
+        r = *place;
     } else {
-        int *place = place_for(linker, key);
-
-        r = *place = *place < 0 ? link_operand(linker, user, word, &cause) : *place;
+        r = link_operand(linker, user, word, &cause);
+        *(int *) map_make(&linker->places, key, sizeof(int)) = r;
     }
     if (r >= 0)
         return r;
@@ -331,18 +321,19 @@ static int link_definition(struct linker *linker, const struct definition *defin
     AUTO_FREE char *key = line ? xasprintf("own\t%s", line->event)
                                : xasprintf("%d\t%s\t%s", definition->is_builtin,
                                            definition->entry->pmu, definition->entry->name);
-    bool is_new = !map_get(&linker->places, key);
-    int *place = place_for(linker, key);
+    int *place = map_get(&linker->places, key);
 
-    if (!is_new && *place < 0)
+    if (place && *place < 0)
         return fail(why, line ? -EINVAL : -ENOENT, "it is defined in terms of itself");
-    if (!is_new)
+    if (place)
         return *place;
     if (line && line->error)
         return fail(why, -ENOENT, "its definition on %s has an error", LINE_WORDS(line->origin));
     if (++linker->depth > PLAN_MAX_REFERENCES)
         return fail(why, -E2BIG, "formulas use formulas more deeply than the limit of %d",
                     PLAN_MAX_REFERENCES);
+    place = map_make(&linker->places, key, sizeof(*place));
+    *place = -1; /* It is being linked. */
     *place = line ? link_nodes(linker, definition, &line->formula, why)
                   : link_entry(linker, definition, why);
     linker->depth--;

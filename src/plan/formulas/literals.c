@@ -35,12 +35,19 @@ static double slots_per_cycle(const struct host *host)
     return (double) slots;
 }
 
-static double count_of(const struct host *host, enum literal literal)
+static double value_of(const struct host *host, enum literal literal, bool counts_cpus)
 {
     AUTO(cpuset_clear) struct cpuset present = {0};
     const struct topology *topology = &host->topology;
 
     switch (literal) {
+    case LITERAL_SMT_ON:
+        return host_has_smt(host);
+    case LITERAL_CORE_WIDE:
+    case LITERAL_TARGET_CPU:
+        return counts_cpus;
+    case LITERAL_HAS_PMEM:
+        return sysroot_inode(host->root, "/sys/firmware/acpi/tables/NFIT") != 0;
     case LITERAL_NUM_PACKAGES:
         return (double) topology->units[UNIT_PACKAGE].count;
     case LITERAL_NUM_DIES:
@@ -66,7 +73,7 @@ double literal_value(const struct planner *planner, const struct node *literal, 
     const struct host *host = plan->host;
     bool counts_cpus = planner->options->scope != SCOPE_TASK;
     bool needs_siblings = literal->index == LITERAL_CORE_WIDE && counts_cpus && host_has_smt(host);
-    double count;
+    double value = value_of(host, literal->index, counts_cpus);
 
     if ((needs_siblings || literal->index >= LITERAL_NUM_CORES) && plan->skipped.n_ranges > 0) {
         set_reason(why, "%s is wrong for counts that leave out the CPUs in skip_cpus",
@@ -77,21 +84,11 @@ double literal_value(const struct planner *planner, const struct node *literal, 
         *scopes &= 1U << SCOPE_PACKAGE | 1U << SCOPE_HOST;
     if (literal->index >= LITERAL_NUM_PACKAGES)
         *scopes &= 1U << SCOPE_HOST;
-
-    switch (literal->index) {
-    case LITERAL_SMT_ON:
-        return host_has_smt(host);
-    case LITERAL_CORE_WIDE:
-    case LITERAL_TARGET_CPU:
-        return counts_cpus;
-    case LITERAL_HAS_PMEM:
-        return sysroot_inode(host->root, "/sys/firmware/acpi/tables/NFIT") != 0;
-    default:
-        count = count_of(host, literal->index);
-        if (count == 0)
-            set_reason(why, "this host does not tell its %s", literal->word);
-        return count > 0 ? count : NAN;
+    if (literal->index >= LITERAL_SLOTS && value <= 0) {
+        set_reason(why, "this host does not tell its %s", literal->word);
+        return NAN;
     }
+    return value;
 }
 
 unsigned count_indexes(const struct host *host, const char *expression)

@@ -60,19 +60,15 @@ static int add_configured(const struct plan *plan, const struct plan_event *even
     return 0;
 }
 
-/* The events of a pattern that was given name=N are called N.PMU, and N stands for them all. */
 static int find_configured(const struct plan *plan, const char *name, struct parts *parts,
                            char **why)
 {
     const struct plan_event *named = map_get(&plan->events.by_name, name);
-    size_t length = strlen(name);
 
     if (named)
         return add_configured(plan, named, parts, why);
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
-        if ((*event)->is_from_pattern && (*event)->was_named &&
-            strncmp((*event)->name, name, length) == 0 && (*event)->name[length] == '.' &&
-            add_configured(plan, *event, parts, why) < 0)
+        if (event_is_part_of(*event, name) && add_configured(plan, *event, parts, why) < 0)
             return -ENODEV;
     return 0;
 }

@@ -32,7 +32,7 @@ static const struct plan *build_plan(const struct check_input *input, const char
     AUTO_FREE char *path = xasprintf("%s/" IDS_PATH, pmGetConfig("PCP_VAR_DIR"));
     AUTO(diags_clear) struct diags about_ids = {0};
     struct ids *ids = sysroot ? NULL : ids_read(path, &about_ids);
-    struct plan_options options = {input->options->naming, ids};
+    struct plan_options options = {input->naming, ids};
     const struct plan *plan;
 
     if (!sysroot && may_open(host))
@@ -108,7 +108,7 @@ static json_t *counters_json(struct check_report *report)
     free(pools.items);
     free(with_job.items);
     return OBJECT({"descriptors", whole_json(n_descriptors)},
-                  {"job_descriptors", whole_json(plan_count_job_counters(plan))},
+                  {"job_descriptors", whole_json(plan_count_counters(&plan->cgroup_events))},
                   {"counters", rows});
 }
 
@@ -160,7 +160,7 @@ struct check_report check_machine(const struct check_input *input, const char *s
     json_object_update_new(report.json, files_json(&input->config->files, report.plan));
     json_object_update_new(report.json, counters_json(&report));
     check_add_entries(&report);
-    json_object_update_new(report.json, result_json(&report, input->options->fail_on));
+    json_object_update_new(report.json, result_json(&report, input->fail_on));
     return report;
 }
 
@@ -176,28 +176,14 @@ void check_report_clear(struct check_report *report)
     plan_free(report->plan);
 }
 
-static bool check_one(const struct check_input *input, const char *sysroot)
+bool check_one(const struct check_input *input)
 {
+    const char *sysroot = input->sysroots.count > 0 ? input->sysroots.items[0] : NULL;
     AUTO(check_report_clear) struct check_report report = check_machine(input, sysroot);
 
-    if (input->options->as_json)
+    if (input->as_json)
         write_json(stdout, json_incref(report.json));
     else
         check_write_text(&input->config->files, &report);
     return flag_at(report.json, "passed");
-}
-
-bool check_file(const struct check_options *options)
-{
-    struct check_input input = {options};
-    bool has_passed;
-
-    input.config = config_load(options->path, FILE_WAIT, &input.diags);
-    if (options->sysroots.count > 1)
-        has_passed = check_fleet(&input);
-    else
-        has_passed = check_one(&input, options->sysroots.count ? options->sysroots.items[0] : NULL);
-    diags_clear(&input.diags);
-    config_free(input.config);
-    return has_passed;
 }

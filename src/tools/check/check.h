@@ -6,8 +6,10 @@
 #include "plan/counters.h"
 #include "render/json.h"
 
-struct check_options {
-    const char *path;
+/* The file under test, parsed once for all machines, and how to check it. */
+struct check_input {
+    struct config *config;
+    struct diags diags;      /* The parser's. */
     struct strings sysroots; /* Empty for this host. */
     enum naming naming;
     enum severity fail_on; /* A message of this severity, or a worse one, fails the check. */
@@ -16,17 +18,11 @@ struct check_options {
 
 extern const char *const check_severities[];
 
-/* Checks the file on each machine, writes the result, and returns whether it passed. */
-bool check_file(const struct check_options *options);
+/* Both write the result, and return whether the file passed. The second takes several machines. */
+bool check_one(const struct check_input *input);
+bool check_fleet(const struct check_input *input);
 
 /* The rest is shared by the files of this folder. */
-
-/* The file under test, parsed once for all machines. */
-struct check_input {
-    const struct check_options *options;
-    struct config *config;
-    struct diags diags; /* The parser's. */
-};
 
 /* An instance of perfevent.event.state, or a built-in derived event that has members. */
 struct check_entry {
@@ -65,7 +61,3 @@ void check_add_entries(struct check_report *report);
 /* The messages go to standard error, as a compiler's do. */
 void check_write_messages(const struct config_files *files, const struct diags *diags);
 void check_write_text(const struct config_files *files, const struct check_report *report);
-
-/* fleet.c */
-
-bool check_fleet(const struct check_input *input);

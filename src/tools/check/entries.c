@@ -83,9 +83,9 @@ static void list_group(const struct check_report *report, const struct plan_even
     const struct plan_group *group = event->group;
     json_t *names;
 
-    if (encoding_pool(&event->encoding, report->plan->host) == 0 || map_get(listed, group->key))
+    if (encoding_pool(&event->encoding, report->plan->host) == 0 ||
+        !map_mark(listed, "%s", group->key))
         return;
-    map_add(listed, group->key, group);
     names = json_array();
     ARRAY_FOREACH (member, group->members, group->n_members)
         json_array_append_new(names, text_json((*member)->name));

@@ -17,15 +17,17 @@ struct machine_names {
 /* An entry that one machine cannot count. */
 struct uncounted {
     struct origin origin;
-    char *key; /* The entry's name and spelling. */
-    char *message;
+    const char *sysroot;
+    const char *reason;
+    const bool *counts_elsewhere;
 };
 
 struct fleet {
     json_t *machines;      /* Each machine's JSON. */
     struct diags messages; /* Each only once. */
     struct map machines_by_message;
-    struct map counted; /* The FILE:LINE and the key of each entry that some machine counts. */
+    struct map counted_entries; /* By name and spelling: whether some machine counts it. */
+    struct map counted_lines;
     struct uncounted *uncounted;
     size_t n_uncounted;
 };
@@ -41,32 +43,26 @@ static struct machine_names *machines_with(struct fleet *fleet, const struct dia
 /* Returns whether the line had no mark yet. */
 static bool mark_line(struct fleet *fleet, struct origin origin)
 {
-    AUTO_FREE char *place = origin_format(origin);
-    bool is_new = !map_get(&fleet->counted, place);
-
-    map_make(&fleet->counted, place, 0);
-    return is_new;
+    return map_mark(&fleet->counted_lines, "%s:%u", origin.file, origin.line);
 }
 
 static void take_entry(struct fleet *fleet, const char *sysroot, const struct check_entry *entry)
 {
     const struct plan_event *event = entry->series->event;
-    const char *reason = text_at(entry->json, "reason");
     AUTO_FREE char *key =
         xasprintf("%s %s", text_at(entry->json, "name"), event ? event->encoding.spelling : "");
+    bool *counts = map_make(&fleet->counted_entries, key, sizeof(*counts));
 
     if (entry->origin.line == 0 || entry->state == STATE_INVALID ||
         (event && event->is_for_formula))
         return;
     if (entry->state == STATE_COUNTING) {
         mark_line(fleet, entry->origin);
-        map_make(&fleet->counted, key, 0);
+        *counts = true;
         return;
     }
     *ARRAY_APPEND(fleet->uncounted, fleet->n_uncounted) =
-        (struct uncounted){entry->origin, take_pointer(&key),
-                           xasprintf("none of the machines can count this line; on %s, %s", sysroot,
-                                     reason ? reason : "it is unavailable")};
+        (struct uncounted){entry->origin, sysroot, text_at(entry->json, "reason"), counts};
 }
 
 static void take_machine(struct fleet *fleet, const char *sysroot,
@@ -90,16 +86,16 @@ static struct diags take_uncounted_lines(struct fleet *fleet)
     struct diags errors = {0};
 
     ARRAY_FOREACH (entry, fleet->uncounted, fleet->n_uncounted)
-        if (map_get(&fleet->counted, entry->key))
+        if (*entry->counts_elsewhere)
             mark_line(fleet, entry->origin);
-    ARRAY_FOREACH (entry, fleet->uncounted, fleet->n_uncounted) {
+    ARRAY_FOREACH (entry, fleet->uncounted, fleet->n_uncounted)
         if (mark_line(fleet, entry->origin))
-            diag_add(&errors, DIAG_ERROR, entry->origin, "%s", entry->message);
-        free(entry->key);
-        free(entry->message);
-    }
+            diag_add(&errors, DIAG_ERROR, entry->origin,
+                     "none of the machines can count this line; on %s, %s", entry->sysroot,
+                     entry->reason ? entry->reason : "it is unavailable");
     free(fleet->uncounted);
-    map_clear(&fleet->counted);
+    map_clear(&fleet->counted_entries);
+    map_clear(&fleet->counted_lines);
     return errors;
 }
 
@@ -182,14 +178,13 @@ static void require_captures(const struct strings *sysroots)
 
 bool check_fleet(const struct check_input *input)
 {
-    const struct check_options *options = input->options;
     AUTO(diags_clear) struct diags diags = {0};
     struct fleet fleet = {json_array()};
     json_t *whole;
     bool has_passed = true;
 
-    require_captures(&options->sysroots);
-    ARRAY_FOREACH (sysroot, options->sysroots.items, options->sysroots.count) {
+    require_captures(&input->sysroots);
+    ARRAY_FOREACH (sysroot, input->sysroots.items, input->sysroots.count) {
         AUTO(check_report_clear) struct check_report report = check_machine(input, *sysroot);
 
         take_machine(&fleet, *sysroot, &report);
@@ -197,11 +192,11 @@ bool check_fleet(const struct check_input *input)
     }
     diags = take_uncounted_lines(&fleet);
     has_passed = has_passed && diags.count == 0;
-    whole = OBJECT({"file", text_json(options->path)}, {"machines", fleet.machines},
+    whole = OBJECT({"file", text_json(input->config->origin.file)}, {"machines", fleet.machines},
                    {"messages", check_messages_json(&diags)}, {"passed", json_boolean(has_passed)});
     take_messages(&fleet, &diags);
 
-    if (options->as_json) {
+    if (input->as_json) {
         write_json(stdout, json_incref(whole));
     } else {
         write_table(fleet.machines, has_passed);

@@ -1,11 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Vendors' lists have cycles and instructions in every group, and each needs a name of its own. */
+/* The part of a metric's name that stands for an event: its form, and that it is free. */
 #include "plan/planner.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/spell.h"
+
+enum {
+    MAX_NAME = 512
+};
+
+char *name_from(const char *spelling, enum naming naming)
+{
+    char *name = xstrdup(spelling);
+
+    for (char *c = name; *c != '\0'; c++) {
+        bool is_kept =
+            naming == NAMES_OLD ? *c > ' ' && *c <= '~' : strchr(WORD_CHARACTERS ".", *c) != NULL;
+
+        if (!is_kept)
+            *c = '_';
+        else if (*c == ':')
+            *c = '-';
+    }
+    return name;
+}
+
+int name_check(const char *name, char **why)
+{
+    static const char *const leaves[] = {".value.", ".dutycycle.", ".enabled.", ".running."};
+    AUTO_FREE char *dotted = xasprintf(".%s.", name);
+
+    if (strlen(name) > MAX_NAME)
+        return fail(why, -EINVAL, "the name is longer than the limit of %d; choose a shorter one",
+                    MAX_NAME);
+    if (strstr(dotted, ".."))
+        return fail(why, -EINVAL, "the name '%s' has a dot with nothing on one side", name);
+    ARRAY_FOREACH (leaf, leaves, ARRAY_SIZE(leaves))
+        if (strstr(dotted + 1, *leaf))
+            return fail(
+                why, -EINVAL,
+                "the name '%s' could hide another event's metric; choose one without '%.*s'", name,
+                (int) strlen(*leaf) - 1, *leaf);
+    return 0;
+}
 
 static bool is_same_event(const struct plan_event *a, const struct plan_event *b)
 {
@@ -68,6 +108,7 @@ static bool has_repeat(const struct plan_events *events, const struct plan_group
     return false;
 }
 
+/* Vendors' lists have cycles and instructions in every group, and each needs a name of its own. */
 void repeats_rename(struct planner *planner, struct plan_group *group, bool stands_alone)
 {
     const struct plan_events *events = &planner->plan->events;
