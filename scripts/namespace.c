@@ -27,7 +27,7 @@ static void print_node(const char *parent, struct strings *queue)
         if (!child || strings_has(&printed, child))
             continue;
         path = xasprintf("%s.%s", parent, child);
-        if (metric_def_is_dynamic(def)) {
+        if (metric_name_is_dynamic(def->name)) {
             printf("    %-23s PERFEVENT:*:*\n", child);
         } else if (text_equal(text_after(path, "perfevent."), def->name)) {
             printf("    %-23s PERFEVENT:%u:%u\n", child, def->number >> 10, def->number & 1023);
@@ -57,7 +57,7 @@ static void print_help(void)
     ARRAY_FOREACH (def, metric_defs, n_metric_defs) {
         if (def->family != N_FAMILIES)
             continue;
-        if (metric_def_is_dynamic(def))
+        if (metric_name_is_dynamic(def->name))
             printf("\n@ %d.%u.%u", PERFEVENT, def->number >> 10, def->number & 1023);
         else
             printf("\n@ perfevent.%s", def->name);

@@ -69,7 +69,7 @@ is_listening() { ss -Hln "$@" | grep -q .; }
 @test "-l, -D and -C" {
     conf '[perf]' 'cpu-clock:u 0'
     start -l "$dir/other.log" -D appl0 -C
-    holds "$(cat "$dir/other.log")" "cpu-clock-u: type=1 config=0 config1=0 config2=0 cpus=0"
+    holds "$(cat "$dir/other.log")" "cpu-clock-u: type=1 config=0x0 exclude=kernel,hv,guest cpus=0"
     same "$(instances $H.cpu-clock-u.value)" 0=cpu0
 }
 

@@ -15,8 +15,7 @@
 
 #define SAVE_RETRY (60 * SECOND)
 
-/* The gap between rescans of a faulty host doubles from a second, so the last comes after some 17
- * minutes. */
+/* Rescans of a faulty host are 1, 2, 4... seconds apart, so they end after some 17 minutes. */
 enum {
     MAX_FAULTY_SCANS = 10
 };
@@ -121,7 +120,6 @@ static void run_engine(struct agent *agent, uint64_t span)
         save_ids(agent);
         pmdaExtSetFlags(agent->pmda, PMDA_EXT_NAMES_CHANGE);
         log_plan(agent);
-        agent->was_loaded = false;
         free_planning_memory();
     }
     if (engine_is_settled(agent->engine))
@@ -139,8 +137,7 @@ static void load(struct agent *agent)
         free_planning_memory();
         return;
     }
-    agent->was_loaded = true;
-    diags_clear(&agent->logged.diags);
+    log_start_over(&agent->logged);
     adopt(agent, host, setup.plan, &setup.diags);
     config_free(agent->config);
     agent->config = setup.config;
@@ -243,48 +240,4 @@ void agent_work(struct agent *agent)
         rescan(agent);
     if (now >= engine_due(agent))
         run_engine(agent, agent->slice);
-}
-
-struct client *agent_client(struct agent *agent, int number)
-{
-    size_t index = number > 0 ? (size_t) number : 0;
-
-    while (agent->n_clients <= index)
-        (void) ARRAY_APPEND(agent->clients, agent->n_clients);
-    return &agent->clients[index];
-}
-
-void agent_end_client(struct agent *agent, int number)
-{
-    struct client *client = agent_client(agent, number);
-
-    engine_forget_client(agent->engine, (int) (client - agent->clients));
-    free(client->gaps_told);
-    *client = (struct client){0};
-}
-
-void agent_clear(struct agent *agent)
-{
-    if (agent->tree)
-        pmdaTreeRelease(agent->tree);
-    catalog_clear(&agent->catalog);
-    resctrl_clear(&agent->resctrl);
-    engine_free(agent->engine);
-    follower_free(agent->follower);
-    plan_free(agent->plan);
-    host_free(agent->host);
-    config_free(agent->config);
-    diags_clear(&agent->errors);
-    free(agent->reading.reason);
-    diags_clear(&agent->diags);
-    logged_clear(&agent->logged);
-    free_pointer(&agent->root.tables);
-    ids_free(agent->ids);
-    close_fd(&agent->instance_file.fd);
-    server_free(agent->pause.server);
-    cpuset_clear(&agent->pause.cpus);
-    free(agent->pause.waiting_holder);
-    ARRAY_FOREACH (client, agent->clients, agent->n_clients)
-        free(client->gaps_told);
-    free(agent->clients);
 }

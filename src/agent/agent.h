@@ -84,13 +84,15 @@ struct agent {
     uint64_t started_at;
     double start_date;
     bool wants_reload;
-    bool was_loaded; /* The plan being adopted comes from reading the file, not from a rescan. */
     uint64_t next_rescan;
     uint64_t last_rescan;
     unsigned n_faulty_scans; /* In a row. */
     int64_t suspension_mark;
     uint64_t next_save;
 };
+
+/* It lives until the process ends. libpcp_pmda gives some callbacks no pointer to reach it by. */
+extern struct agent the_agent;
 
 /* The saved numbers, the lock file and the status pages. Only root may, so it precedes -U. */
 void agent_open_files(struct agent *agent, const char *pmdas_dir, const char *var_dir);
@@ -110,13 +112,6 @@ void agent_refresh(struct agent *agent, enum indom indom);
 
 /* Whether the counters are not yet as the file and the host require. */
 bool agent_is_changing(const struct agent *agent);
-
-/* A new client's is all zeroes. The address holds until the next call. */
-struct client *agent_client(struct agent *agent, int number);
-
-void agent_end_client(struct agent *agent, int number);
-
-void agent_clear(struct agent *agent);
 
 /* reload.c */
 
@@ -155,21 +150,20 @@ void log_plan(struct agent *agent);
 void log_cgroups(struct agent *agent);
 void log_instance_file(struct agent *agent);
 void log_gaps(struct agent *agent);
-void logged_clear(struct logged *logged);
 
-/* loop.c */
+/* Each reading of the files gets its diagnostics, its summary and any omission logged again. */
+void log_start_over(struct logged *logged);
 
-struct loop {
-    int hangup_fd;
-    int uevent_fd;
-};
+/* serve.c */
 
-/* Comes before the first look at the host, so that no change or SIGHUP falls in between. */
-struct loop loop_open(const struct sysroot *root);
-void loop_close(struct loop *loop);
+/* Fills in the dispatch table, by way of the three functions below. */
+void serve_init(pmdaInterface *dispatch);
+void serve_names(pmdaInterface *dispatch);
+void serve_fetch(pmdaInterface *dispatch);
+void serve_descriptions(pmdaInterface *dispatch);
 
-/* Returns when pmcd hangs up. With nothing to do, it sleeps. */
-void loop_run(const struct loop *loop, struct agent *agent, pmdaInterface *dispatch);
+/* A new client's is all zeroes. The address holds until the next call. */
+struct client *client_numbered(int number);
 
 /* privilege.c */
 

@@ -1,21 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/catalog.h"
 
-static enum family family_of(const struct catalog_entry *entry)
-{
-    static const enum family families[N_SCOPES][N_SERIES_KINDS] = {
-        [SCOPE_CPU] = {FAMILY_EVENT, FAMILY_DERIVED, FAMILY_FORMULA},
-        [SCOPE_HOST] = {[SERIES_FORMULA] = FAMILY_FORMULA},
-        [SCOPE_CGROUP] = {FAMILY_CGROUP_EVENT, FAMILY_CGROUP_DERIVED},
-    };
-
-    return entry->series ? families[entry->series->scope][entry->series->kind] : FAMILY_EVENT;
-}
-
 /* The kernel's other events come after the file's, and before the formulas. */
 static int turn_of(const struct catalog_entry *entry)
 {
-    return entry->series ? 2 * (int) family_of(entry) : 2 * FAMILY_FORMULA - 1;
+    return entry->series ? 2 * (int) entry->family : 2 * FAMILY_FORMULA - 1;
 }
 
 /* Hashes can collide, so the order of asking for ids must not depend on the order of the lines. */
@@ -34,62 +23,93 @@ static struct cpuset cpus_of(const struct engine *engine, const struct series *s
                                                        : series_cpus(series);
 }
 
-static struct series *find_aggregate(const struct engine *engine, enum scope scope,
-                                     const struct series *series)
+static void add_entry(struct catalog *catalog, const struct engine *engine, enum family family,
+                      const char *name, struct series *series)
 {
-    struct series *sum = engine_find(engine, scope, series->kind, series->name);
+    struct catalog_entry entry = {family, name, series};
 
-    return sum && sum->per_cpu == series ? sum : NULL;
-}
+    /* The engine also keeps series that only an earlier plan had. */
+    for (enum scope scope = 0; scope < N_SCOPES; scope++) {
+        struct series *other = engine_find(engine, scope, series->kind, series->name);
 
-static void add_series(struct catalog *catalog, const struct engine *engine, enum scope scope,
-                       enum series_kind kind, const char *name)
-{
-    struct series *series = engine_find(engine, scope, kind, name);
-    AUTO(cpuset_clear) struct cpuset cpus = cpus_of(engine, series);
-    struct catalog_entry entry = {.name = series->name, .series = series};
-
-    entry.at[scope] = series;
-    entry.at[SCOPE_PACKAGE] = find_aggregate(engine, SCOPE_PACKAGE, series);
-    entry.at[SCOPE_HOST] = find_aggregate(engine, SCOPE_HOST, series);
-    if (kind == SERIES_EVENT && cpus.n_ranges == 0)
-        return;
+        if (other && (other == series || other->per_cpu == series || other->formula))
+            entry.at[scope] = other;
+    }
     *ARRAY_APPEND(catalog->entries, catalog->n_entries) = entry;
-    entry.name = series->event ? series->event->alias : NULL;
-    if (entry.name)
-        *ARRAY_APPEND(catalog->entries, catalog->n_entries) = entry;
 }
 
-static void add_formula(struct catalog *catalog, const struct engine *engine,
-                        const struct plan_formula *formula)
+/* An event that is open nowhere has no metrics of its own. */
+static void add_event(struct catalog *catalog, const struct engine *engine, enum family family,
+                      struct series *series)
 {
-    struct catalog_entry entry = {.series = engine_find_formula(engine, formula)};
+    AUTO(cpuset_clear) struct cpuset cpus = cpus_of(engine, series);
 
-    entry.name = entry.series->name;
-    for (enum scope scope = 0; scope < N_SCOPES; scope++)
-        if (formula->scopes >> scope & 1)
-            entry.at[scope] = engine_find(engine, scope, SERIES_FORMULA, formula->name);
-    if (formula->verdict == PLAN_COUNT)
-        *ARRAY_APPEND(catalog->entries, catalog->n_entries) = entry;
+    if (cpus.n_ranges == 0)
+        return;
+    add_entry(catalog, engine, family, series->name, series);
+    if (series->event->alias)
+        add_entry(catalog, engine, family, series->event->alias, series);
 }
 
+static struct series *add_sum(struct instances *sums, const struct engine *engine, enum scope scope,
+                              const char *prefix, const char *name)
+{
+    struct series *series = engine_find(engine, scope, SERIES_DERIVED, name);
+
+    instances_add(sums, xasprintf("%sderived.%s", prefix, name), series);
+    return series;
+}
+
+/* One walk of the plan gives the entries, and the instances of perfevent.event and .about. */
 static void gather(struct catalog *catalog, const struct plan *plan, const struct engine *engine)
 {
-    ARRAY_FOREACH (event, plan->events.items, plan->events.count)
-        add_series(catalog, engine, SCOPE_CPU, SERIES_EVENT, (*event)->name);
-    ARRAY_FOREACH (event, plan->cgroup_events.items, plan->cgroup_events.count)
-        add_series(catalog, engine, SCOPE_CGROUP, SERIES_EVENT, (*event)->name);
-    ARRAY_FOREACH (derived, plan->derived, plan->n_derived) {
-        add_series(catalog, engine, SCOPE_CPU, SERIES_DERIVED, (*derived)->name);
-        if ((*derived)->is_per_cgroup)
-            add_series(catalog, engine, SCOPE_CGROUP, SERIES_DERIVED, (*derived)->name);
+    struct instances events = {0}, sums = {0};
+
+    if (plan->why_empty)
+        instances_add(&events, xstrdup("perfevent.conf"), NULL);
+    ARRAY_FOREACH (event, plan->events.items, plan->events.count) {
+        struct series *series = engine_find(engine, SCOPE_CPU, SERIES_EVENT, (*event)->name);
+
+        add_event(catalog, engine, FAMILY_EVENT, series);
+        instances_add(&events, xstrdup(series->name), series);
+        if ((*event)->alias)
+            instances_add(&events, xstrdup((*event)->alias), series);
     }
-    ARRAY_FOREACH (formula, plan->formulas, plan->n_formulas)
-        add_formula(catalog, engine, *formula);
+    ARRAY_FOREACH (derived, plan->derived, plan->n_derived) {
+        const char *name = (*derived)->name;
+        struct series *series = engine_find(engine, SCOPE_CPU, SERIES_DERIVED, name);
+
+        add_entry(catalog, engine, FAMILY_DERIVED, name, series);
+        if (!(*derived)->is_builtin)
+            instances_add(&events, xasprintf("derived.%s", name), series);
+        add_sum(&sums, engine, SCOPE_CPU, "", name);
+        add_sum(&sums, engine, SCOPE_PACKAGE, "package.", name);
+        add_sum(&sums, engine, SCOPE_HOST, "host.", name);
+        if ((*derived)->is_per_cgroup) {
+            series = add_sum(&sums, engine, SCOPE_CGROUP, "cgroup.", name);
+            add_entry(catalog, engine, FAMILY_CGROUP_DERIVED, name, series);
+        }
+    }
+    ARRAY_FOREACH (event, plan->cgroup_events.items, plan->cgroup_events.count) {
+        struct series *series = engine_find(engine, SCOPE_CGROUP, SERIES_EVENT, (*event)->name);
+
+        add_event(catalog, engine, FAMILY_CGROUP_EVENT, series);
+        instances_add(&events, xasprintf("cgroup.%s", series->name), series);
+    }
+    ARRAY_FOREACH (formula, plan->formulas, plan->n_formulas) {
+        struct series *series = engine_find_formula(engine, *formula);
+
+        if ((*formula)->verdict == PLAN_COUNT)
+            add_entry(catalog, engine, FAMILY_FORMULA, series->name, series);
+        if ((*formula)->is_requested)
+            instances_add(&events, xasprintf("formula.%s", series->name), series);
+    }
     ARRAY_FOREACH (event, plan->unconfigured, plan->n_unconfigured)
         *ARRAY_APPEND(catalog->entries, catalog->n_entries) =
-            (struct catalog_entry){.name = event->name, .unconfigured = event};
+            (struct catalog_entry){FAMILY_EVENT, event->name, .unconfigured = event};
     array_sort(catalog->entries, catalog->n_entries, sizeof(*catalog->entries), compare_entries);
+    indoms_replace(&catalog->indoms, INDOM_EVENTS, events, NULL);
+    indoms_replace(&catalog->indoms, INDOM_DERIVED, sums, NULL);
 }
 
 /* A derived event has its first member's instance domain. */
@@ -112,7 +132,7 @@ static bool derived_is_on_every_cpu(const struct ids *ids, const struct series *
 static const struct id *assign_id(struct ids *ids, const struct plan *plan,
                                   const struct catalog_entry *entry)
 {
-    AUTO_FREE char *name = xasprintf("%s%s", family_prefixes[family_of(entry)], entry->name);
+    AUTO_FREE char *name = xasprintf("%s%s", family_prefixes[entry->family], entry->name);
     const struct series *series = entry->series;
 
     if (!series)
@@ -131,6 +151,7 @@ static void index_entries(struct catalog *catalog, size_t n_ids)
 {
     size_t n_kept = 0;
 
+    free(catalog->by_id);
     catalog->n_ids = n_ids;
     catalog->by_id = xcalloc(n_ids, sizeof(*catalog->by_id));
     ARRAY_FOREACH (entry, catalog->entries, catalog->n_entries) {
@@ -140,6 +161,17 @@ static void index_entries(struct catalog *catalog, size_t n_ids)
         catalog->by_id[entry->id->index] = &catalog->entries[n_kept++];
     }
     catalog->n_entries = n_kept;
+}
+
+static void list_numbers(struct catalog *catalog, enum indom indom, const char *noun,
+                         const struct cpuset *numbers)
+{
+    struct instances fresh = {0};
+
+    CPUSET_FOREACH (each, numbers)
+        *ARRAY_APPEND(fresh.items, fresh.count) =
+            (struct instance){each, xasprintf("%s%d", noun, each)};
+    indoms_replace(&catalog->indoms, indom, fresh, NULL);
 }
 
 static void list_cpus(struct catalog *catalog, const struct engine *engine, enum indom indom)
@@ -154,14 +186,7 @@ static void list_cpus(struct catalog *catalog, const struct engine *engine, enum
             cpuset_add_all(&cpus, &open);
         }
     }
-    indoms_list_numbers(&catalog->indoms, indom, "cpu", &cpus);
-}
-
-static void clear_entries(struct catalog *catalog)
-{
-    free_pointer(&catalog->entries);
-    free_pointer(&catalog->by_id);
-    catalog->n_entries = catalog->n_ids = 0;
+    list_numbers(catalog, indom, "cpu", &cpus);
 }
 
 void catalog_build(struct catalog *catalog, struct ids *ids, const struct plan *plan,
@@ -169,26 +194,18 @@ void catalog_build(struct catalog *catalog, struct ids *ids, const struct plan *
 {
     AUTO(cpuset_clear) struct cpuset packages = engine_instances(engine, SCOPE_PACKAGE);
 
-    clear_entries(catalog);
+    catalog->n_entries = 0;
     gather(catalog, plan, engine);
     ARRAY_FOREACH (entry, catalog->entries, catalog->n_entries)
         entry->id = engine_is_settled(engine) ? assign_id(ids, plan, entry)
-                                              : ids_in_family(ids, family_of(entry), entry->name);
+                                              : ids_in_family(ids, entry->family, entry->name);
     index_entries(catalog, ids->count);
     list_cpus(catalog, engine, INDOM_EVERY_CPU);
     list_cpus(catalog, engine, INDOM_SOME_CPUS);
-    indoms_list_numbers(&catalog->indoms, INDOM_PACKAGES, "package", &packages);
-    indoms_list_events(&catalog->indoms, plan, engine);
-    indoms_list_derived(&catalog->indoms, plan, engine);
+    list_numbers(catalog, INDOM_PACKAGES, "package", &packages);
 }
 
 const struct catalog_entry *catalog_find(const struct catalog *catalog, const struct id *id)
 {
     return id->index < catalog->n_ids ? catalog->by_id[id->index] : NULL;
-}
-
-void catalog_clear(struct catalog *catalog)
-{
-    clear_entries(catalog);
-    indoms_clear(&catalog->indoms);
 }

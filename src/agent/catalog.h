@@ -5,10 +5,11 @@
 #include "agent/indoms.h"
 
 struct catalog_entry {
-    const struct id *id;
+    enum family family;
     const char *name;      /* Without its family's prefix. An alias has an entry of its own. */
     struct series *series; /* NULL for an event that is not configured. */
     const struct plan_unconfigured *unconfigured; /* NULL for any other. */
+    const struct id *id;
 
     /* NULL at a scope where it has no values. A cgroup's event has an entry of its own. */
     struct series *at[N_SCOPES];
@@ -31,5 +32,3 @@ void catalog_build(struct catalog *catalog, struct ids *ids, const struct plan *
 
 /* NULL for a name that is no longer listed. */
 const struct catalog_entry *catalog_find(const struct catalog *catalog, const struct id *id);
-
-void catalog_clear(struct catalog *catalog);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Help text and labels. */
-#include "agent/serve.h"
+#include "agent/metrics.h"
 
 #include "config/presets.h"
 
@@ -55,14 +55,14 @@ static const char *const count_texts[N_SCOPES] = {
 static void add_caveats(const struct series *series, char **text)
 {
     AUTO_FREE char *skipped = cpuset_format(&the_agent.plan->skipped);
-    const struct series *per_cpu = series->per_cpu;
-    AUTO_FREE char *fault = per_cpu && !series->why_unusable ? series_fault(per_cpu) : NULL;
+    const struct series *basis = series->formula ? series : series->per_cpu;
+    AUTO_FREE char *fault = basis ? series_fault(basis) : NULL;
 
-    if (per_cpu && the_agent.plan->skipped.n_ranges > 0)
+    if (series->scope >= SCOPE_PACKAGE && the_agent.plan->skipped.n_ranges > 0)
         text_append(text, "\n",
                     "What is counted on each CPU or core leaves out CPU %s, by skip_cpus.",
                     skipped);
-    if (series->why_unusable)
+    if (series->why_unusable && !series->formula)
         text_append(text, "\n", "It has no values%s: %s",
                     series->scope == SCOPE_PACKAGE && series->n_members > 0 ? " for some packages"
                                                                             : "",
@@ -119,8 +119,6 @@ static char *describe_formula(const struct series *series, bool is_brief)
     const struct plan_formula *formula = series->formula;
     char *text = text_printable(formula->description[0] != '\0' ? formula->description
                                                                 : "A formula of perfevent.conf");
-    AUTO_FREE char *skipped = cpuset_format(&the_agent.plan->skipped);
-    AUTO_FREE char *fault = series_fault(series);
 
     if (is_brief)
         return text;
@@ -128,10 +126,7 @@ static char *describe_formula(const struct series *series, bool is_brief)
                 ".\nThe value is for %s, over the interval since this client last fetched it.\n"
                 "perfevent.formula.%s.expression has the formula.",
                 scope_nouns[series->scope], formula->name);
-    if (series->scope >= SCOPE_PACKAGE && the_agent.plan->skipped.n_ranges > 0)
-        text_append(&text, "\n", "It leaves out CPU %s, by skip_cpus.", skipped);
-    if (fault)
-        text_append(&text, "\n", "It may lack values: %s", fault);
+    add_caveats(series, &text);
     return text;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A fetch reads each counter that it needs once, and then answers from what it read. */
-#include "agent/serve.h"
+#include "agent/metrics.h"
 
 #include "base/keyed.h"
 
@@ -8,23 +8,19 @@
 
 /*
  * The result is built in one block. pmdaFetch() allocates each value by itself and walks each
- * metric's instances twice, which takes longer than reading the counters.
+ * metric's instances twice, which takes longer than reading the counters. libpcp_pmda sends it
+ * after on_fetch() has returned, and then calls on_sent().
  */
-struct result {
+static struct {
     pmdaResult *pcp;
     char *free_space;
     struct strings texts; /* The blocks of string values, whose size is not known beforehand. */
-};
+} reply;
 
-/* An instance that the client's profile lets through, with what stands behind it. */
-struct selected {
-    int number;
-    void *item;
-};
-
+/* The instances of one domain that the client's profile lets through. */
 struct selection {
     bool is_made;
-    struct selected *instances;
+    struct instance *instances;
     size_t count;
 };
 
@@ -33,46 +29,45 @@ struct request {
     const struct selection *selection; /* NULL for an unknown PMID. */
 };
 
-/* libpcp_pmda sends it after on_fetch() has returned, and then calls on_sent(). */
-static struct result reply;
-
 /* A pmValueBlock that holds 64 bits, padded so that what follows is aligned. */
 enum {
     NUMBER_BLOCK = 16
 };
 
-static void *carve(struct result *result, size_t size)
+static void on_sent(pmdaResult *sent)
 {
-    result->free_space += size;
-    return result->free_space - size;
+    (void) sent;
+    free_pointer(&reply.pcp);
+    strings_clear(&reply.texts);
+}
+
+static void *carve(size_t size)
+{
+    reply.free_space += size;
+    return reply.free_space - size;
 }
 
 /* There is then room for that many metrics, with that many values in all. */
-static void result_start(struct result *result, size_t n_metrics, size_t n_values)
+static void reply_start(size_t n_metrics, size_t n_values)
 {
     size_t head = sizeof(pmdaResult) + n_metrics * sizeof(pmValueSet *);
     size_t body = n_metrics * sizeof(pmValueSet) + n_values * (sizeof(pmValue) + NUMBER_BLOCK);
 
-    *result = (struct result){.free_space = xreallocarray(NULL, 1, head + body)};
-    result->pcp = carve(result, head);
-    *result->pcp = (pmdaResult){.numpmid = 0};
-}
-
-static void result_clear(struct result *result)
-{
-    free_pointer(&result->pcp);
-    strings_clear(&result->texts);
+    on_sent(NULL); /* In case the library has not called it for the last one. */
+    reply.free_space = xreallocarray(NULL, 1, head + body);
+    reply.pcp = carve(head);
+    *reply.pcp = (pmdaResult){.numpmid = 0};
 }
 
 /* A negative `n_values` is the metric's error. */
-static pmValueSet *result_add_metric(struct result *result, pmID pmid, int n_values)
+static pmValueSet *reply_add_metric(pmID pmid, int n_values)
 {
-    pmValueSet **sets = result->pcp->vset;
+    pmValueSet **sets = reply.pcp->vset;
     pmValueSet *set =
-        carve(result, sizeof(*set) + (n_values > 0 ? (size_t) n_values : 0) * sizeof(pmValue));
+        carve(sizeof(*set) + (n_values > 0 ? (size_t) n_values : 0) * sizeof(pmValue));
 
     *set = (pmValueSet){.pmid = pmid, .numval = n_values < 0 ? n_values : 0};
-    sets[result->pcp->numpmid++] = set;
+    sets[reply.pcp->numpmid++] = set;
     return set;
 }
 
@@ -87,8 +82,7 @@ static pmValueBlock *fill_block(void *space, int type, const void *bytes, size_t
 }
 
 /* A string is freed. */
-static void result_add_value(struct result *result, pmValueSet *set, int instance, int type,
-                             const pmAtomValue *atom)
+static void reply_add_value(pmValueSet *set, int instance, int type, const pmAtomValue *atom)
 {
     pmValue *values = set->vlist;
     pmValue *value = &values[set->numval++];
@@ -102,10 +96,10 @@ static void result_add_value(struct result *result, pmValueSet *set, int instanc
         char *space = xcalloc(1, sizeof(pmValueBlock) + size);
 
         value->value.pval = fill_block(space, type, atom->cp, size);
-        strings_take(&result->texts, space);
+        strings_take(&reply.texts, space);
         free(atom->cp);
     } else {
-        value->value.pval = fill_block(carve(result, NUMBER_BLOCK), type, atom, sizeof(atom->ull));
+        value->value.pval = fill_block(carve(NUMBER_BLOCK), type, atom, sizeof(atom->ull));
     }
 }
 
@@ -133,14 +127,12 @@ static const struct selection *select_instances(struct selection *selections, en
         const struct instance *instance = indoms_find(indoms, indom, number);
 
         if (instance)
-            *ARRAY_APPEND(selection->instances, selection->count) =
-                (struct selected){number, instance->item};
+            *ARRAY_APPEND(selection->instances, selection->count) = *instance;
     }
     return selection;
 }
 
-/* A client takes rates between its samples, so one sample with no value keeps it from spanning a
- * gap. */
+/* Clients take rates between samples, so a sample with no value keeps one from spanning a gap. */
 static bool must_show_gap(struct client *client, const struct metric *metric, pmID pmid)
 {
     struct gap_told *told;
@@ -169,9 +161,8 @@ static void answer(struct client *client, const struct request *request, pmID pm
     const struct selection *selection = request->selection;
     const struct metric *metric = &request->metric;
     const struct metric_def *def = metric->def;
-    pmValueSet *set =
-        result_add_metric(&reply, pmid, selection ? (int) selection->count : PM_ERR_PMID);
-    struct query query = {&the_agent, def, number_of(client), metric->series};
+    pmValueSet *set = reply_add_metric(pmid, selection ? (int) selection->count : PM_ERR_PMID);
+    struct query query = {def, number_of(client), metric->series};
     pmAtomValue atom;
 
     if (!selection || (metric->id && !query.series) || must_show_gap(client, metric, pmid))
@@ -187,7 +178,7 @@ static void answer(struct client *client, const struct request *request, pmID pm
             query.domain = instance->item;
         }
         if (def->get(&query, &atom))
-            result_add_value(&reply, set, instance->number, def->type, &atom);
+            reply_add_value(set, instance->number, def->type, &atom);
     }
 }
 
@@ -197,8 +188,7 @@ static int give_nothing(pmdaMetric *metric, unsigned instance, pmAtomValue *atom
     return PMDA_FETCH_NOVALUES;
 }
 
-/* That the names have changed travels in a result's time stamp, in a form that only pmdaFetch()
- * knows. */
+/* News of changed names travels in a result's time stamp, in a form that only pmdaFetch() knows. */
 static void announce_changes(pmdaExt *pmda)
 {
     pmID any = metric_pmid(&(struct metric){metric_defs});
@@ -287,7 +277,7 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
 {
     AUTO_FREE struct request *requests = xcalloc((size_t) n_pmids, sizeof(*requests));
     struct selection selections[INDOM_NONE + 1] = {0};
-    struct client *client = agent_client(&the_agent, pmda->e_context);
+    struct client *client = client_numbered(pmda->e_context);
     bool has_facts = false;
     size_t n_values;
 
@@ -307,8 +297,7 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
         if (is_result(&request->metric))
             engine_evaluate(the_agent.engine, request->metric.series, number_of(client));
 
-    result_clear(&reply);
-    result_start(&reply, (size_t) n_pmids, n_values);
+    reply_start((size_t) n_pmids, n_values);
     for (int i = 0; i < n_pmids; i++)
         answer(client, &requests[i], pmids[i]);
     if (client->first_fetch == 0)
@@ -319,12 +308,6 @@ static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
         announce_changes(pmda);
     *ret = reply.pcp;
     return 0;
-}
-
-static void on_sent(pmdaResult *sent)
-{
-    (void) sent;
-    result_clear(&reply);
 }
 
 static int on_instance(pmInDom indom, int instance, char *name, pmInResult **ret, pmdaExt *pmda)

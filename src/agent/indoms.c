@@ -4,24 +4,16 @@
 #include <inttypes.h>
 #include <search.h>
 
-/* Takes over the name. */
-static void add(struct instances *list, char *name, void *item)
-{
-    struct instance *added = ARRAY_APPEND(list->items, list->count);
+#include "base/keyed.h"
 
-    added->name = name;
-    added->item = item;
-    added->number = -1;
-}
-
-static int compare_numbers(const void *a, const void *b)
+void instances_add(struct instances *list, char *name, void *item)
 {
-    return COMPARE(((const struct instance *) a)->number, ((const struct instance *) b)->number);
+    *ARRAY_APPEND(list->items, list->count) = (struct instance){-1, name, item};
 }
 
 static bool claim(void **taken, struct instance *instance)
 {
-    struct instance **holder = tsearch(instance, taken, compare_numbers);
+    struct instance **holder = tsearch(instance, taken, keyed_compare);
 
     if (!holder)
         out_of_memory();
@@ -74,99 +66,38 @@ static void number(const struct instances *held, struct instances *fresh,
     tdestroy(taken, keep);
 }
 
-/* Numbers `fresh`, takes it over, and lists it in its own order. */
-static void replace(struct indoms *indoms, enum indom which, struct instances *fresh,
+void indoms_replace(struct indoms *indoms, enum indom which, struct instances fresh,
                     struct instance_file *file)
 {
     struct instances *held = &indoms->held[which];
     pmdaIndom *indom = &indoms->table[which];
 
-    number(held, fresh, file);
+    number(held, &fresh, file);
     ARRAY_FOREACH (instance, held->items, held->count)
         free(instance->name);
     free(held->items);
-    *held = *fresh;
-    *fresh = (struct instances){0};
+    *held = fresh;
 
     free(indom->it_set);
     indom->it_set = held->count > 0 ? xcalloc(held->count, sizeof(*indom->it_set)) : NULL;
     indom->it_numinst = (int) held->count;
     for (size_t i = 0; i < held->count; i++)
         indom->it_set[i] = (pmdaInstid){held->items[i].number, held->items[i].name};
-    array_sort(held->items, held->count, sizeof(*held->items), compare_numbers);
+    array_sort(held->items, held->count, sizeof(*held->items), keyed_compare);
 }
 
 const struct instance *indoms_find(const struct indoms *indoms, enum indom indom, int number)
 {
     const struct instances *held = &indoms->held[indom];
 
-    return array_search(&(struct instance){.number = number}, held->items, held->count,
-                        sizeof(*held->items), compare_numbers);
-}
-
-void indoms_list_numbers(struct indoms *indoms, enum indom indom, const char *noun,
-                         const struct cpuset *numbers)
-{
-    struct instances fresh = {0};
-
-    CPUSET_FOREACH (each, numbers)
-        *ARRAY_APPEND(fresh.items, fresh.count) =
-            (struct instance){xasprintf("%s%d", noun, each), NULL, each};
-    replace(indoms, indom, &fresh, NULL);
-}
-
-void indoms_list_events(struct indoms *indoms, const struct plan *plan, const struct engine *engine)
-{
-    struct instances fresh = {0};
-
-    if (plan->why_empty)
-        add(&fresh, xstrdup("perfevent.conf"), NULL);
-    ARRAY_FOREACH (event, plan->events.items, plan->events.count) {
-        struct series *series = engine_find(engine, SCOPE_CPU, SERIES_EVENT, (*event)->name);
-
-        add(&fresh, xstrdup((*event)->name), series);
-        if ((*event)->alias)
-            add(&fresh, xstrdup((*event)->alias), series);
-    }
-    ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
-        if (!(*derived)->is_builtin)
-            add(&fresh, xasprintf("derived.%s", (*derived)->name),
-                engine_find(engine, SCOPE_CPU, SERIES_DERIVED, (*derived)->name));
-    ARRAY_FOREACH (event, plan->cgroup_events.items, plan->cgroup_events.count)
-        add(&fresh, xasprintf("cgroup.%s", (*event)->name),
-            engine_find(engine, SCOPE_CGROUP, SERIES_EVENT, (*event)->name));
-    ARRAY_FOREACH (formula, plan->formulas, plan->n_formulas)
-        if ((*formula)->is_requested)
-            add(&fresh, xasprintf("formula.%s", (*formula)->name),
-                engine_find_formula(engine, *formula));
-    replace(indoms, INDOM_EVENTS, &fresh, NULL);
-}
-
-void indoms_list_derived(struct indoms *indoms, const struct plan *plan,
-                         const struct engine *engine)
-{
-    static const struct {
-        enum scope scope;
-        const char *prefix;
-    } scopes[] = {{SCOPE_CPU, ""},
-                  {SCOPE_PACKAGE, "package."},
-                  {SCOPE_HOST, "host."},
-                  {SCOPE_CGROUP, "cgroup."}};
-    struct instances fresh = {0};
-
-    ARRAY_FOREACH (derived, plan->derived, plan->n_derived)
-        ARRAY_FOREACH (at, scopes, ARRAY_SIZE(scopes))
-            if (at->scope != SCOPE_CGROUP || (*derived)->is_per_cgroup)
-                add(&fresh, xasprintf("%sderived.%s", at->prefix, (*derived)->name),
-                    engine_find(engine, at->scope, SERIES_DERIVED, (*derived)->name));
-    replace(indoms, INDOM_DERIVED, &fresh, NULL);
+    return keyed_find(held->items, held->count, sizeof(*held->items), number);
 }
 
 void indoms_list_jobs(struct indoms *indoms, struct follower *follower, struct instance_file *file)
 {
     uint64_t n_changes = follow_report(follower).n_changes;
     time_t now = time(NULL);
-    struct instances fresh = {0};
+    struct instances paths = {0}, lives = {0};
 
     if (indoms->n_job_changes == n_changes && !is_due(indoms->jobs_listed_at, now))
         return;
@@ -175,14 +106,14 @@ void indoms_list_jobs(struct indoms *indoms, struct follower *follower, struct i
     indoms->paths.count = indoms->lives.count = 0;
     follow_list(follower, &indoms->paths, &indoms->lives);
     ARRAY_FOREACH (job, indoms->paths.items, indoms->paths.count)
-        add(&fresh, text_as_instance(job->path), job);
-    replace(indoms, INDOM_CGROUPS, &fresh, file);
+        instances_add(&paths, text_as_instance(job->path), job);
+    indoms_replace(indoms, INDOM_CGROUPS, paths, file);
     ARRAY_FOREACH (job, indoms->lives.items, indoms->lives.count) {
         AUTO_FREE char *path = text_as_instance(job->path);
 
-        add(&fresh, xasprintf("%s#%" PRIu64, path, job->serial), job);
+        instances_add(&lives, xasprintf("%s#%" PRIu64, path, job->serial), job);
     }
-    replace(indoms, INDOM_LIVES, &fresh, file);
+    indoms_replace(indoms, INDOM_LIVES, lives, file);
 }
 
 void indoms_list_resctrl(struct indoms *indoms, struct resctrl *resctrl)
@@ -193,8 +124,8 @@ void indoms_list_resctrl(struct indoms *indoms, struct resctrl *resctrl)
         struct instances fresh = {0};
 
         ARRAY_FOREACH (domain, domains->items, domains->count)
-            add(&fresh, text_as_instance(domain->name), domain);
-        replace(indoms, INDOM_RESCTRL_PACKAGES + (unsigned) resource, &fresh, NULL);
+            instances_add(&fresh, text_as_instance(domain->name), domain);
+        indoms_replace(indoms, INDOM_RESCTRL_PACKAGES + (unsigned) resource, fresh, NULL);
     }
 }
 
@@ -205,12 +136,4 @@ enum indom indoms_identify(const struct indoms *indoms, pmInDom number)
     while (indom < N_INDOMS && indoms->table[indom].it_indom != number)
         indom++;
     return indom;
-}
-
-void indoms_clear(struct indoms *indoms)
-{
-    for (enum indom indom = 0; indom < N_INDOMS; indom++)
-        replace(indoms, indom, &(struct instances){0}, NULL);
-    free_pointer(&indoms->paths.items);
-    free_pointer(&indoms->lives.items);
 }

@@ -33,9 +33,9 @@ enum {
 };
 
 struct instance {
+    int number; /* Made from the name, so that no edit or restart moves it. */
     char *name;
-    void *item;
-    int number;      /* Made from the name, so that no edit or restart moves it. */
+    void *item;      /* A series, a job or a resctrl domain; or NULL. */
     time_t saved_at; /* For a cgroup, when the number was last saved. */
 };
 
@@ -52,17 +52,12 @@ struct indoms {
     time_t jobs_listed_at;
 };
 
-/* Lists CPUs or packages, as the noun followed by the number. */
-void indoms_list_numbers(struct indoms *indoms, enum indom indom, const char *noun,
-                         const struct cpuset *numbers);
+/* Takes over the name. */
+void instances_add(struct instances *list, char *name, void *item);
 
-/* Each item is a series, or NULL for the instance that stands for a file with no events. */
-void indoms_list_events(struct indoms *indoms, const struct plan *plan,
-                        const struct engine *engine);
-
-/* Each item is a derived event's series at one scope. */
-void indoms_list_derived(struct indoms *indoms, const struct plan *plan,
-                         const struct engine *engine);
+/* Takes over `fresh`, numbers those that have no number, and lists them in their own order. */
+void indoms_replace(struct indoms *indoms, enum indom which, struct instances fresh,
+                    struct instance_file *file);
 
 /* Cgroups and resctrl's groups change between plans, so each request that needs them asks first. */
 void indoms_list_jobs(struct indoms *indoms, struct follower *follower, struct instance_file *file);
@@ -73,5 +68,3 @@ enum indom indoms_identify(const struct indoms *indoms, pmInDom number);
 
 /* NULL if there is no such instance. */
 const struct instance *indoms_find(const struct indoms *indoms, enum indom indom, int number);
-
-void indoms_clear(struct indoms *indoms);

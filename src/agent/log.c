@@ -35,15 +35,10 @@ static void log_news(char **last, char *text)
 
 static void log_encoding(const struct plan_event *event)
 {
-    const struct perf_event_attr *attr = &event->encoding.attr.fields;
+    AUTO_FREE char *encoding = encoding_text(&event->encoding);
     AUTO_FREE char *cpus = cpuset_format(&event->group->cpus);
 
-    if (event->encoding.kind == ENCODING_RAPL)
-        pmNotifyErr(LOG_DEBUG, "%s: RAPL's %s cpus=%s", event->name,
-                    rapl_name(event->encoding.rapl), cpus);
-    else
-        pmNotifyErr(LOG_DEBUG, "%s: type=%u config=%#llx config1=%#llx config2=%#llx cpus=%s",
-                    event->name, attr->type, attr->config, attr->config1, attr->config2, cpus);
+    pmNotifyErr(LOG_DEBUG, "%s: %s cpus=%s", event->name, encoding, cpus);
 }
 
 void log_plan(struct agent *agent)
@@ -64,12 +59,6 @@ void log_plan(struct agent *agent)
                                            (*event)->name)) <= STATE_PAUSED;
         if (pmDebugOptions.appl0 && (*event)->verdict == PLAN_COUNT)
             log_encoding(*event);
-    }
-
-    /* Each reading of the file gets these two lines again. */
-    if (agent->was_loaded) {
-        free_pointer(&logged->summary);
-        logged->has_omitted = false;
     }
     log_news(&logged->summary, xasprintf("%s: %zu of %zu events are open, with CPUs %s online",
                                          agent->config_path, n_open, events->count, online));
@@ -120,11 +109,9 @@ void log_gaps(struct agent *agent)
         pmNotifyErr(LOG_WARNING, "%s; perfevent.event.lost adds up all its gaps", *report);
 }
 
-void logged_clear(struct logged *logged)
+void log_start_over(struct logged *logged)
 {
     diags_clear(&logged->diags);
-    free(logged->reading);
-    free(logged->summary);
-    free(logged->cgroup_method);
-    free(logged->scan);
+    free_pointer(&logged->summary);
+    logged->has_omitted = false;
 }

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* pmdaperfevent: options, and the order of starting up. */
+/* pmdaperfevent: options, the order of starting up, and the one loop. */
 #include <fcntl.h>
 #include <malloc.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/signalfd.h>
 
+#include "agent/agent.h"
 #include "agent/domain.h"
-#include "agent/serve.h"
 #include "base/version.h"
+#include "os/caller.h"
 
 enum {
     PIPE_SIZE = 1 << 20, /* The most that the kernel allows by default. */
@@ -16,6 +19,15 @@ enum {
     OPTION_NO_BPF,
     OPTION_HELP,
     OPTION_VERSION,
+};
+
+enum source {
+    FROM_PMCD,
+    FROM_PERFALLOC,
+    FROM_KERNEL,
+    FROM_CGROUPS,
+    FROM_SIGHUP,
+    N_SOURCES,
 };
 
 static const char usage[] =
@@ -97,12 +109,86 @@ static void make_room_for_large_results(const pmdaExt *pmda)
     mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
 }
 
+static int open_hangups(void)
+{
+    sigset_t hangup;
+    int fd;
+
+    sigemptyset(&hangup);
+    sigaddset(&hangup, SIGHUP);
+    sigprocmask(SIG_BLOCK, &hangup, NULL);
+    fd = signalfd(-1, &hangup, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        pmNotifyErr(LOG_WARNING, "SIGHUP will not reload: %s", strerror(errno));
+    return fd;
+}
+
+static int open_uevents(void)
+{
+    int fd = uevent_open();
+
+    if (fd < 0)
+        pmNotifyErr(LOG_WARNING, "cannot hear of new CPUs and PMUs: %s; %s", strerror(-fd),
+                    selinux_may_have_denied(&the_agent.root, fd)
+                        ? SELINUX_ADVICE ", and restart pmcd"
+                        : "reload the agent after adding any");
+    return fd;
+}
+
+static void sleep_until(struct pollfd *sources, uint64_t deadline)
+{
+    uint64_t now = clock_now();
+    struct timespec span = clock_span(deadline > now ? deadline - now : 0);
+
+    ppoll(sources, N_SOURCES, deadline == NEVER ? NULL : &span, NULL);
+}
+
+static void hear_kernel(int fd, struct agent *agent)
+{
+    struct host_changes changes = {0};
+
+    uevent_read(fd, &changes);
+    agent_notice(agent, &changes);
+    cpuset_clear(&changes.cpus);
+}
+
+/* Returns when pmcd hangs up. With nothing to do, it sleeps. */
+static void run(struct agent *agent, pmdaInterface *dispatch, int hangup_fd, int uevent_fd)
+{
+    for (;;) {
+        struct pollfd sources[N_SOURCES] = {
+            [FROM_PMCD] = {__pmdaInFd(dispatch), POLLIN},
+            [FROM_PERFALLOC] = {agent->pause.server->notify_fd, POLLIN},
+            [FROM_KERNEL] = {uevent_fd, POLLIN},
+            [FROM_CGROUPS] = {follow_fd(agent->follower), POLLIN},
+            [FROM_SIGHUP] = {hangup_fd, POLLIN},
+        };
+        struct signalfd_siginfo info;
+
+        sleep_until(sources, agent_deadline(agent));
+        if (sources[FROM_PERFALLOC].revents != 0)
+            server_notice(agent->pause.server);
+        if (sources[FROM_KERNEL].revents != 0)
+            hear_kernel(uevent_fd, agent);
+        if (sources[FROM_CGROUPS].revents != 0)
+            follow_notice_news(agent->follower);
+        if (sources[FROM_SIGHUP].revents != 0 && read(hangup_fd, &info, sizeof(info)) > 0)
+            agent->wants_reload = true;
+
+        /* Work comes first, so that a request sees whatever happened before it. */
+        agent_work(agent);
+        if (sources[FROM_PMCD].revents != 0 && __pmdaMainPDU(dispatch) < 0)
+            return;
+        log_gaps(agent);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static pmdaInterface dispatch;
     AUTO_FREE char *config = xasprintf("%s/perfevent/perfevent.conf", pmGetConfig("PCP_PMDAS_DIR"));
     AUTO_FREE char *why = NULL;
-    AUTO(loop_close) struct loop loop = {-1, -1};
+    int hangup_fd, uevent_fd;
     const char *user;
 
     pmSetProgname(argv[0]);
@@ -111,7 +197,10 @@ int main(int argc, char **argv)
     user = parse_options(argc, argv, &dispatch);
     signal(SIGPIPE, SIG_IGN);
     pmdaOpenLog(&dispatch);
-    loop = loop_open(&the_agent.root);
+
+    /* These precede the first look at the host, so that no change or SIGHUP falls in between. */
+    hangup_fd = open_hangups();
+    uevent_fd = open_uevents();
     serve_init(&dispatch);
 
     /* pmcd waits only 3 s for this, so it comes before anything slow. */
@@ -128,7 +217,10 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     agent_start(&the_agent);
-    loop_run(&loop, &the_agent, &dispatch);
-    agent_clear(&the_agent);
+    run(&the_agent, &dispatch, hangup_fd, uevent_fd);
+
+    /* Left to the exit, the counters would outlast the lock that shows perfalloc a live agent. */
+    engine_free(the_agent.engine);
+    follower_free(the_agent.follower);
     return EXIT_SUCCESS;
 }

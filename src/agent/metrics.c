@@ -18,16 +18,23 @@
 
 #define GETTER(name, field, value) GETTER_IF(name, true, field, value)
 
+/* A getter that is one call, which fills in `ret` and says whether there is a value. */
+#define GETTER_BY(name, call)                                                                      \
+    static bool name(const struct query *query __attribute__((unused)), pmAtomValue *ret)          \
+    {                                                                                              \
+        return (call);                                                                             \
+    }
+
 /* With no series, the instance stands for a file that has no events. */
 static enum state state_of(const struct series *series)
 {
     return series ? series_state(series) : STATE_UNAVAILABLE;
 }
 
-static char *reason_of(const struct agent *agent, const struct series *series)
+static char *reason_of(const struct series *series)
 {
-    return series ? follow_reason(agent->follower, series)
-                  : xasprintf("%s: %s", agent->config_path, agent->plan->why_empty);
+    return series ? follow_reason(the_agent.follower, series)
+                  : xasprintf("%s: %s", the_agent.config_path, the_agent.plan->why_empty);
 }
 
 static struct perf_reading times_of(const struct series *series)
@@ -42,60 +49,74 @@ static const struct tally *tally_of(const struct query *query)
     return series_tally(query->series, query->instance);
 }
 
-static unsigned count_active(struct agent *agent)
+static unsigned count_active(int client)
 {
-    uint64_t *mark = &agent_client(agent, agent->pmda->e_context)->pause_mark;
+    uint64_t *mark = &the_agent.clients[client].pause_mark;
 
-    return pause_was_missed(&agent->pause, mark) ? 0 : engine_summarize(agent->engine).n_counters;
+    return pause_was_missed(&the_agent.pause, mark) ? 0
+                                                    : engine_summarize(the_agent.engine).n_counters;
 }
 
-static char *list_paused_cpus(const struct agent *agent)
+static char *list_paused_cpus(void)
 {
     AUTO(cpuset_clear)
-    struct cpuset cpus = cpuset_common(&agent->pause.cpus, &agent->host->topology.online);
+    struct cpuset cpus = cpuset_common(&the_agent.pause.cpus, &the_agent.host->topology.online);
 
     return cpus.n_ranges > 0 ? cpuset_format(&cpus) : xstrdup("");
 }
 
+static char *list_members(const struct series *sum)
+{
+    AUTO(strings_clear) struct strings names = {0};
+
+    ARRAY_FOREACH (member, sum->members, sum->n_members)
+        strings_take(&names, xstrdup(member->event->name));
+    return strings_join(&names, "\n");
+}
+
 GETTER(get_version, cp, xstrdup(PERFEVENT_VERSION))
-GETTER(get_active, ul, count_active(query->agent))
-GETTER(get_config_errors, ul, query->agent->reading.n_errors)
-GETTER(get_config_stale, ul, query->agent->reading.n_stale)
-GETTER(get_config_reason, cp,
-       xstrdup(query->agent->reading.reason ? query->agent->reading.reason : ""))
-GETTER(get_config_differs, cp, reload_list_differences(query->agent))
-GETTER(get_reload, ul, agent_is_changing(query->agent) || follow_is_busy(query->agent->follower))
+GETTER(get_active, ul, count_active(query->client))
+GETTER(get_config_errors, ul, the_agent.reading.n_errors)
+GETTER(get_config_stale, ul, the_agent.reading.n_stale)
+GETTER(get_config_reason, cp, xstrdup(the_agent.reading.reason ? the_agent.reading.reason : ""))
+GETTER(get_config_differs, cp, reload_list_differences(&the_agent))
+GETTER(get_reload, ul, agent_is_changing(&the_agent) || follow_is_busy(the_agent.follower))
 GETTER(get_state, cp, xstrdup(state_name(state_of(query->series))))
-GETTER(get_reason, cp, reason_of(query->agent, query->series))
+GETTER(get_reason, cp, reason_of(query->series))
 GETTER(get_counting, ul, state_of(query->series) == STATE_COUNTING)
 GETTER(get_optional, ul, query->series &&series_origin(query->series).is_optional)
 GETTER(get_total_enabled, ull, times_of(query->series).enabled)
 GETTER(get_total_running, ull, times_of(query->series).running)
 GETTER(get_lost, ull, query->series ? query->series->gaps.length : 0)
-GETTER(get_paused, ul, query->agent->pause.n_changes % 2)
-GETTER(get_pauses, ull, (query->agent->pause.n_changes + 1) / 2)
-GETTER(get_paused_cpus, cp, list_paused_cpus(query->agent))
-GETTER(get_paused_time, ull, pause_time(&query->agent->pause))
-GETTER(get_holders, cp, server_list_holders(query->agent->pause.server))
-GETTER(get_resctrl_reason, cp, resctrl_explain(&query->agent->resctrl))
-GETTER(get_derived_active, ul, engine_summarize(query->agent->engine).n_derived)
-GETTER(get_followed, ul, follow_report(query->agent->follower).n_followed)
-GETTER(get_omitted, ul, follow_report(query->agent->follower).n_omitted)
-GETTER(get_since, d, query->agent->start_date)
-GETTER(get_dropped, ull, follow_report(query->agent->follower).n_dropped)
+GETTER(get_paused, ul, the_agent.pause.n_changes % 2)
+GETTER(get_pauses, ull, (the_agent.pause.n_changes + 1) / 2)
+GETTER(get_paused_cpus, cp, list_paused_cpus())
+GETTER(get_paused_time, ull, pause_time(&the_agent.pause))
+GETTER(get_holders, cp, server_list_holders(the_agent.pause.server))
+GETTER(get_resctrl_reason, cp, resctrl_explain(&the_agent.resctrl))
+GETTER(get_derived_active, ul, engine_summarize(the_agent.engine).n_derived)
+GETTER(get_followed, ul, follow_report(the_agent.follower).n_followed)
+GETTER(get_omitted, ul, follow_report(the_agent.follower).n_omitted)
+GETTER(get_since, d, the_agent.start_date)
+GETTER(get_dropped, ull, follow_report(the_agent.follower).n_dropped)
 
 GETTER(get_expression, cp, formula_format(&query->series->formula->formula))
 
-GETTER_IF(get_rmids, query->agent->resctrl.n_rmids > 0, ul,
-          (unsigned) query->agent->resctrl.n_rmids)
+GETTER_IF(get_rmids, the_agent.resctrl.n_rmids > 0, ul, (unsigned) the_agent.resctrl.n_rmids)
 GETTER_IF(get_encoding, query->series && query->series->group, cp,
           encoding_text(&query->series->event->encoding))
+GETTER_IF(get_members, query->series->n_members > 0, cp, list_members(query->series))
 GETTER_IF(get_enabled, tally_of(query), ull, tally_of(query)->raw.enabled)
 GETTER_IF(get_running, tally_of(query), ull, tally_of(query)->raw.running)
 
-static bool get_watched_since(const struct query *query, pmAtomValue *ret)
+GETTER_BY(get_watched_since, follow_watched_since(the_agent.follower, &ret->d))
+GETTER_BY(get_result, series_result(query->series, query->instance, &ret->d))
+GETTER_BY(get_interval, engine_interval(the_agent.engine, query->series, query->client, &ret->d))
+
+static bool get_fault(const struct query *query, pmAtomValue *ret)
 {
-    return follow_watched_since(query->agent->follower, &ret->d);
+    ret->cp = series_fault(query->series);
+    return ret->cp != NULL;
 }
 
 static struct fact *fact_in(const struct facts *facts, const struct metric_def *def)
@@ -114,22 +135,6 @@ static struct fact merged(const struct metric_def *def, const struct facts *earl
     if (def->merge == MERGE_OR)
         return (struct fact){are_known, .number = first.number | latest.number};
     return def->merge == MERGE_FIRST ? first : latest;
-}
-
-static bool get_members(const struct query *query, pmAtomValue *ret)
-{
-    AUTO(strings_clear) struct strings names = {0};
-
-    ARRAY_FOREACH (member, query->series->members, query->series->n_members)
-        strings_take(&names, xstrdup(member->event->name));
-    ret->cp = strings_join(&names, "\n");
-    return ret->cp != NULL;
-}
-
-static bool get_fault(const struct query *query, pmAtomValue *ret)
-{
-    ret->cp = series_fault(query->series);
-    return ret->cp != NULL;
 }
 
 void merge_facts(struct facts *earlier, const struct facts *life)
@@ -177,7 +182,7 @@ static bool get_resctrl_file(const struct query *query, pmAtomValue *ret)
                                       def->semantics == PM_SEM_INSTANT};
     long double value;
 
-    if (!resctrl_read(&query->agent->resctrl, query->domain, &file, &value))
+    if (!resctrl_read(&the_agent.resctrl, query->domain, &file, &value))
         return false;
     if (file.is_fraction)
         ret->d = (double) value;
@@ -207,16 +212,6 @@ static bool get_sum(const struct query *query, pmAtomValue *ret)
         series_sum(query->series, query->job->earlier_instance, &earlier);
     ret->d += earlier;
     return is_known && isfinite(ret->d);
-}
-
-static bool get_result(const struct query *query, pmAtomValue *ret)
-{
-    return series_result(query->series, query->instance, &ret->d);
-}
-
-static bool get_interval(const struct query *query, pmAtomValue *ret)
-{
-    return engine_interval(query->agent->engine, query->series, query->client, &ret->d);
 }
 
 static bool get_duty(const struct query *query, pmAtomValue *ret)
@@ -533,25 +528,20 @@ void metric_defs_init(void)
 
 enum scope metric_def_scope(const struct metric_def *def)
 {
-    switch (def->indom) {
-    case INDOM_CGROUPS:
-    case INDOM_LIVES:
+    if (indom_is_of_jobs(def->indom))
         return SCOPE_CGROUP;
-    case INDOM_PACKAGES:
+    if (def->indom == INDOM_PACKAGES)
         return SCOPE_PACKAGE;
-    case INDOM_NONE:
-        return SCOPE_HOST;
-    default:
-        return SCOPE_CPU;
-    }
+    return def->indom == INDOM_NONE ? SCOPE_HOST : SCOPE_CPU;
 }
 
-bool metric_def_is_dynamic(const struct metric_def *def)
+bool metric_name_is_dynamic(const char *name)
 {
-    size_t length = strcspn(def->name, ".") + 1;
+    size_t length = strcspn(name, ".");
 
-    ARRAY_FOREACH (other, metric_defs, n_metric_defs)
-        if (other->family != N_FAMILIES && strncmp(other->name, def->name, length) == 0)
+    ARRAY_FOREACH (def, metric_defs, n_metric_defs)
+        if (def->family != N_FAMILIES && strncmp(def->name, name, length) == 0 &&
+            def->name[length] == '.')
             return true;
     return false;
 }

@@ -24,7 +24,6 @@ struct metric {
 
 /* One value of a fetch. */
 struct query {
-    struct agent *agent;
     const struct metric_def *def;
     int client;
     const struct series *series; /* What the * stands for or, in perfevent.event, the instance. */
@@ -69,5 +68,11 @@ void merge_facts(struct facts *earlier, const struct facts *life);
 /* Of a metric with a *. */
 enum scope metric_def_scope(const struct metric_def *def);
 
-/* Whether the first part of its name is a subtree that the agent lists, and pmns does not. */
-bool metric_def_is_dynamic(const struct metric_def *def);
+/* Whether a name under perfevent is in a subtree that the agent lists, and pmns does not. */
+bool metric_name_is_dynamic(const char *name);
+
+/* names.c */
+
+int metric_from_pmid(pmID pmid, struct metric *ret);
+pmID metric_pmid(const struct metric *metric);
+enum indom metric_indom(const struct metric *metric);

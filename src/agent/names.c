@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Names, PMIDs and descriptors. Every name that has an id resolves, but not all are listed. */
-#include "agent/serve.h"
+#include "agent/metrics.h"
+
+#include <fnmatch.h>
 
 #define ROOT "perfevent."
 
@@ -179,20 +181,19 @@ static bool is_listed(const struct catalog_entry *entry, const struct metric_def
 /* The tree lists its names in the reverse of the order that they are put in. */
 static pmdaNameSpace *build_tree(const struct catalog *catalog)
 {
-    AUTO_FREE struct catalog_entry *entries = xcalloc(catalog->n_entries, sizeof(*entries));
+    AUTO_FREE struct catalog_entry *entries =
+        array_copy(catalog->entries, catalog->n_entries, sizeof(*entries));
     pmdaNameSpace *tree;
 
     if (pmdaTreeCreate(&tree) < 0)
         out_of_memory();
-    for (size_t i = 0; i < catalog->n_entries; i++)
-        entries[i] = catalog->entries[i];
     array_sort(entries, catalog->n_entries, sizeof(*entries), compare_backwards);
     ARRAY_FOREACH (entry, entries, catalog->n_entries)
         for (size_t i = n_metric_defs; i-- > 0;)
             if (is_listed(entry, &metric_defs[i]))
                 insert(tree, &(struct metric){&metric_defs[i], entry->id});
     for (size_t i = n_metric_defs; i-- > 0;)
-        if (metric_defs[i].family == N_FAMILIES && metric_def_is_dynamic(&metric_defs[i]))
+        if (metric_defs[i].family == N_FAMILIES && metric_name_is_dynamic(metric_defs[i].name))
             insert(tree, &(struct metric){&metric_defs[i]});
 
     /* This also links each node to its parent, which listings need. */
@@ -203,12 +204,50 @@ static pmdaNameSpace *build_tree(const struct catalog *catalog)
 /* A subtree that the pmns file declares exists even while it is empty. */
 static bool is_declared_subtree(const char *name)
 {
-    ARRAY_FOREACH (def, metric_defs, n_metric_defs) {
-        AUTO_FREE char *subtree = xasprintf(ROOT "%.*s", (int) strcspn(def->name, "."), def->name);
+    return strncmp(name, ROOT, strlen(ROOT)) == 0 && !strchr(name + strlen(ROOT), '.') &&
+           metric_name_is_dynamic(name + strlen(ROOT));
+}
 
-        if (def->family != N_FAMILIES && strcmp(name, subtree) == 0)
-            return true;
-    }
+/*
+ * pmlogger can name a subtree, but not one leaf of each event. A selection is a name that no
+ * listing shows, and whose traversal gives such leaves. The first glob that fits a metric decides.
+ */
+static const struct {
+    const char *glob;
+    const char *selection;
+} rules[] = {
+    {"perfevent.hwcounters.*.value", "often"},
+    {"perfevent.hwcounters.*", "seldom"},
+    {"perfevent.times.*", "seldom"},
+
+    /* These four only repeat an event's values, and the totals have their ratios at each sample. */
+    {"perfevent.derived.branches.value", "seldom"},
+    {"perfevent.derived.branch_misses.value", "seldom"},
+    {"perfevent.derived.cache_references.value", "seldom"},
+    {"perfevent.derived.cache_misses.value", "seldom"},
+    {"perfevent.derived.*", "often"},
+
+    {"perfevent.formula.*.expression", "expressions"},
+    {"perfevent.formula.*.interval", "often"},
+    {"perfevent.formula.*", "seldom"},
+};
+
+/* NULL if the name is no selection's. */
+static const char *selection_named(const char *name)
+{
+    const char *rest = text_after(name, ROOT "host.log_");
+
+    ARRAY_FOREACH (rule, rules, ARRAY_SIZE(rules))
+        if (text_equal(rule->selection, rest))
+            return rule->selection;
+    return NULL;
+}
+
+static bool selection_has(const char *selection, const char *metric)
+{
+    ARRAY_FOREACH (rule, rules, ARRAY_SIZE(rules))
+        if (fnmatch(rule->glob, metric, 0) == 0)
+            return strcmp(rule->selection, selection) == 0;
     return false;
 }
 

@@ -1,15 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The dispatch table, who a client is, and the one thing that root may store. */
-#include "agent/serve.h"
+#include "agent/metrics.h"
 
 struct agent the_agent;
+
+struct client *client_numbered(int number)
+{
+    size_t index = number > 0 ? (size_t) number : 0;
+
+    while (the_agent.n_clients <= index)
+        (void) ARRAY_APPEND(the_agent.clients, the_agent.n_clients);
+    return &the_agent.clients[index];
+}
 
 /* pmcd knows the uid only of a client on its Unix socket, or one that has authenticated. */
 static int on_attribute(int client, int attribute, const char *value, int length, pmdaExt *pmda)
 {
     if (attribute == PMDA_ATTR_USERID)
-        agent_client(&the_agent, client)->is_root =
-            length > 0 && strncmp(value, "0", (size_t) length) == 0;
+        client_numbered(client)->is_root = length > 0 && strncmp(value, "0", (size_t) length) == 0;
     return pmdaAttribute(client, attribute, value, length, pmda);
 }
 
@@ -24,7 +32,7 @@ static int on_store(pmdaResult *request, pmdaExt *pmda)
         if (metric_from_pmid((*set)->pmid, &metric) < 0)
             return PM_ERR_PMID;
         if (strcmp(metric.def->name, "control.reload") != 0 ||
-            !agent_client(&the_agent, pmda->e_context)->is_root)
+            !client_numbered(pmda->e_context)->is_root)
             return PM_ERR_PERMISSION;
         if ((*set)->numval != 1 || (*set)->valfmt != PM_VAL_INSITU ||
             (*set)->vlist[0].value.lval != 1)
@@ -36,9 +44,13 @@ static int on_store(pmdaResult *request, pmdaExt *pmda)
 }
 
 /* pmcd gives the number to its next client. */
-static void on_client_end(int client)
+static void on_client_end(int number)
 {
-    agent_end_client(&the_agent, client);
+    struct client *client = client_numbered(number);
+
+    engine_forget_client(the_agent.engine, (int) (client - the_agent.clients));
+    free(client->gaps_told);
+    *client = (struct client){0};
 }
 
 void serve_init(pmdaInterface *dispatch)

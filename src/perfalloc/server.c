@@ -107,20 +107,6 @@ struct perfalloc_server *server_open(const char *lock_path, struct diags *diags)
     return server;
 }
 
-void server_free(struct perfalloc_server *server)
-{
-    if (!server)
-        return;
-    ARRAY_FOREACH (fd, server->lock_fds, server->n_lock_fds)
-        close_fd(fd);
-    free(server->lock_fds);
-    close_fd(&server->notify_fd);
-    close_fd(&server->page_fd);
-    cpuset_clear(&server->confirmed);
-    free(server->path);
-    free(server);
-}
-
 /* Whether an inotify event is about the lock file or the status page, and not another file. */
 static bool is_relevant(const struct perfalloc_server *server, const struct inotify_event *event)
 {

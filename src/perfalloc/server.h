@@ -22,7 +22,6 @@ struct perfalloc_server {
 
 /* Creates the lock file and the status page. Never fails: problems become warnings in `diags`. */
 struct perfalloc_server *server_open(const char *lock_path, struct diags *diags);
-void server_free(struct perfalloc_server *server);
 
 /* Handles the inotify events that are waiting on notify_fd. */
 void server_notice(struct perfalloc_server *server);

@@ -9,22 +9,24 @@
 struct listing_state {
     struct ids *ids;
     struct engine *engine;
-    struct catalog catalog;
+    struct catalog *catalog;
 };
 
 #define STATE(name) AUTO(state_clear) struct listing_state name = state_new()
 
 static struct listing_state state_new(void)
 {
+    static struct catalog catalogs[32]; /* Like the agent's, each lives until the process ends. */
+    static size_t n_catalogs;
     AUTO(diags_clear) struct diags diags = {0};
 
+    assert_true(n_catalogs < ARRAY_SIZE(catalogs));
     return (struct listing_state){ids_read("/nonexistent", &diags),
-                                  engine_new((struct engine_options){0})};
+                                  engine_new((struct engine_options){0}), &catalogs[n_catalogs++]};
 }
 
 static void state_clear(struct listing_state *it)
 {
-    catalog_clear(&it->catalog);
     engine_free(it->engine);
     ids_free(it->ids);
 }
@@ -32,19 +34,19 @@ static void state_clear(struct listing_state *it)
 static void list(struct listing_state *it, struct scene *scene)
 {
     apply(it->engine, scene);
-    catalog_build(&it->catalog, it->ids, scene->plan, it->engine);
+    catalog_build(it->catalog, it->ids, scene->plan, it->engine);
 }
 
 static const struct catalog_entry *entry_named(const struct listing_state *it, const char *name)
 {
     const struct id *id = ids_by_name(it->ids, name);
 
-    return id ? catalog_find(&it->catalog, id) : NULL;
+    return id ? catalog_find(it->catalog, id) : NULL;
 }
 
 static void assert_instances(const struct listing_state *it, enum indom indom, const char *expected)
 {
-    const pmdaIndom *listed = &it->catalog.indoms.table[indom];
+    const pmdaIndom *listed = &it->catalog->indoms.table[indom];
     AUTO_FREE char *names = NULL;
 
     ARRAY_FOREACH (instance, listed->it_set, listed->it_numinst)
@@ -90,8 +92,8 @@ TEST(a_name_that_leaves_keeps_its_id_and_a_new_one_waits_for_the_engine)
 
     list(&it, first);
     engine_apply(it.engine, second->plan);
-    catalog_build(&it.catalog, it.ids, second->plan, it.engine);
-    assert_null(catalog_find(&it.catalog, ids_by_name(it.ids, "hwcounters.cs")));
+    catalog_build(it.catalog, it.ids, second->plan, it.engine);
+    assert_null(catalog_find(it.catalog, ids_by_name(it.ids, "hwcounters.cs")));
     assert_null(ids_by_name(it.ids, "derived.x"));
     list(&it, second);
     assert_non_null(entry_named(&it, "derived.x"));
@@ -174,7 +176,7 @@ TEST(a_changed_event_stays_listed_while_the_rest_of_a_plan_opens)
 
     list(&it, first);
     engine_apply(it.engine, second->plan);
-    catalog_build(&it.catalog, it.ids, second->plan, it.engine);
+    catalog_build(it.catalog, it.ids, second->plan, it.engine);
     assert_non_null(entry_named(&it, "hwcounters.x"));
     assert_instances(&it, INDOM_SOME_CPUS, "cpu0 cpu1");
 }

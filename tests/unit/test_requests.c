@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 
 #include "agent/domain.h"
-#include "agent/serve.h"
+#include "agent/metrics.h"
 #include "fake_perf.h"
 
 #define CALL(request, ...) dispatch.version.seven.request(__VA_ARGS__, the_agent.pmda)
@@ -227,14 +227,6 @@ static int start_agent(void **state)
     return 0;
 }
 
-static int stop_agent(void **state)
-{
-    (void) state;
-    agent_clear(&the_agent);
-    free(home);
-    return 0;
-}
-
 /* A process's own locks are invisible to it, so a child holds this one. */
 static pid_t hold_lock(void)
 {
@@ -333,16 +325,25 @@ TEST(every_request_is_answered_at_each_slice_of_a_hotplug)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(every_request_is_answered_at_each_slice_of_a_reload,
-                                        start_agent, stop_agent),
-        cmocka_unit_test_setup_teardown(a_reload_may_come_at_any_slice_of_another, start_agent,
-                                        stop_agent),
-        cmocka_unit_test_setup_teardown(every_request_is_answered_at_each_slice_of_a_pause,
-                                        start_agent, stop_agent),
-        cmocka_unit_test_setup_teardown(every_request_is_answered_at_each_slice_of_a_hotplug,
-                                        start_agent, stop_agent),
+        cmocka_unit_test_setup(every_request_is_answered_at_each_slice_of_a_reload, start_agent),
+        cmocka_unit_test_setup(a_reload_may_come_at_any_slice_of_another, start_agent),
+        cmocka_unit_test_setup(every_request_is_answered_at_each_slice_of_a_pause, start_agent),
+        cmocka_unit_test_setup(every_request_is_answered_at_each_slice_of_a_hotplug, start_agent),
     };
+    int status = 0;
 
     pmdaDaemon(&dispatch, PMDA_INTERFACE_7, (char[]){"test"}, PERFEVENT, NULL, NULL);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+
+    /* The agent lives until its process ends, so each test has a process of its own. */
+    ARRAY_FOREACH (test, tests, ARRAY_SIZE(tests)) {
+        const struct CMUnitTest one[] = {*test};
+        pid_t child = fork();
+        int own_status;
+
+        if (child == 0)
+            exit(cmocka_run_group_tests(one, NULL, NULL));
+        if (child < 0 || waitpid(child, &own_status, 0) < 0 || own_status != 0)
+            status = EXIT_FAILURE;
+    }
+    return status;
 }
