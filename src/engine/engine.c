@@ -225,6 +225,28 @@ static void adopt_cgroup_events(struct engine *engine)
                                                     : &plan->kernel_cgroup_events);
 }
 
+static void adopt_sums_and_formulas(struct engine *engine, const struct plan *plan)
+{
+    ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES) {
+        ARRAY_FOREACH (series, state->series, state->n_series) {
+            (*series)->derived = NULL;
+            (*series)->per_cpu = NULL;
+            (*series)->formula = NULL;
+        }
+    }
+    ARRAY_FOREACH (derived, plan->derived, plan->n_derived) {
+        series_named(engine, SCOPE_CPU, SERIES_DERIVED, (*derived)->name)->derived = *derived;
+        if ((*derived)->is_per_cgroup)
+            series_named(engine, SCOPE_CGROUP, SERIES_DERIVED, (*derived)->name)->derived =
+                *derived;
+    }
+    aggregates_adopt(engine);
+    ARRAY_FOREACH (formula, plan->formulas, plan->n_formulas)
+        for (enum scope scope = 0; scope < N_SCOPES; scope++)
+            if ((*formula)->scopes >> scope & 1)
+                series_named(engine, scope, SERIES_FORMULA, (*formula)->name)->formula = *formula;
+}
+
 static void start_phase(struct engine *engine, enum phase phase)
 {
     engine->phase = phase;
@@ -244,17 +266,7 @@ void engine_apply(struct engine *engine, const struct plan *plan)
     engine->has_stopped = false;
     adopt_events(engine, engine->options.task ? SCOPE_TASK : SCOPE_CPU, &plan->events);
     adopt_cgroup_events(engine);
-    ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
-        ARRAY_FOREACH (series, state->series, state->n_series)
-            (*series)->derived = NULL;
-    ARRAY_FOREACH (derived, plan->derived, plan->n_derived) {
-        series_named(engine, SCOPE_CPU, SERIES_DERIVED, (*derived)->name)->derived = *derived;
-        if ((*derived)->is_per_cgroup)
-            series_named(engine, SCOPE_CGROUP, SERIES_DERIVED, (*derived)->name)->derived =
-                *derived;
-    }
-    aggregates_adopt(engine);
-    formulas_adopt(engine);
+    adopt_sums_and_formulas(engine, plan);
     ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
         n_series += state->n_series;
     engine->wanted_sums = xreallocarray(engine->wanted_sums, n_series, sizeof(void *));

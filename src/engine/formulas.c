@@ -25,11 +25,9 @@ struct evaluation {
     size_t n_inputs;
     struct snapshots snapshots;
     uint64_t last_read; /* The engine's, when the values were worked out. */
-    bool is_bound;      /* To the plan in force. */
 };
 
-/* Where one input stood in a snapshot. For cgroups, each share in turn has a mark for each input.
- */
+/* Where one input stood in a snapshot. For cgroups, each share in turn has one for each input. */
 struct mark {
     struct perf_reading raw;
     uint64_t share_id, n_breaks;
@@ -150,7 +148,6 @@ static void bind_formula(const struct engine *engine, struct series *series)
     free_pointer(&series->why_unusable);
     if (series->formula && series->formula->verdict == PLAN_COUNT) {
         series->evaluation = xcalloc(1, sizeof(*series->evaluation));
-        series->evaluation->is_bound = true;
         find_inputs(engine, series, series->evaluation);
     }
     if (old && series->evaluation && have_same_counters(old, series->evaluation)) {
@@ -160,36 +157,17 @@ static void bind_formula(const struct engine *engine, struct series *series)
     evaluation_free(old);
 }
 
-void formulas_adopt(struct engine *engine)
-{
-    const struct plan *plan = engine->plan;
-
-    ARRAY_FOREACH (series, engine->formulas, engine->n_formulas) {
-        (*series)->formula = NULL;
-        if ((*series)->evaluation)
-            (*series)->evaluation->is_bound = false;
-    }
-    ARRAY_FOREACH (formula, plan->formulas, plan->n_formulas)
-        for (enum scope scope = 0; scope < N_SCOPES; scope++)
-            if ((*formula)->scopes >> scope & 1)
-                series_named(engine, scope, SERIES_FORMULA, (*formula)->name)->formula = *formula;
-    engine->n_formulas = 0;
-    ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
-        ARRAY_FOREACH (series, state->series, state->n_series)
-            if ((*series)->formula || (*series)->evaluation)
-                *ARRAY_APPEND(engine->formulas, engine->n_formulas) = *series;
-}
-
 void formulas_bind(struct engine *engine)
 {
-    size_t n_kept = 0;
-
-    ARRAY_FOREACH (series, engine->formulas, engine->n_formulas) {
-        bind_formula(engine, *series);
-        if ((*series)->formula)
-            engine->formulas[n_kept++] = *series;
+    engine->n_formulas = 0;
+    ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES) {
+        ARRAY_FOREACH (series, state->series, state->n_series) {
+            if ((*series)->kind == SERIES_FORMULA)
+                bind_formula(engine, *series);
+            if ((*series)->evaluation)
+                *ARRAY_APPEND(engine->formulas, engine->n_formulas) = *series;
+        }
     }
-    engine->n_formulas = n_kept;
 }
 
 static struct snapshot take_snapshot(const struct engine *engine, const struct series *series)
@@ -331,9 +309,9 @@ static void evaluate_all(const struct engine *engine, struct series *series,
             evaluate_share(&interval, *share);
 }
 
-static bool can_have_values(const struct series *series)
+static bool can_have_values(const struct engine *engine, const struct series *series)
 {
-    return series->evaluation && series->evaluation->is_bound &&
+    return series->evaluation && engine_is_settled(engine) &&
            (series->n_members > 0 || series->formula->n_operands == 0);
 }
 
@@ -347,7 +325,7 @@ void engine_evaluate(struct engine *engine, struct series *series, int client)
         return;
     ARRAY_FOREACH (total, series->totals, series->n_totals)
         total->is_live = false;
-    if (!evaluation || !can_have_values(series))
+    if (!evaluation || !can_have_values(engine, series))
         return;
     evaluation->last_read = engine->n_reads;
     start = snapshots_start(&evaluation->snapshots, client, engine->read_at);
@@ -360,20 +338,20 @@ void engine_evaluate(struct engine *engine, struct series *series, int client)
     snapshots_add(&evaluation->snapshots, end);
 }
 
-static bool awaits_start(const struct series *series, unsigned scopes)
+static bool awaits_start(const struct engine *engine, const struct series *series, unsigned scopes)
 {
-    return (scopes >> series->scope & 1) && can_have_values(series) &&
+    return (scopes >> series->scope & 1) && can_have_values(engine, series) &&
            series->evaluation->snapshots.count == 0;
 }
 
 void formulas_start(struct engine *engine, unsigned scopes)
 {
     ARRAY_FOREACH (series, engine->formulas, engine->n_formulas)
-        if (awaits_start(*series, scopes))
+        if (awaits_start(engine, *series, scopes))
             engine_want(engine, *series);
     engine_read(engine);
     ARRAY_FOREACH (series, engine->formulas, engine->n_formulas)
-        if (awaits_start(*series, scopes))
+        if (awaits_start(engine, *series, scopes))
             engine_evaluate(engine, *series, NO_CLIENT);
 }
 
@@ -403,6 +381,5 @@ bool engine_interval(const struct engine *engine, const struct series *formula, 
 void engine_forget_client(struct engine *engine, int client)
 {
     ARRAY_FOREACH (series, engine->formulas, engine->n_formulas)
-        if ((*series)->evaluation)
-            snapshots_release(&(*series)->evaluation->snapshots, client);
+        snapshots_release(&(*series)->evaluation->snapshots, client);
 }

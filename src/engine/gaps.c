@@ -78,20 +78,15 @@ struct gap repair_reading(const struct driver *driver, uint64_t time_stopped, st
     return (struct gap){GAP_RESET, span};
 }
 
-static const char *explain(enum gap_cause cause)
-{
-    static const char *const texts[] = {
-        [GAP_STARVED] = "it had a counter for under 1% of an interval, which is too little for an "
-                        "estimate; count fewer events",
-        [GAP_RESET] = "the kernel's count fell, as if the hardware had been reset",
-        [GAP_UNREAD] = "the agent was held up for so long that the hardware counter may have "
-                       "wrapped; see what stopped the agent",
-        [GAP_STOPPED] = "it was not counted for a while, as when it is out of the file, its CPU is "
-                        "offline or the machine is suspended",
-    };
-
-    return texts[cause];
-}
+static const char *const explanations[] = {
+    [GAP_STARVED] = "it had a counter for under 1% of an interval, which is too little for an "
+                    "estimate; count fewer events",
+    [GAP_RESET] = "the kernel's count fell, as if the hardware had been reset",
+    [GAP_UNREAD] = "the agent was held up for so long that the hardware counter may have "
+                   "wrapped; see what stopped the agent",
+    [GAP_STOPPED] = "it was not counted for a while, as when it is out of the file, its CPU is "
+                    "offline or the machine is suspended",
+};
 
 void series_add_gap(struct engine *engine, struct series *series, struct gap gap)
 {
@@ -108,14 +103,14 @@ void series_add_gap(struct engine *engine, struct series *series, struct gap gap
     series->gaps.logged_at = series->gaps.found_at;
     strings_take(&engine->gap_reports,
                  xasprintf("%s: its count has a gap of %.1f s: %s", series->name,
-                           (double) gap.length / (double) SECOND, explain(gap.cause)));
+                           (double) gap.length / (double) SECOND, explanations[gap.cause]));
 }
 
 static bool lacks_a_counter(const struct engine *engine, const struct series *event)
 {
     const struct group *group = event->group;
 
-    if (!group || (group->is_uncore && engine_offline_package(engine) >= 0))
+    if (!group || (group->is_uncore && engine->offline_package >= 0))
         return true;
     CPUSET_FOREACH (cpu, &group->plan->cpus)
         if (!group_counter(group, cpu)->is_open)
@@ -176,5 +171,5 @@ char *series_describe_gap(const struct series *series)
 {
     if (series->gaps.found_at == 0 || clock_now() > series->gaps.found_at + REASON_SPAN)
         return NULL;
-    return xasprintf("its count has a gap: %s", explain(series->gaps.cause));
+    return xasprintf("its count has a gap: %s", explanations[series->gaps.cause]);
 }

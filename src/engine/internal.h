@@ -113,6 +113,7 @@ struct engine {
     uint64_t n_changes; /* Opens and closes of counters, which puts them in order. */
     struct scope_state scopes[N_SCOPES];
     struct cpuset packages; /* The number of each that has ever been online. */
+    int offline_package;    /* The lowest of those that has no CPU online now, or -1. */
 
     enum phase phase;
     enum scope scope; /* The one that the phase has reached. */
@@ -132,7 +133,7 @@ struct engine {
     uint64_t n_reads;
     uint64_t read_at;
 
-    struct series **formulas;
+    struct series **formulas; /* Those that have an evaluation. */
     size_t n_formulas;
 
     struct follower *follower; /* NULL if no cgroup is counted. */
@@ -223,31 +224,18 @@ struct series *series_of_event(const struct engine *engine, enum scope scope,
 /* Chooses the members and the addends anew, or sets why_unusable. */
 void sum_bind(struct engine *engine, struct series *sum);
 
-/* A total that has had addends takes only the new one's future gains, or a new CPU's since it
- * opened. */
-void sum_add_addend(struct series *sum, int instance, struct addend addend, bool is_new_cpu);
-
 /* Adds what the members have gained, as of their latest reads. */
 void sum_update(struct series *sum);
 
 /* False unless every addend is known. */
 bool sum_is_known(const struct series *sum, const struct total *total);
 
-/* aggregate.c */
-
 /* Gives each of the CPUs' series in the plan one for the packages and one for the host. */
 void aggregates_adopt(struct engine *engine);
 
-/* The lowest package that has been online and now has no CPU that is; or -1. */
-int engine_offline_package(const struct engine *engine);
-
-/* Adds each physical unit once, to the totals for which none is missing. */
-void aggregate_bind(struct engine *engine, struct series *sum);
-
 /* formulas.c */
 
-/* Formulas have no values from formulas_adopt() until formulas_bind(), after the sums are bound. */
-void formulas_adopt(struct engine *engine);
+/* Comes after the sums are bound. Formulas have no values while a plan is being applied. */
 void formulas_bind(struct engine *engine);
 
 /* Starts the first interval of the new formulas, at each scope whose bit is set. */

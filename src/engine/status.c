@@ -3,20 +3,15 @@
 #include "engine/internal.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "os/caller.h"
 
-#define STILL_OPENING "the agent is still opening its counters"
-
-/* For pmcd's connection, the log, the id file and the like, and some more. */
 enum {
-    OTHER_FDS = 32
-};
-
-/* Not an errno: the counter is open, but gets no time. */
-enum {
-    STARVATION = 1
+    OTHER_FDS = 32, /* For pmcd's connection, the log, the id file and the like, and some more. */
+    STARVATION = 1, /* Not an errno: the counter is open, but gets no time. */
+    PARANOID_ADMIN_ONLY = 3, /* Debian and Ubuntu add it. CAP_PERFMON may not be enough there. */
 };
 
 const char *state_name(enum state state)
@@ -122,6 +117,45 @@ char *explain_fd_limit(const struct plan *plan, bool jobs_have_counters)
                      perf_raise_fd_limit(),
                      plan_count_counters(&plan->events) + for_jobs + OTHER_FDS,
                      for_jobs > 0 ? jobs : "");
+}
+
+static const char *privilege_remedy(const struct caller *caller)
+{
+    if (caller->is_in_user_namespace)
+        return "run outside this container's user namespace";
+    if (caller->has_perfmon)
+        return "run with CAP_SYS_ADMIN";
+    return caller->is_root ? "give this container or service CAP_PERFMON"
+                           : "run as root or with CAP_PERFMON";
+}
+
+/* It names only what is possible for this process. */
+char *engine_explain_denial(const struct host *host, enum scope scope, bool is_hardware)
+{
+    struct caller caller = caller_describe();
+    long level = host->paranoid ? strtol(host->paranoid, NULL, 10) : 2;
+    int enough = scope == SCOPE_TASK ? 1 : 0;
+    char *causes;
+
+    if (level > enough && !caller.has_sys_admin &&
+        (!caller.has_perfmon || level >= PARANOID_ADMIN_ONLY))
+        return xasprintf(
+            "permission denied (kernel.perf_event_paranoid is %s); %s, or set that to %d",
+            host->paranoid ? host->paranoid : "unknown", privilege_remedy(&caller), enough);
+
+    causes = xstrdup("permission denied, though this process has the privilege");
+    if (selinux_is_enforcing(host->root))
+        text_append(&causes, "; ", SELINUX_ADVICE);
+    if (caller.is_filtered)
+        text_append(&causes, "; ",
+                    "its seccomp filter may forbid perf_event_open; allow that in the container's "
+                    "or the service's profile");
+    if (is_hardware && host->cpu.is_virtual)
+        text_append(&causes, "; ", "the hypervisor may keep this PMU to itself");
+    if (!strchr(causes, ';'))
+        text_append(&causes, "; ",
+                    "the driver or a security module forbids it; see the kernel's log with dmesg");
+    return causes;
 }
 
 char *engine_explain(const struct plan *plan, const struct plan_event *event, int error)
@@ -268,18 +302,14 @@ struct origin series_origin(const struct series *series)
 
 void series_report(const struct series *series, struct diags *diags)
 {
+    const struct plan_event *event = series->event;
     AUTO_FREE char *trouble = describe_trouble(series);
 
-    if (!trouble)
+    if (!trouble || (event && event->is_for_formula && series->scope == SCOPE_CPU))
         return;
-    if (series->formula)
-        diag_add(diags, DIAG_UNAVAILABLE, series->formula->origin, "%s: %s", series->name, trouble);
-    else if (series->derived)
-        diag_add(diags, DIAG_UNAVAILABLE, series->derived->origin, "derived.%s: %s", series->name,
-                 trouble);
-    else if (series->event && (!series->event->is_for_formula || series->scope != SCOPE_CPU))
-        diag_add(diags, DIAG_UNAVAILABLE, series->event->origin, "%s: %s",
-                 series->event->encoding.spelling, trouble);
+    diag_add(diags, DIAG_UNAVAILABLE, series_origin(series), "%s%s: %s",
+             series->derived ? "derived." : "", event ? event->encoding.spelling : series->name,
+             trouble);
 }
 
 char *series_fault(const struct series *series)
@@ -310,7 +340,7 @@ char *series_reason(const struct series *series)
                     "perfalloc holds the counters of the CPUs in perfevent.perfalloc.cpus; "
                     "counting resumes when those in perfevent.perfalloc.holders end");
     else if (state >= STATE_UNAVAILABLE && (series->group ? !series->group->was_opened : !text))
-        text_append(&text, "; ", STILL_OPENING);
+        text_append(&text, "; ", "the agent is still opening its counters");
     return text ? text : xstrdup("");
 }
 

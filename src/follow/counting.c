@@ -30,7 +30,10 @@ int life_open_directory(const struct follower *follower, const struct life *life
 void lives_flush(struct follower *follower)
 {
     follower->flushed_at = clock_now();
-    follower->method->flush(follower);
+    if (follower->bpf)
+        bpf_flush(follower);
+    else
+        kernel_flush(follower);
     engine_read_scope(follower->engine, SCOPE_CPU);
 }
 
@@ -95,7 +98,10 @@ static void account(struct follower *follower, struct life *life)
 {
     if (life->share.has_gap)
         life_mark(life, 1U << JOB_LOST);
-    follower->method->account(follower, life);
+    if (follower->bpf)
+        bpf_account(follower, life);
+    else
+        kernel_account(follower, life);
     mark_absent_events(follower, life, life);
     if (life->earlier)
         mark_absent_events(follower, life, life->earlier);
@@ -199,5 +205,6 @@ void life_close(struct follower *follower, struct life *life)
                 has_gone && (counter->is_open || was_counted(*member, life));
         counter_release(*group, counter);
     }
+    kernel_counter_free(take_pointer(&life->timers));
     life->last_plan = 0;
 }

@@ -28,7 +28,8 @@ struct life {
     uint64_t idle_until; /* The life is known not to have run before then. */
     uint64_t joined_at;  /* When counting began without knowing what had run before, or 0. */
     int directory;       /* A descriptor or -errno, while its counters are being opened. */
-    void *handle;        /* The method's own. */
+    struct entry_copy *copy;       /* With BPF. */
+    struct kernel_counter *timers; /* Without BPF. */
 };
 
 struct life_list {
@@ -36,32 +37,6 @@ struct life_list {
     size_t count;
     size_t n_users; /* The lives that ordinary users made. */
 };
-
-/* One way of counting cgroups: what it does for all of a life's counters, or for all lives. */
-struct cgroup_method {
-    struct method counter;
-
-    /* Called once a plan's per-CPU counters are open. `freed` has a bit for each emptied slot. */
-    void (*apply)(struct follower *follower, uint32_t freed);
-
-    /* Called before any life is read. It queues the sources that must be read too. */
-    void (*flush)(struct follower *follower);
-
-    /* Called before and after the CPUs' counters are switched for a change of the pause. */
-    void (*before_pause)(struct follower *follower, const struct cpuset *cpus);
-    bool (*after_pause)(struct follower *follower, uint64_t deadline);
-
-    /* False if no news is waiting. */
-    bool (*hear)(struct follower *follower, struct cgroup_news *ret);
-
-    /* Brings the life's facts up to date, after a flush and a read of its counters. */
-    void (*account)(struct follower *follower, struct life *life);
-
-    /* Called once a life's counters are closed. Unless it `is_over`, it may be followed again. */
-    void (*release)(struct follower *follower, struct life *life, bool is_over);
-};
-
-extern const struct cgroup_method with_bpf, without_bpf;
 
 /* One event that is counted for cgroups. */
 struct slot {
@@ -79,7 +54,6 @@ struct follower {
     merge_fn *merge;
     struct follow_report report;
 
-    const struct cgroup_method *method;
     struct cgroup_bpf *bpf; /* NULL if the kernel's cgroup events are used. */
     int bpf_error;
     struct slot slots[CGROUP_BPF_SLOTS];
@@ -170,10 +144,34 @@ bool slot_is_planned(const struct follower *follower, const struct slot *slot);
 /* Notes which slots count from now on. */
 void slots_start(struct follower *follower);
 
-/* with_bpf.c */
+/* with_bpf.c and without_bpf.c. The first is in use while follower->bpf is set. */
+
+extern const struct method bpf_method, kernel_method;
+
+/* These come before any life is read. They queue the sources that must be read too. */
+void bpf_flush(struct follower *follower);
+void kernel_flush(struct follower *follower);
+
+/* These bring the life's facts up to date, after a flush and a read of its counters. */
+void bpf_account(struct follower *follower, struct life *life);
+void kernel_account(struct follower *follower, struct life *life);
+
+/* These come before and after the CPUs' counters are switched for a change of the pause. */
+void bpf_before_pause(struct follower *follower, const struct cpuset *paused);
+void bpf_after_pause(struct follower *follower);
+bool kernel_after_pause(struct follower *follower, uint64_t deadline);
+
+/* Comes once a plan's per-CPU counters are open. `freed` has a bit for each emptied slot. */
+void bpf_apply(struct follower *follower, uint32_t freed);
+
+/* False if no news is waiting. */
+bool bpf_hear(struct follower *follower, struct cgroup_news *ret);
 
 /* Comes before a CPU's counter closes, in case it is a source. */
 void bpf_withdraw(struct follower *follower, struct group *group, int cpu);
 
 /* Starts to count a cgroup that a walk found, or fails to have it left out. */
 int bpf_add_found(struct follower *follower, const struct cgroup_news *news);
+
+/* Closes the timers, if there are any. */
+void kernel_counter_free(struct kernel_counter *kernel);

@@ -79,6 +79,8 @@ static void set_state(struct follower *follower, struct life *life, enum life_st
 
 static void life_free(struct life *life)
 {
+    kernel_counter_free(life->timers);
+    free(life->copy);
     free(life->earlier);
     free(life->path);
     free(life);
@@ -108,7 +110,6 @@ static void forget(struct follower *follower, struct life *life)
 static void unfollow(struct follower *follower, struct life *life, int limit_error)
 {
     life_close(follower, life);
-    follower->method->release(follower, life, false);
     set_state(follower, life, LIFE_WAITING);
     follower->limit_error = limit_error;
 }
@@ -243,7 +244,9 @@ static void forget_one(struct follower *follower)
 
 static void retire(struct follower *follower, struct life *life, uint64_t shown_until)
 {
-    follower->method->release(follower, life, true);
+    if (follower->bpf)
+        cgroup_bpf_remove(follower->bpf, life->share.id);
+    free_pointer(&life->copy);
     if (life->state == LIFE_FOLLOWED)
         follower->limit_error = 0;
     if (life->share.instance < 0 && !life->earlier) {
@@ -351,11 +354,8 @@ void follow_list(const struct follower *follower, struct jobs *paths, struct job
 void lives_clear(struct follower *follower)
 {
     map_clear(&follower->by_path);
-    ARRAY_FOREACH (life, follower->known.items, follower->known.count) {
-        if ((*life)->handle)
-            follower->method->release(follower, *life, true);
+    ARRAY_FOREACH (life, follower->known.items, follower->known.count)
         life_free(*life);
-    }
     ARRAY_FOREACH (life, follower->ended.items, follower->ended.count)
         life_free(*life);
     free(follower->known.items);

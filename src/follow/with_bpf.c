@@ -5,7 +5,6 @@
  */
 #include "follow/internal.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 _Static_assert((int) CONFIG_MAX_CGROUPS <= (int) CGROUP_BPF_CGROUPS / 2, "users' must fit too");
@@ -16,17 +15,16 @@ struct entry_copy {
     uint64_t flushed_at; /* The flush that `entry` is a copy after. */
     struct cgroup_entry entry;
 
-    /* The parts of the entry that the life's facts, and the counters that have closed, have taken.
-     */
+    /* The parts of the entry that the life's facts, and its closed counters, have taken. */
     uint64_t cputime, missed;
     struct cgroup_count taken[CGROUP_BPF_SLOTS];
 };
 
 static struct entry_copy *copy_of(struct life *life)
 {
-    if (!life->handle)
-        life->handle = xcalloc(1, sizeof(struct entry_copy));
-    return life->handle;
+    if (!life->copy)
+        life->copy = xcalloc(1, sizeof(struct entry_copy));
+    return life->copy;
 }
 
 /* NULL if it has no entry. */
@@ -81,12 +79,14 @@ static int bpf_read(struct group *group, struct counter *counter, struct perf_re
 
 static void bpf_close(struct group *group, struct counter *counter)
 {
-    struct entry_copy *copy = life_of(group, counter)->handle;
+    struct entry_copy *copy = life_of(group, counter)->copy;
     int slot = group->members[0]->slot;
 
     if (copy)
         copy->taken[slot] = copy->entry.counts[slot];
 }
+
+const struct method bpf_method = {bpf_open, bpf_read, bpf_close, .reads_source = true};
 
 static void flush_cpus(struct follower *follower)
 {
@@ -96,7 +96,7 @@ static void flush_cpus(struct follower *follower)
 }
 
 /* Only a source's own read tells why it has stopped, and has it opened again. */
-static void bpf_flush(struct follower *follower)
+void bpf_flush(struct follower *follower)
 {
     const struct life_list *followed = &follower->followed;
 
@@ -142,7 +142,7 @@ static void expect_counting(struct follower *follower)
 }
 
 /* A CPU is marked as paused before its counters stop, and stays so until they have started. */
-static void bpf_before_pause(struct follower *follower, const struct cpuset *paused)
+void bpf_before_pause(struct follower *follower, const struct cpuset *paused)
 {
     lives_flush(follower);
     CPUSET_FOREACH (cpu, &follower->engine->plan->usable)
@@ -150,14 +150,12 @@ static void bpf_before_pause(struct follower *follower, const struct cpuset *pau
             cgroup_bpf_cpus(follower->bpf)[cpu].gaps |= 1U << JOB_PAUSED;
 }
 
-static bool bpf_after_pause(struct follower *follower, uint64_t deadline)
+void bpf_after_pause(struct follower *follower)
 {
-    (void) deadline;
     CPUSET_FOREACH (cpu, &follower->engine->plan->usable)
         if (!cpuset_has(&follower->engine->paused, cpu))
             cgroup_bpf_cpus(follower->bpf)[cpu].gaps &= ~(1U << JOB_PAUSED);
     flush_cpus(follower);
-    return true;
 }
 
 /* The first flush ends the slice under way, and the second makes the program forget the counter. */
@@ -204,7 +202,7 @@ static void clear_slot(struct follower *follower, unsigned slot)
 {
     cgroup_bpf_clear_slot(follower->bpf, slot);
     ARRAY_FOREACH (life, follower->known.items, follower->known.count) {
-        struct entry_copy *copy = (*life)->handle;
+        struct entry_copy *copy = (*life)->copy;
 
         if (copy)
             copy->taken[slot] = (struct cgroup_count){0};
@@ -239,7 +237,7 @@ static void add_missing(struct group *group)
 }
 
 /* New counters need one flush to start from, and one to end the slice that lacked them. */
-static void bpf_apply(struct follower *follower, uint32_t freed)
+void bpf_apply(struct follower *follower, uint32_t freed)
 {
     const struct cgroup_finder *finder = &follower->finder;
     uint64_t root = 0;
@@ -263,7 +261,7 @@ static void bpf_apply(struct follower *follower, uint32_t freed)
     flush_cpus(follower);
 }
 
-static bool bpf_hear(struct follower *follower, struct cgroup_news *ret)
+bool bpf_hear(struct follower *follower, struct cgroup_news *ret)
 {
     const struct cgroup_notice *notice = cgroup_bpf_next_notice(follower->bpf);
     struct cgroup_entry entry;
@@ -300,7 +298,7 @@ int bpf_add_found(struct follower *follower, const struct cgroup_news *news)
     return -ESTALE;
 }
 
-static void bpf_account(struct follower *follower, struct life *life)
+void bpf_account(struct follower *follower, struct life *life)
 {
     struct entry_copy *copy = read_entry(follower, life);
     const struct cgroup_entry *entry;
@@ -326,22 +324,3 @@ static void bpf_account(struct follower *follower, struct life *life)
     if (life->seeks_child)
         life->facts.first_child.is_known = entry->has_child || entry->made_at > 0;
 }
-
-static void bpf_release(struct follower *follower, struct life *life, bool is_over)
-{
-    if (!is_over)
-        return;
-    cgroup_bpf_remove(follower->bpf, life->share.id);
-    free_pointer(&life->handle);
-}
-
-const struct cgroup_method with_bpf = {
-    .counter = {bpf_open, bpf_read, bpf_close, .reads_source = true},
-    .apply = bpf_apply,
-    .flush = bpf_flush,
-    .before_pause = bpf_before_pause,
-    .after_pause = bpf_after_pause,
-    .hear = bpf_hear,
-    .account = bpf_account,
-    .release = bpf_release,
-};

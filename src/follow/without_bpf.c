@@ -16,7 +16,7 @@ struct cpu_group {
     struct perf_reading leaps; /* What the kernel has wrongly added to its times. */
 };
 
-/* A group's events for one cgroup. A life's handle is one of these too, for its timers. */
+/* A group's events for one cgroup. A life's timers are one of these too. */
 struct kernel_counter {
     struct cpu_group *cpus; /* In CPU order. */
     size_t n_cpus;
@@ -31,7 +31,7 @@ static struct kernel_counter *counter_new(size_t n_members)
     return xcalloc(1, sizeof(struct kernel_counter) + n_members * sizeof(struct perf_reading));
 }
 
-static void counter_free(struct kernel_counter *kernel)
+void kernel_counter_free(struct kernel_counter *kernel)
 {
     if (!kernel)
         return;
@@ -142,14 +142,14 @@ static void start_timers(const struct follower *follower, struct life *life, int
     size_t failed;
     int r = 0;
 
-    if (!life->handle)
-        life->handle = counter_new(1);
+    if (!life->timers)
+        life->timers = counter_new(1);
     CPUSET_FOREACH (cpu, &cpus)
-        if (r == 0 && !has_cpu(life->handle, cpu))
-            r = open_cpu(life->handle, &timer, 1, (struct perf_target){PERF_CGROUP, directory, cpu},
+        if (r == 0 && !has_cpu(life->timers, cpu))
+            r = open_cpu(life->timers, &timer, 1, (struct perf_target){PERF_CGROUP, directory, cpu},
                          &failed);
     if (r == 0)
-        r = switch_cpus(life->handle, &(struct cpuset){0});
+        r = switch_cpus(life->timers, &(struct cpuset){0});
 
     /* A cgroup that has gone cannot run any more. */
     if (r < 0 && r != -ESTALE) {
@@ -161,7 +161,7 @@ static void start_timers(const struct follower *follower, struct life *life, int
 static void kernel_close(struct group *group, struct counter *counter)
 {
     (void) group;
-    counter_free(take_pointer(&counter->handle));
+    kernel_counter_free(take_pointer(&counter->handle));
 }
 
 static int kernel_open(struct group *group, struct counter *counter)
@@ -202,11 +202,7 @@ static int kernel_read(struct group *group, struct counter *counter, struct perf
     return add_all_readings(counter->handle, group->n_members, ret);
 }
 
-static void kernel_apply(struct follower *follower, uint32_t freed)
-{
-    (void) freed;
-    slots_start(follower);
-}
+const struct method kernel_method = {kernel_open, kernel_read, kernel_close};
 
 /* Jobs may have run on a CPU that had no counters. Only BPF can tell which. */
 void follow_notice_hotplug(struct follower *follower)
@@ -220,7 +216,7 @@ void follow_notice_hotplug(struct follower *follower)
 }
 
 /* A cgroup's own events stand still while it sleeps, so only the source shows a CPU's loss. */
-static void kernel_flush(struct follower *follower)
+void kernel_flush(struct follower *follower)
 {
     const struct host *host = follower->engine->plan->host;
     AUTO(cpuset_clear) struct cpuset online = {0};
@@ -251,16 +247,10 @@ static void switch_life(struct follower *follower, struct life *life)
             counter_release(*group, counter);
         }
     }
-    close_all_but(life->handle, &follower->engine->paused);
+    close_all_but(life->timers, &follower->engine->paused);
 }
 
-static void kernel_before_pause(struct follower *follower, const struct cpuset *cpus)
-{
-    (void) cpus;
-    follower->next_to_pause = 0;
-}
-
-static bool kernel_after_pause(struct follower *follower, uint64_t deadline)
+bool kernel_after_pause(struct follower *follower, uint64_t deadline)
 {
     struct life *next;
 
@@ -271,11 +261,6 @@ static bool kernel_after_pause(struct follower *follower, uint64_t deadline)
             return false;
     }
     return true;
-}
-
-static bool kernel_hear(struct follower *follower, struct cgroup_news *ret)
-{
-    return finder_hear(&follower->finder, ret);
 }
 
 /* A leap shows that the job was running when its events began. cpu.stat can tell for how long. */
@@ -291,7 +276,7 @@ static void account_leap(struct life *life, struct kernel_counter *kernel)
 
 static void account_timers(struct life *life)
 {
-    struct kernel_counter *timers = life->handle;
+    struct kernel_counter *timers = life->timers;
     struct perf_reading time;
 
     if (!timers || add_all_readings(timers, 1, &time) < 0 || time.enabled == 0)
@@ -309,13 +294,13 @@ static bool is_excused(const struct follower *follower, const struct group *grou
     return follower->slots[group->members[0]->slot].since == NEVER;
 }
 
-static void kernel_account(struct follower *follower, struct life *life)
+void kernel_account(struct follower *follower, struct life *life)
 {
     struct facts *facts = &life->facts;
     unsigned gaps = 0;
 
     account_timers(life);
-    account_leap(life, life->handle);
+    account_leap(life, life->timers);
 
     /* A counter that did not open because the cgroup had gone is life_open()'s to mark. */
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
@@ -347,20 +332,3 @@ static void kernel_account(struct follower *follower, struct life *life)
     if (life->share.first_ran_at == 0 && facts->cputime.number + facts->missed.number > 0)
         life->share.first_ran_at = life->idle_until;
 }
-
-static void kernel_release(struct follower *follower, struct life *life, bool is_over)
-{
-    (void) follower, (void) is_over;
-    counter_free(take_pointer(&life->handle));
-}
-
-const struct cgroup_method without_bpf = {
-    .counter = {kernel_open, kernel_read, kernel_close},
-    .apply = kernel_apply,
-    .flush = kernel_flush,
-    .before_pause = kernel_before_pause,
-    .after_pause = kernel_after_pause,
-    .hear = kernel_hear,
-    .account = kernel_account,
-    .release = kernel_release,
-};
