@@ -37,18 +37,14 @@ static char *describe_exclusions(const struct perf_event_attr *attr)
     return list ? list : xstrdup("nothing");
 }
 
-static const char *const scope_nouns[N_SCOPES] = {
-    [SCOPE_CPU] = "each CPU",
-    [SCOPE_CGROUP] = "each cgroup",
-    [SCOPE_PACKAGE] = "each package",
-    [SCOPE_HOST] = "the host",
-};
-
-static const char *const count_texts[N_SCOPES] = {
-    [SCOPE_CPU] = "on each CPU since the agent started",
-    [SCOPE_CGROUP] = "of each cgroup and its descendants, over all CPUs",
-    [SCOPE_PACKAGE] = "of each package, with each physical unit counted once",
-    [SCOPE_HOST] = "of the host, with each physical unit counted once",
+static const struct {
+    const char *noun;
+    const char *count;
+} scope_words[N_SCOPES] = {
+    [SCOPE_CPU] = {"each CPU", "on each CPU since the agent started"},
+    [SCOPE_CGROUP] = {"each cgroup", "of each cgroup and its descendants, over all CPUs"},
+    [SCOPE_PACKAGE] = {"each package", "of each package, with each physical unit counted once"},
+    [SCOPE_HOST] = {"the host", "of the host, with each physical unit counted once"},
 };
 
 /* What the series leaves out, and why it has no value. */
@@ -91,7 +87,7 @@ static char *describe_event(const struct encoding *encoding, const struct series
         text_append(&text, "\n",
                     "The value is the count %s.\nIf dutycycle is below 1, it includes an estimate "
                     "for the time spent waiting\nfor a counter.",
-                    count_texts[series->scope]);
+                    scope_words[series->scope].count);
     if (encoding->scale > 0)
         text_append(&text, "\n", "Multiply it by %.17g for %s.", encoding->scale, unit);
     else if (encoding->scale_unit)
@@ -104,7 +100,7 @@ static char *describe_event(const struct encoding *encoding, const struct series
 
 static char *describe_sum(const struct series *sum, bool is_brief)
 {
-    char *text = xasprintf("Sum of scaled events, for %s", scope_nouns[sum->scope]);
+    char *text = xasprintf("Sum of scaled events, for %s", scope_words[sum->scope].noun);
 
     if (is_brief)
         return text;
@@ -125,7 +121,7 @@ static char *describe_formula(const struct series *series, bool is_brief)
     text_append(&text, "",
                 ".\nThe value is for %s, over the interval since this client last fetched it.\n"
                 "perfevent.formula.%s.expression has the formula.",
-                scope_nouns[series->scope], formula->name);
+                scope_words[series->scope].noun, formula->name);
     add_caveats(series, &text);
     return text;
 }

@@ -259,7 +259,7 @@ static size_t look_up(struct request *requests, const pmID *pmids, int count,
 static void want(struct metric *metric)
 {
     if (metric->series && (metric->series->kind != SERIES_FORMULA || is_result(metric)))
-        engine_want(the_agent.engine, metric->series);
+        series_want(metric->series);
     else if (metric->id && metric->id->family == FAMILY_CGROUP_EVENT)
         metric->series = find_dropped(metric->id);
     else if (metric->def && metric->def->fact == offsetof(struct facts, first_child))

@@ -39,23 +39,14 @@ void engine_free(struct engine *engine)
     cpuset_clear(&engine->packages);
     cpuset_clear(&engine->paused);
     strings_clear(&engine->gap_reports);
-    free(engine->wanted_sums);
     free(engine->formulas);
     free(engine);
 }
 
-void engine_want(struct engine *engine, struct series *series)
+void series_want(const struct series *series)
 {
-    if (series->group) {
+    if (series->group)
         group_want(series->group);
-        return;
-    }
-    if (series->is_wanted)
-        return;
-    if (series_is_sum(series)) {
-        series->is_wanted = true;
-        engine->wanted_sums[engine->n_wanted_sums++] = series;
-    }
     ARRAY_FOREACH (member, series->members, series->n_members)
         if (member->event->group)
             group_want(member->event->group);
@@ -99,11 +90,6 @@ void engine_read(struct engine *engine)
         engine->follower_calls->before_reading_shares(engine->follower);
     for (enum scope scope = 0; scope < N_SCOPES; scope++)
         engine_read_scope(engine, scope);
-    ARRAY_FOREACH (sum, engine->wanted_sums, engine->n_wanted_sums) {
-        sum_update(*sum);
-        (*sum)->is_wanted = false;
-    }
-    engine->n_wanted_sums = 0;
     engine->n_reads++;
     engine->read_at = clock_now();
 }
@@ -139,7 +125,8 @@ static void poll_counters(struct engine *engine)
     ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
         ARRAY_FOREACH (series, state->series, state->n_series)
             if (series_is_sum(*series) && has_polled_member(*series))
-                sum_update(*series);
+                ARRAY_FOREACH (total, (*series)->totals, (*series)->n_totals)
+                    sum_update_total(*series, total);
 }
 
 /* A group that the plan leaves unchanged keeps its counters. */
@@ -209,7 +196,6 @@ static void adopt_events(struct engine *engine, enum scope scope, const struct p
         if (!groups[i])
             continue;
         groups[i]->plan = plan;
-        groups[i]->was_opened = false;
         groups[n_counted++] = groups[i];
     }
     replace_groups(state, groups, n_counted);
@@ -256,8 +242,6 @@ static void start_phase(struct engine *engine, enum phase phase)
 
 void engine_apply(struct engine *engine, const struct plan *plan)
 {
-    size_t n_series = 0;
-
     /* The counters that this plan closes take their last counts from this moment. */
     if (engine->follower)
         engine->follower_calls->before_reading_shares(engine->follower);
@@ -267,9 +251,6 @@ void engine_apply(struct engine *engine, const struct plan *plan)
     adopt_events(engine, engine->options.task ? SCOPE_TASK : SCOPE_CPU, &plan->events);
     adopt_cgroup_events(engine);
     adopt_sums_and_formulas(engine, plan);
-    ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
-        n_series += state->n_series;
-    engine->wanted_sums = xreallocarray(engine->wanted_sums, n_series, sizeof(void *));
     start_phase(engine, PHASE_CLOSING);
 }
 
@@ -308,15 +289,11 @@ static void finish_closing(struct engine *engine)
 /* The read comes in the new phase, so it takes every counter that a sum may start from. */
 static void finish_opening(struct engine *engine, struct diags *diags)
 {
-    struct scope_state *for_cgroups = &engine->scopes[SCOPE_CGROUP];
-
     start_phase(engine, PHASE_BINDING);
     poll_counters(engine);
     gaps_note_outages(engine);
     if (engine->follower)
         engine->follower_calls->after_opening_cpus(engine->follower, diags);
-    ARRAY_FOREACH (group, for_cgroups->groups, for_cgroups->n_groups)
-        (*group)->was_opened = true;
 }
 
 /* Dropped series are kept so that their totals resume; fewer for cgroups, which have many. */

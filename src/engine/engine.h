@@ -82,7 +82,6 @@ struct series {
     char *why_unusable;   /* Why some or all of its totals have no addends. */
     struct cpuset usable; /* The plan's CPUs when the addends were chosen. */
     bool lacks_cpus;      /* More are usable now. */
-    bool is_wanted;
 
     /* For a formula. It has members and why_unusable too: the events behind its operands. */
     const struct plan_formula *formula; /* NULL if the plan in force lacks it. */
@@ -142,7 +141,7 @@ struct series *engine_find(const struct engine *engine, enum scope scope, enum s
 void series_prefetch(const struct series *series);
 
 /* Queue what is needed, in any order and as often as is handy; then read each counter once. */
-void engine_want(struct engine *engine, struct series *series);
+void series_want(const struct series *series);
 void engine_want_all(struct engine *engine, enum scope scope);
 void engine_read(struct engine *engine);
 

@@ -348,7 +348,7 @@ void formulas_start(struct engine *engine, unsigned scopes)
 {
     ARRAY_FOREACH (series, engine->formulas, engine->n_formulas)
         if (awaits_start(engine, *series, scopes))
-            engine_want(engine, *series);
+            series_want(*series);
     engine_read(engine);
     ARRAY_FOREACH (series, engine->formulas, engine->n_formulas)
         if (awaits_start(engine, *series, scopes))

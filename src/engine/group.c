@@ -329,7 +329,6 @@ void group_open(struct group *group)
     if (r == -EMFILE && !had_any)
         CPUSET_FOREACH (instance, instances)
             counter_close(group, group_counter(group, instance), r);
-    group->was_opened = true;
     group_switch(group, NEVER);
 }
 

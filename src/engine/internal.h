@@ -36,7 +36,6 @@ struct group {
     const struct plan_group *plan; /* NULL once a plan has dropped or changed it. */
     enum scope scope;
     bool is_uncore;
-    bool was_opened; /* Opening has been tried for this plan. */
     bool is_wanted;
     uint64_t gauges;          /* A bit for each member that is one. */
     struct counter *counters; /* In the order of their instances. */
@@ -128,8 +127,6 @@ struct engine {
     struct batch *batch; /* NULL without BPF. */
     size_t batch_size;
     int batch_error; /* Why BPF could not be loaded, or 0. */
-    struct series **wanted_sums;
-    size_t n_wanted_sums;
     uint64_t n_reads;
     uint64_t read_at;
 
@@ -224,11 +221,8 @@ struct series *series_of_event(const struct engine *engine, enum scope scope,
 /* Chooses the members and the addends anew, or sets why_unusable. */
 void sum_bind(struct engine *engine, struct series *sum);
 
-/* Adds what the members have gained, as of their latest reads. */
-void sum_update(struct series *sum);
-
-/* False unless every addend is known. */
-bool sum_is_known(const struct series *sum, const struct total *total);
+/* Adds what the addends have gained, as of their latest reads. False unless every one is known. */
+bool sum_update_total(const struct series *sum, struct total *total);
 
 /* Gives each of the CPUs' series in the plan one for the packages and one for the host. */
 void aggregates_adopt(struct engine *engine);

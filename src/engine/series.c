@@ -166,11 +166,13 @@ bool series_times(const struct series *event, int instance, struct perf_reading 
 
 bool series_count(const struct series *event, int instance, uint64_t *ret)
 {
-    const struct total *total = series_total(event, instance);
+    struct total *total = series_total(event, instance);
 
-    if (series_is_sum(event)) {
-        *ret = total ? total->count : 0;
-        return sum_is_known(event, total);
+    if (total && series_is_sum(event)) {
+        bool is_known = sum_update_total(event, total);
+
+        *ret = total->count;
+        return is_known;
     }
     *ret = total ? tally_count(&total->tally) : 0;
     if (!total || !total->is_live || !tally_is_known(&total->tally))

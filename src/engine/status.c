@@ -339,7 +339,8 @@ char *series_reason(const struct series *series)
         text_append(&text, "; ",
                     "perfalloc holds the counters of the CPUs in perfevent.perfalloc.cpus; "
                     "counting resumes when those in perfevent.perfalloc.holders end");
-    else if (state >= STATE_UNAVAILABLE && (series->group ? !series->group->was_opened : !text))
+    else if (state >= STATE_UNAVAILABLE &&
+             (series->group ? !engine_is_settled(series->group->engine) : !text))
         text_append(&text, "; ", "the agent is still opening its counters");
     return text ? text : xstrdup("");
 }

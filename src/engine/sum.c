@@ -6,79 +6,62 @@
 #include "engine/internal.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The alternatives whose faults a reason spells out. */
 enum {
     MAX_REASONS = 8
 };
 
-static uint64_t count_of(const struct addend *addend)
+bool sum_update_total(const struct series *sum, struct total *total)
 {
-    const struct total *total = series_total(addend->event, addend->instance);
+    bool is_known = total->n_addends > 0 && !sum->lacks_cpus;
 
-    return total ? tally_count(&total->tally) : 0;
-}
+    ARRAY_FOREACH (addend, total->addends, total->n_addends) {
+        uint64_t count;
 
-void sum_update(struct series *sum)
-{
-    ARRAY_FOREACH (total, sum->totals, sum->n_totals) {
-        ARRAY_FOREACH (addend, total->addends, total->n_addends) {
-            uint64_t count = count_of(addend);
-
-            /* The unsigned difference is right across a wrap, which scaling first would hide. */
-            total->sum += (double) (count - addend->seen) * addend->scale;
-            total->count += count - addend->seen;
-            addend->seen = count;
-        }
-    }
-}
-
-bool sum_is_known(const struct series *sum, const struct total *total)
-{
-    uint64_t count;
-
-    if (!total || total->n_addends == 0 || sum->lacks_cpus)
-        return false;
-    ARRAY_FOREACH (addend, total->addends, total->n_addends)
         if (!series_count(addend->event, addend->instance, &count))
-            return false;
-    return true;
+            is_known = false;
+
+        /* The unsigned difference is right across a wrap, which scaling first would hide. */
+        total->sum += (double) (count - addend->seen) * addend->scale;
+        total->count += count - addend->seen;
+        addend->seen = count;
+    }
+    return is_known;
 }
 
-static double weigh(const struct series_member *members, size_t count, int instance)
+/* Adds the members' scaled counts for one cgroup to *weight. False unless every one is known. */
+static bool weigh(const struct series_member *members, size_t n_members, int instance,
+                  double *weight)
 {
-    double weight = 0;
+    bool is_known = n_members > 0;
 
-    ARRAY_FOREACH (member, members, count)
-        weight += (double) count_of(&(struct addend){member->event, instance}) * member->scale;
-    return weight;
+    ARRAY_FOREACH (member, members, n_members) {
+        uint64_t count;
+
+        if (!series_count(member->event, instance, &count))
+            is_known = false;
+        *weight += (double) count * member->scale;
+    }
+    return is_known;
 }
 
 /*
  * Cgroups times derived events can be millions, so a cgroup has no addends: its value is worked out
- * when asked for. It has a total only if the members have changed, and that holds the difference.
+ * from the members. It has a total only if those have changed, and that holds the difference.
  */
-static bool sum_for_cgroup(const struct series *sum, int instance, double *ret)
-{
-    const struct total *total = series_total(sum, instance);
-    uint64_t count;
-
-    *ret = (total ? total->sum : 0) + weigh(sum->members, sum->n_members, instance);
-    ARRAY_FOREACH (member, sum->members, sum->n_members)
-        if (!series_count(member->event, instance, &count))
-            return false;
-    return sum->n_members > 0 && isfinite(*ret);
-}
-
 bool series_sum(const struct series *derived, int instance, double *ret)
 {
-    const struct total *total = series_total(derived, instance);
+    struct total *total = series_total(derived, instance);
+    double weight = 0;
+    bool is_known;
 
     if (derived->scope == SCOPE_CGROUP)
-        return sum_for_cgroup(derived, instance, ret);
-    *ret = total ? total->sum : 0;
-    return sum_is_known(derived, total) && isfinite(*ret);
+        is_known = weigh(derived->members, derived->n_members, instance, &weight);
+    else
+        is_known = total && sum_update_total(derived, total);
+    *ret = (total ? total->sum : 0) + weight;
+    return is_known && isfinite(*ret);
 }
 
 /* A total that has had addends takes only what a new one gains, or a new CPU since it opened. */
@@ -118,10 +101,13 @@ static void carry_over(const struct engine *engine, struct series *sum,
 {
     for (int instance = 0; (size_t) instance < engine->n_shares; instance++) {
         const struct total *total = series_total(sum, instance);
+        double before = 0, after = 0;
 
-        if (engine->shares[instance] && (n_old > 0 || (total && total->sum != 0)))
-            series_add_total(sum, instance)->sum +=
-                weigh(old, n_old, instance) - weigh(sum->members, sum->n_members, instance);
+        if (!engine->shares[instance] || (n_old == 0 && (!total || total->sum == 0)))
+            continue;
+        weigh(old, n_old, instance, &before);
+        weigh(sum->members, sum->n_members, instance, &after);
+        series_add_total(sum, instance)->sum += before - after;
     }
 }
 
@@ -333,8 +319,8 @@ void sum_bind(struct engine *engine, struct series *sum)
     AUTO_FREE struct series_member *old = take_pointer(&sum->members);
     size_t n_old = sum->n_members;
 
-    sum_update(sum);
     ARRAY_FOREACH (total, sum->totals, sum->n_totals) {
+        sum_update_total(sum, total);
         if (total->n_addends > 0)
             total->had_addends = true;
         free_pointer(&total->addends);

@@ -106,7 +106,7 @@ void bpf_flush(struct follower *follower)
 
         for (unsigned slot = 0; slot < CGROUP_BPF_SLOTS; slot++)
             if ((stopped >> slot & 1) && follower->slots[slot].series->source)
-                engine_want(follower->engine, follower->slots[slot].series->source);
+                series_want(follower->slots[slot].series->source);
     }
     if (follower->events->n_wanted == 0)
         return;

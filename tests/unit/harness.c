@@ -175,7 +175,7 @@ int64_t fetch_count(struct engine *engine, struct series *event, int instance)
 {
     uint64_t value;
 
-    engine_want(engine, event);
+    series_want(event);
     engine_read(engine);
     return series_count(event, instance, &value) ? (int64_t) value : NO_VALUE;
 }
@@ -184,7 +184,7 @@ double fetch_total(struct engine *engine, struct series *derived, int instance)
 {
     double value;
 
-    engine_want(engine, derived);
+    series_want(derived);
     engine_read(engine);
     return series_sum(derived, instance, &value) ? value : NO_VALUE;
 }

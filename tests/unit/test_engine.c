@@ -39,7 +39,7 @@ TEST(a_fetch_reads_what_it_needs_once_and_nothing_else)
     SCENE(scene, "xeon", "[perf]\ncs 0\nfaults 0\n[x:derived]\ncs\ncs\n");
     COUNTERS(engine, scene);
 
-    engine_want(engine, series_in(engine, SCOPE_CPU, "cs"));
+    series_want(series_in(engine, SCOPE_CPU, "cs"));
     fetch_sum(engine, "x", 0);
     assert_int_equal(fake_counter(SWITCHES, 0)->n_reads, 1);
     assert_int_equal(fake_counter(FAULTS, 0)->n_reads, 0);

@@ -412,7 +412,7 @@ static double fetch_formula(struct engine *engine, enum scope scope, const char 
     struct series *series = engine_find(engine, scope, SERIES_FORMULA, name);
     double value;
 
-    engine_want(engine, series);
+    series_want(series);
     engine_read(engine);
     engine_evaluate(engine, series, client);
     return series_result(series, instance, &value) ? value : NO_VALUE;
