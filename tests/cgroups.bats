@@ -63,6 +63,8 @@ watches() { cat /proc/"$(agent_pid)"/fdinfo/* | grep -c '^inotify'; }
     same "$(calls_of slurm/uid_1/job_7) $(calls_of slurm/uid_1)" "11 111"
 }
 
+# It runs alone, since another test's cgroup or network device would rightly wake the agent.
+# bats test_tags=slow
 @test "a job costs no descriptor with BPF, and an idle agent does not wake" {
     follow
     start

@@ -77,8 +77,9 @@ static siginfo_t take_signal(const sigset_t *awaited, uint64_t deadline)
 
 int signals_await(uint64_t deadline)
 {
-    while (signals.caught == 0 && clock_now() < deadline)
-        take_signal(&signals.held, deadline);
+    while (signals.caught == 0 && take_signal(&signals.held, deadline).si_signo == 0)
+        if (clock_now() >= deadline)
+            break;
     return signals.caught;
 }
 

@@ -64,10 +64,10 @@ bool signal_stays_ignored(int number);
 /* From here on, the signals that would end this program wait to be passed on or asked about. */
 void signals_hold(void);
 
-/* The latest held signal that has come, or 0. */
+/* The latest held signal that has come, or 0. It stays pending, for a child that still runs. */
 int signals_caught(void);
 
-/* The same, but it waits for one until the deadline. */
+/* The same for when no child runs. It takes the signal, and waits for one until the deadline. */
 int signals_await(uint64_t deadline);
 
 /* Drops the signals that have come, and lets new ones act. */

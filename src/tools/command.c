@@ -138,7 +138,7 @@ void command_end(struct command *command)
 
     run->elapsed = clock_now() - command->began;
     run->status = command->child.status;
-    run->was_interrupted = command->argv[0] && (signals_caught() != 0 || WIFSIGNALED(run->status));
+    run->was_interrupted = command->argv[0] && (signals_await(0) != 0 || WIFSIGNALED(run->status));
 }
 
 json_t *command_record_json(const struct command *command, const struct host *host,

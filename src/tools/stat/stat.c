@@ -60,8 +60,8 @@ static int repeat(struct experiment *experiment)
 
     signals_hold();
     while (experiment->n_runs < MAX(experiment->options->n_runs, 1)) {
-        if (experiment->n_runs > 0 && signals_caught())
-            return W_EXITCODE(0, signals_caught());
+        if (experiment->n_runs > 0 && signals_await(0))
+            return W_EXITCODE(0, signals_await(0));
         experiment_run(experiment);
         if (!run->was_interrupted || experiment->n_runs == 1)
             experiment->n_summarized++;

@@ -24,13 +24,14 @@ int affinity_pin(int cpu)
 static uint64_t idle_ticks(const char *stat, int cpu)
 {
     AUTO_FREE char *label = xasprintf("\ncpu%d ", cpu);
-    char *rest = stat ? strstr(stat, label) : NULL;
-    uint64_t ticks = 0;
+    const char *line = stat ? strstr(stat, label) : NULL;
+    char *rest;
+    uint64_t ticks;
 
-    if (!rest)
+    if (!line)
         return 0;
-    rest += strlen(label);
-    for (int field = 1; field <= IDLE_FIELD; field++)
+    ticks = strtoull(line + strlen(label), &rest, 10);
+    for (int field = 2; field <= IDLE_FIELD; field++)
         ticks = strtoull(rest, &rest, 10);
     return ticks;
 }
