@@ -36,9 +36,7 @@ static int run(int argc, char **argv)
     int n_files = 0;
 
     for (int option; (option = next_option(argc, argv, "c:C", long_options)) != -1;) {
-        if (option == OPTION_JSON) {
-            input.as_json = true;
-        } else if (option == OPTION_STRICT) {
+        if (option == OPTION_STRICT) {
             input.fail_on = MAX(input.fail_on, DIAG_UNAVAILABLE);
         } else if (option == OPTION_FAIL_ON) {
             input.fail_on = MAX(input.fail_on, parse_severity(optarg));
@@ -56,6 +54,7 @@ static int run(int argc, char **argv)
     if (optind < argc)
         path = argv[optind];
 
+    input.as_json = as_json;
     input.config = config_load(path, FILE_WAIT, &input.diags);
     has_passed = input.sysroots.count > 1 ? check_fleet(&input) : check_one(&input);
     return has_passed ? EXIT_SUCCESS : EXIT_FAILURE;

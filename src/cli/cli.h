@@ -31,7 +31,10 @@ extern const struct subcommand list_subcommand, check_subcommand, reload_subcomm
     status_subcommand, stat_subcommand, verify_subcommand, tables_subcommand, job_subcommand,
     top_subcommand, record_subcommand, report_subcommand;
 
-/* As getopt_long(), but it deals with --help and with a wrong option. */
+/* Whether --json was among the options that next_option() has read. */
+extern bool as_json;
+
+/* As getopt_long(), but it deals with --help, --json and a wrong option. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
 /* The whole number that follows -LETTER. It exits unless that is in range, and asks for `what`. */

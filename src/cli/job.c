@@ -9,7 +9,6 @@ struct job_options {
     struct strings places;
     const char *pattern;
     uint64_t attempt; /* 0 for all. */
-    bool as_json;
 };
 
 static void parse_options(int argc, char **argv, struct job_options *ret)
@@ -22,9 +21,7 @@ static void parse_options(int argc, char **argv, struct job_options *ret)
     if (pcp->archive)
         strings_take(&ret->places, xstrdup(pcp->archive));
     for (int option; (option = next_option(argc, argv, "a:h:", options)) != -1;) {
-        if (option == OPTION_JSON)
-            ret->as_json = true;
-        else if (option == 'a')
+        if (option == 'a')
             strings_take(&ret->places, xstrdup(optarg));
         else if (option == 'h')
             pcp->host = optarg;
@@ -128,7 +125,7 @@ static bool show(struct ledger *ledger, const struct job_options *options)
             *ARRAY_APPEND(attempts.items, attempts.count) = *attempt;
     ARRAY_FOREACH (warning, ledger->warnings.items, ledger->warnings.count)
         say("%s", *warning);
-    if (options->as_json)
+    if (as_json)
         write_json(stdout, jobs_json(ledger, &attempts));
     else if (attempts.count > 0)
         write_text(&attempts, options);

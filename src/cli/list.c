@@ -21,13 +21,11 @@ static int run(int argc, char **argv)
         {0},
     };
     const struct host *host;
-    bool as_json = false, probes = false, wants_pmus = false;
+    bool probes = false, wants_pmus = false;
     const char *sysroot = NULL;
 
     for (int option; (option = next_option(argc, argv, "", options)) != -1;) {
-        if (option == OPTION_JSON)
-            as_json = true;
-        else if (option == OPTION_PROBE)
+        if (option == OPTION_PROBE)
             probes = true;
         else if (option == OPTION_PMUS)
             wants_pmus = true;

@@ -13,6 +13,7 @@ static const struct subcommand *const subcommands[] = {
     &stat_subcommand,   &record_subcommand, &report_subcommand, &verify_subcommand,
     &tables_subcommand, &job_subcommand,    &top_subcommand};
 static const struct subcommand *chosen;
+bool as_json;
 
 static int show_text(const char *text)
 {
@@ -24,8 +25,10 @@ static int show_text(const char *text)
 
 int next_option(int argc, char **argv, const char *letters, const struct option *options)
 {
-    int option = getopt_long(argc, argv, letters, options, NULL);
+    int option;
 
+    while ((option = getopt_long(argc, argv, letters, options, NULL)) == OPTION_JSON)
+        as_json = true;
     if (option == OPTION_HELP)
         exit(show_text(chosen->help));
     if (option == '?')

@@ -15,7 +15,6 @@ static int run(int argc, char **argv)
     static const struct option options[] = {
         COMMON_OPTIONS, {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH}, {0}};
     static struct sampling sampling = {.call_graph = "fp"};
-    bool as_json = false;
 
     /* The + stops at the command, whose options are its own. -g is typed by habit. */
     for (int option; (option = next_option(argc, argv, "+ac:e:F:go:", options)) != -1;) {
@@ -35,8 +34,6 @@ static int run(int argc, char **argv)
                 option_number(option, optarg, "a number of events for each sample", 1, MAX_PERIOD);
         else if (option == OPTION_CALL_GRAPH)
             sampling.call_graph = optarg;
-        else if (option == OPTION_JSON)
-            as_json = true;
     }
     if (!text_equal(sampling.call_graph, "fp") && !text_equal(sampling.call_graph, "dwarf"))
         quit(EXIT_USAGE, "--call-graph %s: give fp or dwarf", sampling.call_graph);

@@ -9,10 +9,8 @@ static int run(int argc, char **argv)
     static const struct option options[] = {COMMON_OPTIONS, {0}};
     AUTO(reader_close) struct reader reader = {0};
     json_auto_t *outcome = NULL;
-    bool as_json = false;
 
-    for (int option; (option = next_option(argc, argv, "", options)) != -1;)
-        as_json |= option == OPTION_JSON;
+    next_option(argc, argv, "", options);
     if (optind < argc)
         quit(EXIT_USAGE, "reload takes no '%s'; the agent reads its own files", argv[optind]);
     pcp_options_open(&(struct pcp_options){0}, &reader);

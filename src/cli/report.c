@@ -28,15 +28,13 @@ static int run(int argc, char **argv)
                                             {"callers", no_argument, NULL, OPTION_CALLERS},
                                             {"folded", no_argument, NULL, OPTION_FOLDED},
                                             {0}};
-    bool as_json = false, with_callers = false, is_folded = false;
+    bool with_callers = false, is_folded = false;
     AUTO(profile_clear) struct profile profile = {0};
     AUTO(strings_clear) struct strings lines = {0};
     json_auto_t *report = NULL;
 
     for (int option; (option = next_option(argc, argv, "", options)) != -1;) {
-        if (option == OPTION_JSON)
-            as_json = true;
-        else if (option == OPTION_CALLERS)
+        if (option == OPTION_CALLERS)
             with_callers = true;
         else if (option == OPTION_FOLDED)
             is_folded = true;

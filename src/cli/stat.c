@@ -80,9 +80,6 @@ static void take_option(struct stat_options *options, int option)
         break;
     case OPTION_NO_RESERVE:
         options->shares_counters = true;
-        break;
-    default:
-        options->as_json = true;
     }
 }
 
@@ -119,6 +116,7 @@ static int run(int argc, char **argv)
     /* The + stops at the command, whose options are its own. */
     for (int option; (option = next_option(argc, argv, "+aAe:I:M:o:p:r:x:", long_options)) != -1;)
         take_option(&options, option);
+    options.as_json = as_json;
     check_options(&options, optind < argc);
     end_like(stat_command(&options, &argv[optind]));
 }

@@ -11,15 +11,10 @@ static int run(int argc, char **argv)
     AUTO(reader_close) struct reader reader = {0};
     struct pcp_options pcp = pcp_options_inherit();
     json_auto_t *status = NULL;
-    bool as_json = false;
     uint64_t gap;
 
-    for (int option; (option = next_option(argc, argv, "a:h:O:t:", options)) != -1;) {
-        if (option == OPTION_JSON)
-            as_json = true;
-        else
-            pcp_options_set(&pcp, option, optarg);
-    }
+    for (int option; (option = next_option(argc, argv, "a:h:O:t:", options)) != -1;)
+        pcp_options_set(&pcp, option, optarg);
     if (optind < argc)
         quit(EXIT_USAGE, "status takes no '%s'; name a host with -h, or an archive with -a",
              argv[optind]);

@@ -18,9 +18,7 @@ static int run(int argc, char **argv)
     struct import_options options = {0};
 
     for (int option; (option = next_option(argc, argv, "o:", long_options)) != -1;) {
-        if (option == OPTION_JSON)
-            options.as_json = true;
-        else if (option == OPTION_FROM)
+        if (option == OPTION_FROM)
             options.from = optarg;
         else if (option == OPTION_SYSROOT)
             options.sysroot = optarg;
@@ -29,6 +27,7 @@ static int run(int argc, char **argv)
     }
     if (optind < argc)
         quit(EXIT_USAGE, "tables takes no argument; did you mean --from %s?", argv[optind]);
+    options.as_json = as_json;
     import_tables(&options);
     return EXIT_SUCCESS;
 }

@@ -12,14 +12,14 @@
 #include "render/screen.h"
 
 struct display {
-    bool as_json, is_screen;
+    bool is_screen;
     uint64_t gap;       /* Between two samples of a host, and two screens of an archive. */
     uint64_t n_samples; /* 0 for no limit. */
 };
 
 static void show(const struct top *top, const struct display *display, bool is_first)
 {
-    if (display->as_json) {
+    if (as_json) {
         write_json(stdout, json_incref(top->interval));
     } else if (display->is_screen) {
         top_write_text(top, screen_clear());
@@ -126,9 +126,7 @@ static int run(int argc, char **argv)
     struct display display = {0};
 
     for (int option; (option = next_option(argc, argv, "a:h:s:S:t:T:", options)) != -1;) {
-        if (option == OPTION_JSON)
-            display.as_json = true;
-        else if (option == OPTION_BY)
+        if (option == OPTION_BY)
             top.scope = scope_named(optarg);
         else if (option == OPTION_SORT)
             top.sort_name = optarg;
@@ -140,8 +138,7 @@ static int run(int argc, char **argv)
     if (pcp.samples && (parse_u64(pcp.samples, &display.n_samples) < 0 || display.n_samples == 0))
         quit(EXIT_USAGE, "-s %s: write a number of samples from 1", pcp.samples);
     display.gap = pcp_options_interval(&pcp);
-    display.is_screen =
-        !display.as_json && isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
+    display.is_screen = !as_json && isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
     pcp_options_open(&pcp, &top.reader);
     watch(&top, &display);
     return EXIT_SUCCESS;

@@ -11,15 +11,10 @@ static int run(int argc, char **argv)
     static const struct option options[] = {COMMON_OPTIONS, {0}};
     AUTO_FREE char *usual = agents_config_path();
     const char *config_path = usual;
-    bool as_json = false;
     struct strings names;
 
-    for (int option; (option = next_option(argc, argv, "c:", options)) != -1;) {
-        if (option == OPTION_JSON)
-            as_json = true;
-        else
-            config_path = optarg;
-    }
+    for (int option; (option = next_option(argc, argv, "c:", options)) != -1;)
+        config_path = optarg;
     names = (struct strings){&argv[optind], (size_t) (argc - optind)};
     return verify_agent(&names, config_path, as_json) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
