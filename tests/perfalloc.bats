@@ -509,6 +509,8 @@ hand_over() {
     hand_over 1000
 }
 
+# It runs alone, since the uevents of other tests would rightly wake the agent.
+# bats test_tags=slow
 @test "an idle agent does not wake" {
     begin
     "$PERFALLOC" true
