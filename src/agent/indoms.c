@@ -8,7 +8,10 @@
 
 void instances_add(struct instances *list, char *name, void *item)
 {
-    *ARRAY_APPEND(list->items, list->count) = (struct instance){-1, name, item};
+    struct instance *added = ARRAY_APPEND(list->items, list->count);
+
+    *added = (struct instance){.number = -1, .item = item};
+    added->name = name;
 }
 
 static bool claim(void **taken, struct instance *instance)

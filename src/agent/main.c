@@ -221,6 +221,5 @@ int main(int argc, char **argv)
 
     /* Left to the exit, the counters would outlast the lock that shows perfalloc a live agent. */
     engine_free(the_agent.engine);
-    follower_free(the_agent.follower);
     return EXIT_SUCCESS;
 }

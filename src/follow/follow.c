@@ -2,7 +2,6 @@
 /* Keeps the lives in step with the plan, and with the cgroups: by their news, or else by a walk. */
 #include "follow/internal.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 /* While a part of the hierarchy cannot be read or watched. */
@@ -73,16 +72,6 @@ struct follower *follower_new(struct engine *engine, merge_fn *merge)
     engine->follower = follower;
     engine->follower_calls = &calls;
     return follower;
-}
-
-void follower_free(struct follower *follower)
-{
-    lives_clear(follower);
-    finder_clear(&follower->finder);
-    ARRAY_FOREACH (slot, follower->slots + 0, CGROUP_BPF_SLOTS)
-        cpuset_clear(&slot->cpus);
-    cgroup_bpf_free(follower->bpf);
-    free(follower);
 }
 
 bool follow_pause(struct follower *follower, const struct cpuset *cpus, uint64_t deadline)

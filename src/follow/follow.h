@@ -47,9 +47,8 @@ struct follow_report {
 /* Adds a life's facts to those of the lives before it. */
 typedef void merge_fn(struct facts *earlier, const struct facts *life);
 
-/* A follower is made before the engine's first plan, and is freed after the engine. */
+/* A follower is made before the engine's first plan, and lives until the process ends. */
 struct follower *follower_new(struct engine *engine, merge_fn *merge);
-void follower_free(struct follower *follower);
 
 /* A descriptor to poll, or -1. When it is readable, call follow_notice_news(). */
 int follow_fd(const struct follower *follower);

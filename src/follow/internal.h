@@ -107,7 +107,6 @@ void life_reopen(struct follower *follower, struct life *life);
 
 /* Follows one more life, or one less, to suit max=. False if there was nothing to do. */
 bool lives_balance(struct follower *follower);
-void lives_clear(struct follower *follower);
 
 /* counting.c */
 

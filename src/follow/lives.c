@@ -77,15 +77,6 @@ static void set_state(struct follower *follower, struct life *life, enum life_st
     update_lists(follower, life, put_in);
 }
 
-static void life_free(struct life *life)
-{
-    kernel_counter_free(life->timers);
-    free(life->copy);
-    free(life->earlier);
-    free(life->path);
-    free(life);
-}
-
 static void stop_showing(struct follower *follower, struct life *life)
 {
     if (life->shown_until > 0)
@@ -103,7 +94,9 @@ static void forget(struct follower *follower, struct life *life)
     if (life->earlier)
         engine_remove_share(follower->engine, &life->earlier->share);
     engine_remove_share(follower->engine, &life->share);
-    life_free(life);
+    free(life->earlier);
+    free(life->path);
+    free(life);
 }
 
 /* A waiting life's totals would stand still as if it were idle, so it is not shown. */
@@ -349,18 +342,4 @@ void follow_list(const struct follower *follower, struct jobs *paths, struct job
             list_life(*life, paths, lives);
     ARRAY_FOREACH (life, follower->followed.items, follower->followed.count)
         list_life(*life, paths, lives);
-}
-
-void lives_clear(struct follower *follower)
-{
-    map_clear(&follower->by_path);
-    ARRAY_FOREACH (life, follower->known.items, follower->known.count)
-        life_free(*life);
-    ARRAY_FOREACH (life, follower->ended.items, follower->ended.count)
-        life_free(*life);
-    free(follower->known.items);
-    free(follower->followed.items);
-    free(follower->waiting[false].items);
-    free(follower->waiting[true].items);
-    free(follower->ended.items);
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "agent/metrics.h"
-#include "engine/internal.h"
+#include "follow/internal.h"
 
 void check_holds(const char *text, const char *part, const char *file, int at)
 {
@@ -131,13 +131,18 @@ struct follower *follower_of(const struct engine *engine)
     return engine->follower;
 }
 
+/* A follower lives until the process ends, but each user may have only a few inotify instances. */
 void engine_release(struct engine **engine)
 {
+    static struct follower **followers;
+    static size_t n_followers;
     struct follower *follower = follower_of(*engine);
 
     engine_free(*engine);
-    if (follower)
-        follower_free(follower);
+    if (!follower)
+        return;
+    finder_clear(&follower->finder);
+    *ARRAY_APPEND(followers, n_followers) = follower;
 }
 
 void hear_news(struct engine *engine)
