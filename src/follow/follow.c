@@ -123,6 +123,11 @@ static void take_arrival(struct follower *follower, const struct cgroup_news *ne
     struct life *known = find_known(follower, news);
     struct life *added;
 
+    /* Each mkdir makes one life, even if the cgroup that was met early has gone by now. */
+    if (known && known->awaits_news && news->kind == CGROUP_MADE) {
+        known->awaits_news = false;
+        return;
+    }
     if (known && known->share.id == news->id)
         return;
     if (news->kind == CGROUP_FOUND && follower->bpf && bpf_add_found(follower, news) < 0)
@@ -148,8 +153,10 @@ static void take_removal(struct follower *follower, const struct cgroup_news *ne
     struct life *life = find_known(follower, news);
 
     /* Inotify names only a path. If our cgroup is still there, another came and went before it. */
-    if (life && news->id == 0 && !has_gone(follower, life))
+    if (life && news->id == 0 && !has_gone(follower, life)) {
+        life->awaits_news = true;
         life = life_add(follower, news);
+    }
     if (life)
         life_end(follower, life, news);
 }

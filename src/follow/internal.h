@@ -16,6 +16,7 @@ struct life {
         LIFE_ENDED, /* Or its path no longer matches. */
     } state;
     bool is_users;
+    bool awaits_news;     /* It was met early, and inotify has yet to tell of its mkdir. */
     bool is_earlier;      /* Its path has a later life. */
     struct life *earlier; /* In a path's latest life, the sum of the others; or NULL. */
     uint64_t shown_until; /* Once it has ended; 0 if it is no longer shown. */

@@ -309,6 +309,27 @@ TEST(a_job_that_was_starved_of_counters_is_marked)
     assert_string_equal(gaps_of(engine, "/a"), "lost");
 }
 
+TEST(a_life_that_is_met_before_its_own_news_counts_once)
+{
+    const char *machine = make_small_machine();
+    SCENE(scene, machine, "[cgroup]\n/*\ncs\n");
+    ENGINE(engine);
+
+    apply(engine, scene);
+    make_cgroup(machine, "/a");
+    remove_cgroup(machine, "/a");
+    make_cgroup(machine, "/a");
+
+    /* The first cgroup's two events take a step each, and lead to the second one's directory. */
+    follow_notice_news(follower_of(engine));
+    follow_work(follower_of(engine), 0);
+    follow_work(follower_of(engine), 0);
+    remove_cgroup(machine, "/a");
+    hear_news(engine);
+    assert_int_equal(follow_report(follower_of(engine)).n_followed, 0);
+    assert_int_equal(job_at(engine, "/a").earlier->lives.number, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -328,6 +349,7 @@ int main(void)
             a_job_that_ends_while_a_cpu_has_stopped_keeps_its_total_and_is_marked, start_clock),
         cmocka_unit_test_setup(a_cpu_that_comes_online_unannounced_marks_the_jobs, start_clock),
         cmocka_unit_test_setup(a_job_that_was_starved_of_counters_is_marked, start_clock),
+        cmocka_unit_test_setup(a_life_that_is_met_before_its_own_news_counts_once, start_clock),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
