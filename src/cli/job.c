@@ -45,14 +45,14 @@ static void read_host(struct ledger *ledger, const struct pcp_options *options)
     AUTO_FREE char *why = NULL;
 
     pcp_options_open(options, &reader);
-    if (ledger_read_host(ledger, &reader, &why) < 0)
+    if (!scan_samples(ledger, &reader, &why))
         quit(EXIT_FAILURE, "%s", why);
 }
 
 /* With -z, the zone is that of the latest archive. */
 static void read_archives(struct ledger *ledger, struct job_options *options)
 {
-    AUTO(archives_clear) struct archives archives = {0};
+    static struct archives archives;
     AUTO_FREE char *why = NULL;
     struct reader reader;
 
@@ -111,7 +111,7 @@ static json_t *jobs_json(const struct ledger *ledger, const struct attempts *att
     json_t *jobs = json_array();
 
     ARRAY_FOREACH (attempt, attempts->items, attempts->count)
-        json_array_append_new(jobs, attempt_json(attempt, true));
+        json_array_append_new(jobs, attempt_json(attempt));
     return OBJECT({"jobs", jobs}, {"warnings", strings_json(&ledger->warnings)});
 }
 

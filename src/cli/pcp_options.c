@@ -63,11 +63,9 @@ void pcp_options_open(const struct pcp_options *options, struct reader *reader)
     zone = options->host_zone ? reader_zone(reader) : text_copy(options->zone);
     if (zone)
         setenv("TZ", zone, true);
-    if (!options->start && !options->finish && !options->origin)
+    if (!options->archive || (!options->start && !options->finish && !options->origin))
         return;
-    r = options->archive
-            ? reader_limit(reader, options->start, options->finish, options->origin, &why)
-            : 0;
+    r = reader_limit(reader, options->start, options->finish, options->origin, &why);
     if (r < 0)
         quit(r == -EINVAL ? EXIT_USAGE : EXIT_FAILURE, "%s", why);
 }

@@ -139,13 +139,13 @@ static void add_unreadable(struct archives *archives, const char *folder)
     archive->written_at = strcmp(archive->folder, "lost+found") == 0 ? NAN : INFINITY;
 }
 
-/* Adds the folder's archives, and gives its folders. */
-static struct strings add_folder(struct archives *archives, const char *folder)
+/* Adds the folder's archives, and those of its folders down to that depth. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth bounds it. */
+static void add_folder(struct archives *archives, const char *folder, int depth)
 {
     AUTO(strings_clear) struct strings names = {0};
     AUTO_FREE struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
-    struct strings folders = {0};
 
     if (count < 0)
         add_unreadable(archives, folder);
@@ -157,20 +157,20 @@ static struct strings add_folder(struct archives *archives, const char *folder)
         free(*entry);
         if (is_hidden)
             continue;
-        if (is_folder(path))
-            strings_take(&folders, take_pointer(&path));
-        else if (text_after(path + strlen(name), ".meta") ||
-                 text_after(path + strlen(name), ".index"))
+        if (is_folder(path)) {
+            if (depth > 0)
+                add_folder(archives, path, depth - 1);
+        } else if (text_after(path + strlen(name), ".meta") ||
+                   text_after(path + strlen(name), ".index")) {
             strings_find_or_add(&names, name);
+        }
     }
     ARRAY_FOREACH (name, names.items, names.count)
         add_archive(archives, *name);
-    return folders;
 }
 
 static int add_place(struct archives *archives, const char *path, char **why)
 {
-    AUTO(strings_clear) struct strings hosts = {0};
     size_t first = archives->count;
 
     if (!is_folder(path)) {
@@ -180,12 +180,7 @@ static int add_place(struct archives *archives, const char *path, char **why)
 
         return archive->can_be_read ? 0 : fail(why, -EINVAL, "%s", archive->fault);
     }
-    hosts = add_folder(archives, path);
-    ARRAY_FOREACH (host, hosts.items, hosts.count) {
-        struct strings deeper = add_folder(archives, *host);
-
-        strings_clear(&deeper);
-    }
+    add_folder(archives, path, 1);
     for (size_t i = first; i < archives->count; i++)
         if (archives->items[i].can_be_read)
             return 0;
@@ -202,32 +197,18 @@ static int compare_starts(const void *a, const void *b)
                                       : strverscmp(one->path, other->path);
 }
 
-int archives_find(const struct strings *places, struct archives *ret, char **why)
+int archives_find(const struct strings *places, struct archives *archives, char **why)
 {
-    AUTO(archives_clear) struct archives archives = {0};
-
     ARRAY_FOREACH (place, places->items, places->count) {
         AUTO(strings_clear) struct strings paths = strings_split(*place, ",");
 
         ARRAY_FOREACH (path, paths.items, paths.count) {
-            int r = add_place(&archives, *path, why);
+            int r = add_place(archives, *path, why);
 
             if (r < 0)
                 return r;
         }
     }
-    array_sort(archives.items, archives.count, sizeof(*archives.items), compare_starts);
-    *ret = archives;
-    archives = (struct archives){0};
+    array_sort(archives->items, archives->count, sizeof(*archives->items), compare_starts);
     return 0;
-}
-
-void archives_clear(struct archives *archives)
-{
-    ARRAY_FOREACH (archive, archives->items, archives->count) {
-        free(archive->path);
-        free(archive->folder);
-        free(archive->fault);
-    }
-    free(archives->items);
 }

@@ -20,7 +20,7 @@ struct archives {
 
 /*
  * Each place is an archive, a folder of them, a folder of such folders, or a list of those with
- * commas between. It fails if one of them has nothing that can be read.
+ * commas between. It fails if one of them has nothing that can be read. The list is never
+ * freed.
  */
-int archives_find(const struct strings *places, struct archives *ret, char **why);
-void archives_clear(struct archives *archives);
+int archives_find(const struct strings *places, struct archives *archives, char **why);

@@ -8,8 +8,22 @@ struct breaks {
     const struct pcp_metric *since, *paused, *pauses;
 };
 
-struct breaks breaks_want(struct reader *reader);
+/* perfevent.active is never fetched: that would hide a pause from the next new client. */
+static inline struct breaks breaks_want(struct reader *reader)
+{
+    return (struct breaks){reader_want(reader, "perfevent.cgroup.since"),
+                           reader_want(reader, "perfevent.perfalloc.paused"),
+                           reader_want(reader, "perfevent.perfalloc.pauses")};
+}
 
 /* Both are about the time between the last two samples. */
-bool breaks_have_pause(const struct breaks *breaks);
-bool breaks_have_restart(const struct breaks *breaks);
+static inline bool breaks_have_pause(const struct breaks *breaks)
+{
+    return (breaks->paused && sample_number(&breaks->paused->older, NO_INSTANCE) > 0) ||
+           metric_growth(breaks->pauses, NO_INSTANCE) > 0;
+}
+
+static inline bool breaks_have_restart(const struct breaks *breaks)
+{
+    return metric_growth(breaks->since, NO_INSTANCE) > 0;
+}

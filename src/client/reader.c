@@ -224,7 +224,7 @@ static int read_archive(struct reader *reader)
 
 static int read_host(struct reader *reader, char **why)
 {
-    AUTO_FREE pmID *pmids = xcalloc(reader->n_metrics + 1, sizeof(*pmids));
+    AUTO_FREE pmID *pmids = xcalloc(reader->n_metrics, sizeof(*pmids));
 
     for (size_t i = 0; i < reader->n_metrics; i++)
         pmids[i] = reader->metrics[i]->desc.pmid;
@@ -362,23 +362,6 @@ const char *reader_instance_name(struct reader *reader, const struct pcp_metric 
     found = keyed_add(&names->items, &names->count, sizeof(*found), instance);
     found->name = name;
     return name;
-}
-
-struct strings reader_instances(struct reader *reader, const struct pcp_metric *metric,
-                                int **ret_instances)
-{
-    struct strings names = {0};
-
-    *ret_instances = xcalloc(metric_count(metric) + 1, sizeof(**ret_instances));
-    for (size_t i = 0; i < metric_count(metric); i++) {
-        int instance = sample_instance(&metric->newer, i);
-        const char *name = reader_instance_name(reader, metric, instance);
-
-        (*ret_instances)[names.count] = instance;
-        if (name)
-            strings_take(&names, xstrdup(name));
-    }
-    return names;
 }
 
 int reader_instance_named(const struct reader *reader, const struct pcp_metric *metric,

@@ -66,10 +66,6 @@ int reader_store(const struct reader *reader, const struct pcp_metric *metric, i
 const char *reader_instance_name(struct reader *reader, const struct pcp_metric *metric,
                                  int instance);
 
-/* The names of the instances in the metric's newer sample, and their numbers. */
-struct strings reader_instances(struct reader *reader, const struct pcp_metric *metric,
-                                int **ret_instances);
-
 /* Negative if there is no such instance. The metric may be NULL. */
 int reader_instance_named(const struct reader *reader, const struct pcp_metric *metric,
                           const char *name);
@@ -84,6 +80,11 @@ char *reader_host_label(const struct reader *reader, const char *key);
 char *reader_zone(const struct reader *reader);
 
 /* These are as of the metric's newer sample. The metric may be NULL, and then has no values. */
+
+static inline bool metric_is_fresh(const struct pcp_metric *metric)
+{
+    return metric && metric->is_fresh;
+}
 
 long double metric_number(const struct pcp_metric *metric, int instance);
 const char *metric_text(const struct pcp_metric *metric, int instance);

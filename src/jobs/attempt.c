@@ -58,15 +58,10 @@ static int compare_starts(const void *a, const void *b)
     return order != 0 ? order : compare_by_node(one->lives, other->lives);
 }
 
-static bool is_slurms(const struct job_life *life)
-{
-    return text_equal(life->kind, "slurm");
-}
-
 /* Without PrologFlags=Contain, a Slurm job's cgroup is on a node only while a step runs there. */
 static bool is_one_step(const struct job_life *life)
 {
-    return is_slurms(life) && life->first_step >= 0;
+    return life->first_step >= 0;
 }
 
 /* While attempts are being joined, their records have only these two times. */
@@ -178,23 +173,33 @@ static size_t count_on_node(const struct attempt *attempt, size_t first)
     return end - first;
 }
 
-/* The doubts that come from how its lives fit together. */
-static unsigned find_doubts(const struct attempt *attempt)
+/* Such an attempt has no life that lasts to its end, so one more step may always follow. */
+static bool has_only_steps(const struct attempt *attempt)
 {
-    size_t n_batch_steps = 0;
-    bool has_start = false, has_reused_path = false;
+    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives)
+        if (!is_one_step(*life))
+            return false;
+    return true;
+}
 
-    for (size_t i = 0; i < attempt->n_lives; i++) {
-        const struct job_life *life = attempt->lives[i],
-                              *before = attempt->lives[i > 0 ? i - 1 : 0];
+static size_t count_made_for(const struct attempt *attempt, int step)
+{
+    size_t count = 0;
 
-        if (is_slurms(life) && life->first_step == STEP_BATCH)
-            n_batch_steps++;
-        has_start |= !is_one_step(life) || life->first_step == 0;
-        has_reused_path |= !life->kind && before != life && before->node == life->node;
-    }
-    return (n_batch_steps > 1 || has_reused_path ? 1U << DOUBT_MIXED : 0) |
-           (has_start ? 0 : 1U << DOUBT_EARLIER_STEPS);
+    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives)
+        if ((*life)->first_step == step)
+            count++;
+    return count;
+}
+
+/* The doubts that come from how its lives fit together. A path of no known kind may be reused. */
+static void add_doubts(struct attempt *attempt)
+{
+    if (count_made_for(attempt, STEP_BATCH) > 1 ||
+        (!attempt->lives[0]->kind && attempt->n_lives > attempt->n_nodes))
+        attempt->record.doubts |= 1U << DOUBT_MIXED;
+    if (has_only_steps(attempt) && count_made_for(attempt, 0) == 0)
+        attempt->record.doubts |= 1U << DOUBT_EARLIER_STEPS;
 }
 
 /* On a node that has some of its steps, only the times between those can hide another. */
@@ -216,15 +221,6 @@ static void note_unwatched(struct attempt *attempt, const struct job_node *node)
     if (attempt->n_unwatched++ == 0)
         attempt->first_unwatched = node->name;
     attempt->record.doubts |= 1U << DOUBT_UNWATCHED;
-}
-
-/* Such an attempt has no life that lasts to its end, so one more step may always follow. */
-static bool has_only_steps(const struct attempt *attempt)
-{
-    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives)
-        if (!is_one_step(*life))
-            return false;
-    return true;
 }
 
 static void find_unwatched_nodes(const struct ledger *ledger, struct attempt *attempt)
@@ -250,20 +246,11 @@ static void find_unwatched_nodes(const struct ledger *ledger, struct attempt *at
             note_unwatched(attempt, *node);
 }
 
-static bool has_unknown_step(const struct attempt *attempt)
-{
-    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives)
-        if (is_slurms(*life) && (*life)->first_step == STEP_UNKNOWN)
-            return true;
-    return false;
-}
-
-/* Two attempts that follow each other closely may be two steps of one, if their steps are unknown.
- */
+/* Two attempts that are close in time may be two steps of one, if their steps are unknown. */
 static void doubt_split(struct attempt *earlier, struct attempt *later)
 {
     if (later->record.from < earlier->record.to + USUAL_PAUSE &&
-        (has_unknown_step(earlier) || has_unknown_step(later))) {
+        (count_made_for(earlier, STEP_UNKNOWN) > 0 || count_made_for(later, STEP_UNKNOWN) > 0)) {
         earlier->record.doubts |= 1U << DOUBT_SPLIT;
         later->record.doubts |= 1U << DOUBT_SPLIT;
     }
@@ -283,7 +270,7 @@ static void join_job(struct attempts *all, struct job_life **lives, size_t count
         for (size_t i = 0; i < attempt->n_lives; i += count_on_node(attempt, i))
             attempt->n_nodes++;
         attempt->record = add_up(attempt->lives, attempt->n_lives);
-        attempt->record.doubts |= find_doubts(attempt);
+        add_doubts(attempt);
         if (attempt > own.items)
             doubt_split(attempt - 1, attempt);
     }
@@ -297,6 +284,8 @@ struct attempts attempts_join(struct ledger *ledger)
     struct job_life **lives = ledger->lives;
     struct attempts attempts = {0};
 
+    ARRAY_FOREACH (life, lives, ledger->n_lives)
+        life_finish(ledger, *life);
     array_sort(lives, ledger->n_lives, sizeof(*lives), compare_by_job);
     for (size_t first = 0, end = 0; first < ledger->n_lives; first = end) {
         while (end < ledger->n_lives && compare_jobs(lives[first], lives[end]) == 0)
@@ -319,7 +308,7 @@ static json_t *named_record_json(const struct job_life *life, const struct job_r
     return object;
 }
 
-json_t *attempt_json(const struct attempt *attempt, bool has_details)
+json_t *attempt_json(const struct attempt *attempt)
 {
     json_t *object = named_record_json(attempt->lives[0], &attempt->record);
     json_t *nodes = json_array();
@@ -328,7 +317,7 @@ json_t *attempt_json(const struct attempt *attempt, bool has_details)
         json_t *node = OBJECT({"host", text_json(attempt->lives[i]->host)});
 
         count = count_on_node(attempt, i);
-        if (has_details && attempt->n_nodes > 1) {
+        if (attempt->n_nodes > 1) {
             AUTO(job_record_clear) struct job_record part = add_up(&attempt->lives[i], count);
 
             json_object_update_new(node, named_record_json(attempt->lives[i], &part));
@@ -340,18 +329,4 @@ json_t *attempt_json(const struct attempt *attempt, bool has_details)
                                           {"nodes", nodes},
                                           {"unseen_nodes", whole_json(attempt->n_unwatched)}));
     return object;
-}
-
-double attempt_growth(const struct attempt *attempt, enum life_track which, double from, double to)
-{
-    double growth = 0;
-
-    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives) {
-        const struct track *track = &(*life)->timeline[which];
-        double first = fmax(from, track_start(track)), last = fmin(to, track_end(track));
-
-        if (first < last)
-            growth += track_growth(track, first, last);
-    }
-    return growth;
 }

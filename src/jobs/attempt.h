@@ -21,13 +21,11 @@ struct attempts {
     size_t count;
 };
 
+/* Once all has been read. It finishes the ledger's lives. */
 struct attempts attempts_join(struct ledger *ledger);
 
 /* Whether they have one kind and id and, for a kind that stays on one node, one node. */
 bool attempts_are_of_one_job(const struct attempt *a, const struct attempt *b);
 
-/* An entry of `jobs`. Only with details does each of several nodes get its own figures. */
-json_t *attempt_json(const struct attempt *attempt, bool has_details);
-
-/* Over all its nodes. A life adds nothing outside its own time. */
-double attempt_growth(const struct attempt *attempt, enum life_track which, double from, double to);
+/* An entry of `jobs`. Each of several nodes has its own figures too. */
+json_t *attempt_json(const struct attempt *attempt);

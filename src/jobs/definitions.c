@@ -61,7 +61,7 @@ const struct definition *definition_builtin(const char *name)
 struct figure definition_evaluate(const struct definition *definition, operand_fn *operand_named,
                                   const void *context, double seconds)
 {
-    AUTO_FREE struct figure *operands = xcalloc(definition->operands.count + 1, sizeof(*operands));
+    AUTO_FREE struct figure *operands = xcalloc(definition->operands.count, sizeof(*operands));
 
     if (definition->formula.n_nodes == 0)
         return figure_of(NAN);

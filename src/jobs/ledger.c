@@ -7,11 +7,6 @@
  * The part of an archive that is lost may be of any time until its files were last written. What
  * the node's other samples cover is still watched.
  */
-static void note_loss(struct job_node *node, const struct archive *archive, double from)
-{
-    periods_add(&node->heard, from, archive->written_at);
-}
-
 static void read_archive(struct ledger *ledger, const struct archive *archive)
 {
     AUTO(reader_close) struct reader reader = {0};
@@ -20,7 +15,7 @@ static void read_archive(struct ledger *ledger, const struct archive *archive)
 
     if (!archive->can_be_read || reader_open(&reader, archive->path, NULL, &why) < 0) {
         strings_take(&ledger->warnings, xasprintf("%s; it is passed over", why));
-        note_loss(node_named(ledger, archive->folder), archive, -INFINITY);
+        periods_add(&node_named(ledger, archive->folder)->heard, -INFINITY, archive->written_at);
         return;
     }
     node = scan_samples(ledger, &reader, NULL);
@@ -33,13 +28,7 @@ static void read_archive(struct ledger *ledger, const struct archive *archive)
                                archive->path, NUMBER(reader.damaged_at, STYLE_DATE),
                                reader.damage));
     if (why || reader.damage)
-        note_loss(node, archive, reader.start);
-}
-
-static void finish(struct ledger *ledger)
-{
-    ARRAY_FOREACH (life, ledger->lives, ledger->n_lives)
-        life_finish(ledger, *life);
+        periods_add(&node->heard, reader.start, archive->written_at);
 }
 
 void ledger_read_archives(struct ledger *ledger, const struct archives *archives)
@@ -51,13 +40,4 @@ void ledger_read_archives(struct ledger *ledger, const struct archives *archives
     ARRAY_FOREACH (archive, archives->items, archives->count)
         if (!archive->can_be_read)
             read_archive(ledger, archive);
-    finish(ledger);
-}
-
-int ledger_read_host(struct ledger *ledger, struct reader *reader, char **why)
-{
-    if (!scan_samples(ledger, reader, why))
-        return -EIO;
-    finish(ledger);
-    return 0;
 }

@@ -33,7 +33,7 @@ enum node_track {
 enum {
     STEP_UNKNOWN = -3,
     STEP_BATCH = -2,
-    STEP_WHOLE_JOB = -1,
+    STEP_WHOLE_JOB = -1, /* Every other kind of job has this. */
 };
 
 /* One cgroup, from its mkdir to its rmdir. */
@@ -130,12 +130,9 @@ struct ledger {
 
 void ledger_read_archives(struct ledger *ledger, const struct archives *archives);
 
-/* One sample from a live agent. */
-int ledger_read_host(struct ledger *ledger, struct reader *reader, char **why);
-
 /* scan.c */
 
-/* Reads all the reader's samples. Returns the node that they are of, or NULL if pmcd fails. */
+/* Reads an archive, or one sample of a host. Returns its node, or NULL if pmcd fails. */
 struct job_node *scan_samples(struct ledger *ledger, struct reader *reader, char **why);
 
 /* node.c */
@@ -152,8 +149,7 @@ bool node_has_had_agent(const struct job_node *node, double agent);
 void node_set_agent(struct job_node *node, double agent);
 void node_define(struct job_node *node, const struct definition *definition, double since);
 
-/* Gives each life its part of the node's counters so far, and keeps only so many of their points.
- */
+/* Gives each life its part of the node's counters so far, and keeps so many of their points. */
 void node_charge_lives(struct job_node *node, size_t n_points_kept);
 
 /* Whether a job of that time could have run on it unseen. */

@@ -21,12 +21,12 @@ enum {
 /* NAN unless this sample has it. An older value may be of the path's previous life. */
 static long double seen(const struct sighting *sighting, const struct pcp_metric *metric)
 {
-    return metric && metric->is_fresh ? metric_number(metric, sighting->instance) : NAN;
+    return metric_is_fresh(metric) ? metric_number(metric, sighting->instance) : NAN;
 }
 
 static const char *seen_text(const struct sighting *sighting, const struct pcp_metric *metric)
 {
-    return metric && metric->is_fresh ? metric_text(metric, sighting->instance) : NULL;
+    return metric_is_fresh(metric) ? metric_text(metric, sighting->instance) : NULL;
 }
 
 static bool has_ended(const struct job_life *life)
@@ -65,11 +65,11 @@ static struct job_life *add_life(struct ledger *ledger, struct job_node *node, c
                               .path = xstrdup(path),
                               .kind = presets_find_kind(path),
                               .id = presets_find_job(ALL_PRESETS, path),
-                              .first_step = STEP_UNKNOWN,
                               .record = job_record_new(),
                               .agent = node->agent,
                               .cgroup_id = NAN,
                               .last_seen = time};
+    life->first_step = text_equal(life->kind, "slurm") ? STEP_UNKNOWN : STEP_WHOLE_JOB;
     life->record.from = time;
     life->record.doubts = 1U << DOUBT_NO_VERDICT;
     *ARRAY_APPEND(ledger->lives, ledger->n_lives) = life;
@@ -176,7 +176,7 @@ static bool holds_several_lives(const struct job_life *life, const struct sighti
     const struct pcp_metric *ended = sighting->metrics->facts[FIELD_ENDED];
 
     return seen(sighting, sighting->metrics->lives) > 1 ||
-           (has_ended(life) && ended && ended->is_fresh &&
+           (has_ended(life) && metric_is_fresh(ended) &&
             seen(sighting, ended) != life->record.facts[FIELD_ENDED]);
 }
 
@@ -194,11 +194,10 @@ void life_take_facts(struct job_life *life, const struct sighting *sighting)
     facts = life->record.facts;
     has_run = seen(sighting, metrics->facts[FIELD_CPUTIME]) > fmaxl(facts[FIELD_CPUTIME], 0);
     for (size_t i = 0; i < n_job_fields; i++)
-        if (metrics->facts[i] && metrics->facts[i]->is_fresh &&
-            (i != FIELD_STARTED || isnan(facts[i])))
+        if (metric_is_fresh(metrics->facts[i]) && (i != FIELD_STARTED || isnan(facts[i])))
             facts[i] = seen(sighting, metrics->facts[i]);
     take_verdict(life, sighting, has_run);
-    if (child && !life->earlier.facts)
+    if (child && !life->earlier.facts && text_equal(life->kind, "slurm"))
         life->first_step = step_of(child);
 
     life->host = life->node->name;

@@ -14,18 +14,13 @@ const struct job_field job_fields[] = {
 
 const size_t n_job_fields = ARRAY_SIZE(job_fields);
 
-const char *doubt_meaning(enum doubt doubt)
-{
-    static const char *const meanings[N_DOUBTS] = {
-        [DOUBT_NO_VERDICT] = "its last samples have no perfevent.cgroup.complete",
-        [DOUBT_MIXED] = "several jobs may have had this name, and the samples add them up",
-        [DOUBT_SPLIT] = "the samples do not tell whether its other attempts are steps of this one",
-        [DOUBT_EARLIER_STEPS] = "its first steps ran on other nodes, or before these samples",
-        [DOUBT_UNWATCHED] = "it may also have run on a node that was not watched then",
-    };
-
-    return meanings[doubt];
-}
+const char *const doubt_meanings[N_DOUBTS] = {
+    [DOUBT_NO_VERDICT] = "its last samples have no perfevent.cgroup.complete",
+    [DOUBT_MIXED] = "several jobs may have had this name, and the samples add them up",
+    [DOUBT_SPLIT] = "the samples do not tell whether its other attempts are steps of this one",
+    [DOUBT_EARLIER_STEPS] = "its first steps ran on other nodes, or before these samples",
+    [DOUBT_UNWATCHED] = "it may also have run on a node that was not watched then",
+};
 
 struct job_record job_record_new(void)
 {
@@ -188,7 +183,7 @@ json_t *job_record_json(const struct job_record *record)
 
     for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++)
         if (record->doubts >> doubt & 1)
-            json_array_append_new(doubts, text_json(doubt_meaning(doubt)));
+            json_array_append_new(doubts, text_json(doubt_meanings[doubt]));
     for (size_t i = 0; i < n_job_fields; i++)
         if (job_fields[i].key)
             set_at(object, job_fields[i].key,

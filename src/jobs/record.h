@@ -48,6 +48,8 @@ enum doubt {
     N_DOUBTS,
 };
 
+extern const char *const doubt_meanings[N_DOUBTS];
+
 struct job_count {
     const char *name; /* Such as hwcounters.cycles or derived.cycles. It is borrowed. */
     struct figure figure;
@@ -94,6 +96,3 @@ struct figure job_clock(struct figure cycles, long double cputime);
 
 /* The one form from which text, JSON and tables are all written. */
 json_t *job_record_json(const struct job_record *record);
-
-/* As in "some nodes were not watched while it ran". */
-const char *doubt_meaning(enum doubt doubt);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* One attempt's report. Its numbers are those of its JSON. */
+/* The numbers here are those of the attempts' JSON. */
 #include "jobs/report.h"
 
 #include <sys/param.h>
+
+#include "config/presets.h"
 
 enum {
     BAR_WIDTH = 28,
@@ -38,7 +40,7 @@ static void show_verdict(struct printer *printer, const struct attempt *attempt)
                        gap_kinds[gap].meaning);
     for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++)
         if ((record->doubts >> doubt & 1) && doubt != DOUBT_UNWATCHED)
-            print_item(printer, NULL, TONE_PLAIN, "%s", doubt_meaning(doubt));
+            print_item(printer, NULL, TONE_PLAIN, "%s", doubt_meanings[doubt]);
     if (attempt->n_unwatched > 0)
         print_item(printer, NULL, TONE_PLAIN, "it may also have run on %s%s not watched then",
                    attempt->first_unwatched,
@@ -113,8 +115,7 @@ static void add_events(json_t *rows, const struct job_record *record)
     }
 }
 
-/* ghz is a sum over the CPUs, which passes for a clock rate, so the report has the clock instead.
- */
+/* ghz is a sum over the CPUs, which passes for a clock rate. The report has the clock instead. */
 static void add_formulas(json_t *rows, const struct job_record *record)
 {
     const char *heading = "Formulas";
@@ -151,17 +152,12 @@ static struct cell heading_cell(const json_t *row)
     return (struct cell){text_copy(text_at(row, "heading")), TONE_BOLD};
 }
 
-static struct cell value_cell(const json_t *row)
-{
-    return (struct cell){text_copy(text_at(row, "value"))};
-}
-
 static void show_figures(struct printer *printer, const struct job_record *record,
                          const json_t *job)
 {
     static const struct column columns[] = {
         {.is_text = true, .min_width = ITEM_COLUMN - 2, .cell = heading_cell},
-        {.cell = value_cell},
+        {.key = "value"},
         {.key = "name", .is_text = true, .fit = FIT_WRAP},
     };
     json_auto_t *rows = json_array();
@@ -170,6 +166,22 @@ static void show_figures(struct printer *printer, const struct job_record *recor
     add_formulas(rows, record);
     add_topdown(rows, job);
     table_write(printer, &(struct table){columns, ARRAY_SIZE(columns)}, rows);
+}
+
+/* Over all its nodes. A life adds nothing outside its own time. */
+static double attempt_growth(const struct attempt *attempt, enum life_track which, double from,
+                             double to)
+{
+    double growth = 0;
+
+    ARRAY_FOREACH (life, attempt->lives, attempt->n_lives) {
+        const struct track *track = &(*life)->timeline[which];
+        double first = fmax(from, track_start(track)), last = fmin(to, track_end(track));
+
+        if (first < last)
+            growth += track_growth(track, first, last);
+    }
+    return growth;
 }
 
 /* Each column is one step of time, with a mark as tall as its value. A blank has no value. */
@@ -265,6 +277,19 @@ static void show_spread(struct printer *printer, const json_t *nodes, const char
                    NUMBER(max, style));
 }
 
+static struct cell verdict_cell(const json_t *record)
+{
+    const char *gaps = text_at(record, "gaps");
+
+    if (!gaps)
+        return (struct cell){xstrdup("unknown"), TONE_DOUBT};
+    if (gaps[0] != '\0')
+        return (struct cell){xasprintf("partial: %s", gaps), TONE_BAD};
+    if (flag_at(record, "running") || flag_at(record, "may_resume"))
+        return (struct cell){xstrdup("so far"), TONE_GOOD};
+    return (struct cell){xstrdup("whole"), TONE_GOOD};
+}
+
 /* Of many nodes, only those whose counts are partial are shown. */
 static void show_nodes(struct printer *printer, const json_t *nodes)
 {
@@ -294,7 +319,7 @@ static void show_nodes(struct printer *printer, const json_t *nodes)
 
 void attempt_write_report(struct printer *printer, const struct attempt *attempt, bool is_live)
 {
-    json_auto_t *job = attempt_json(attempt, true);
+    json_auto_t *job = attempt_json(attempt);
 
     show_verdict(printer, attempt);
     show_name(printer, attempt);
@@ -308,4 +333,50 @@ void attempt_write_report(struct printer *printer, const struct attempt *attempt
         show_node_use(printer, &attempt->record, job);
     if (attempt->n_nodes > 1)
         show_nodes(printer, json_object_get(job, "nodes"));
+}
+
+/* A user's id is a number, as a batch job's is, so it needs a word. */
+char *job_label(const char *kind, const char *id, const char *path)
+{
+    return xasprintf("%s%s", text_equal(kind, "users") ? "uid " : "", id ? id : path);
+}
+
+static json_t *table_row(const struct attempt *attempt, bool has_several_nodes)
+{
+    const struct job_life *life = attempt->lives[0];
+    const struct job_record *record = &attempt->record;
+    AUTO_FREE char *name = job_label(life->kind, life->id, life->path);
+    AUTO_FREE char *start = xasprintf("%s%s", isnan(record->facts[FIELD_STARTED]) ? "<" : "",
+                                      NUMBER(record->from, STYLE_MINUTE));
+    json_t *row = job_record_json(record);
+
+    if (has_several_nodes && !kind_spans_nodes(life->kind))
+        text_append(&name, " ", "on %s", life->host);
+    if (attempt->number > 1)
+        text_append(&name, " ", "#%u", attempt->number);
+    if (attempt->n_nodes > 1)
+        text_append(&name, " ", "(%zu nodes)", attempt->n_nodes);
+    json_object_update_new(row, OBJECT({"name", text_json(name)}, {"start", text_json(start)},
+                                       {"may_resume", json_boolean(attempt->may_resume)}));
+    return row;
+}
+
+void attempts_write_table(struct printer *printer, const struct attempt *attempts, size_t count)
+{
+    static const struct column columns[] = {
+        {"Job", "name", .is_text = true, .fit = FIT_CUT},
+        {"Started", "start"},
+        {"Elapsed", "elapsed", STYLE_SECONDS},
+        {"CPU time", "cpu_seconds", STYLE_SECONDS},
+        {"IPC", "formulas/ipc", STYLE_FIXED, .fit = FIT_DROP},
+        {"Counts", .is_text = true, .fit = FIT_WRAP, .cell = verdict_cell},
+    };
+    json_auto_t *rows = json_array();
+    bool has_several_nodes = false;
+
+    ARRAY_FOREACH (attempt, attempts, count)
+        has_several_nodes |= attempt->lives[0]->node != attempts->lives[0]->node;
+    ARRAY_FOREACH (attempt, attempts, count)
+        json_array_append_new(rows, table_row(attempt, has_several_nodes));
+    table_write(printer, &(struct table){columns, ARRAY_SIZE(columns)}, rows);
 }

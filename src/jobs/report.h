@@ -11,8 +11,5 @@ void attempts_write_table(struct printer *printer, const struct attempt *attempt
 /* One screen. */
 void attempt_write_report(struct printer *printer, const struct attempt *attempt, bool is_live);
 
-/* What a table calls the job: its "id" if it has one, or else the path. */
-char *job_label(const json_t *job, const char *path);
-
-/* A word or two for whether a record's counts are whole, such as "partial: late". */
-struct cell verdict_cell(const json_t *record);
+/* What a table calls the job: its id if it has one, or else the path. */
+char *job_label(const char *kind, const char *id, const char *path);

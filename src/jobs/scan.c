@@ -115,11 +115,6 @@ static void want_metrics(struct scan *scan)
         want_node_counters(scan);
 }
 
-static bool is_fresh(const struct pcp_metric *metric)
-{
-    return metric && metric->is_fresh;
-}
-
 static bool has_been_sampled(const struct pcp_metric *metric)
 {
     return metric && metric->newer.time > 0;
@@ -177,7 +172,7 @@ static bool list_cgroups(struct scan *scan, enum job_domain domain, const struct
 {
     AUTO_FREE struct listed_cgroup *olds = scan->node->listed[domain].items;
     size_t n_old = scan->node->listed[domain].count, count = metric_count(lead);
-    struct listed_cgroup *items = xcalloc(count + 1, sizeof(*items));
+    struct listed_cgroup *items = xcalloc(count, sizeof(*items));
     bool has_new = false;
 
     for (size_t i = 0; i < count; i++) {
@@ -317,7 +312,7 @@ static void take_watch(struct scan *scan, double time)
                 NUMBER(time, STYLE_DATE)));
 
     /* An older value of watched_since says nothing of this sample. */
-    if (is_fresh(scan->watched_since) || !has_been_sampled(scan->watched_since))
+    if (metric_is_fresh(scan->watched_since) || !has_been_sampled(scan->watched_since))
         periods_add(&node->watched, watched_since, time);
     node->interval = node->last_time > 0 ? time - node->last_time : 0;
     node->last_time = time;
@@ -370,7 +365,7 @@ static void take_formulas(struct scan *scan, bool takes_all)
     ARRAY_FOREACH (expression, scan->expressions, scan->n_expressions) {
         const struct definition *definition = NULL;
 
-        if (takes_all || is_fresh(*expression))
+        if (takes_all || metric_is_fresh(*expression))
             definition = definition_read(scan->reader, JOBS, *expression);
         if (definition)
             node_define(scan->node, definition, (*expression)->newer.time);
@@ -397,7 +392,7 @@ static bool is_agent_dead(const struct scan *scan, const struct pcp_metric *lead
 
     if (lead && lead->newer.error < 0)
         return true;
-    return is_fresh(status) && !scan->since &&
+    return metric_is_fresh(status) && !scan->since &&
            metric_number(status, reader_instance_named(scan->reader, status, "perfevent")) > 0;
 }
 

@@ -29,7 +29,7 @@ static struct cell cell_at(const struct column *column, const json_t *row)
 {
     if (column->cell)
         return column->cell(row);
-    if (column->is_text)
+    if (column->is_text || text_at(row, column->key))
         return (struct cell){text_copy(text_at(row, column->key))};
     if (column->may_be_blank && !json_is_number(value_at(row, column->key)))
         return (struct cell){0};

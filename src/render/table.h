@@ -23,7 +23,7 @@ struct cell {
 struct column {
     const char *heading; /* If the first column has none, the table has no line of headings. */
     const char *key;     /* In each row: "ipc", or "formulas/ipc" for one in an inner object. */
-    enum style style;    /* For a number. */
+    enum style style;    /* For a number. A string is shown as it is. */
     bool is_text;        /* So it is aligned to the left. */
     enum fit fit;
     int min_width;                          /* For tables that must line up with each other. */

@@ -88,43 +88,46 @@ static void want_events_under(struct survey *survey, const char *subtree, const 
 /* Stock has no states, and an archive may lack them. The metrics' names must do then. */
 static void want_events(struct survey *survey)
 {
-    AUTO_FREE int *instances = NULL;
-    AUTO(strings_clear)
-    struct strings names = reader_instances(survey->reader, survey->states, &instances);
+    for (size_t i = 0; i < metric_count(survey->states); i++) {
+        int instance = sample_instance(&survey->states->newer, i);
+        const char *name = reader_instance_name(survey->reader, survey->states, instance);
 
-    for (size_t i = 0; i < names.count; i++)
-        want_event(survey, names.items[i], instances[i]);
-    if (names.count == 0) {
+        if (name)
+            want_event(survey, name, instance);
+    }
+    if (survey->n_events == 0) {
         want_events_under(survey, "perfevent.hwcounters", "");
         want_events_under(survey, "perfevent.derived", "derived.");
     }
 }
 
 /* Over all its instances. There is no value if those have changed. */
-static struct figure total_growth(const struct pcp_metric *metric)
+static long double total_growth(const struct pcp_metric *metric)
 {
-    struct figure total = figure_of(0);
+    long double total = 0;
 
     if (metric_count(metric) == 0 || metric->newer.count != metric->older.count)
-        return figure_of(NAN);
+        return NAN;
     for (size_t i = 0; i < metric->newer.count; i++)
-        figure_add(&total, figure_of(metric_growth(metric, sample_instance(&metric->newer, i))), 1);
+        total += metric_growth(metric, sample_instance(&metric->newer, i));
     return total;
 }
 
 /* A cgroup includes its descendants, so only the outermost are added up. */
-static struct figure growth_of_cgroups(struct reader *reader, const struct pcp_metric *metric)
+static long double growth_of_cgroups(struct reader *reader, const struct pcp_metric *metric)
 {
-    AUTO_FREE int *instances = NULL;
-    AUTO(strings_clear) struct strings names = reader_instances(reader, metric, &instances);
     AUTO(map_clear) struct map paths = {0};
-    struct figure total = figure_of(names.count > 0 ? 0 : NAN);
+    AUTO_FREE const char **names = xcalloc(metric_count(metric), sizeof(*names));
+    long double total = metric_count(metric) > 0 ? 0 : NAN;
 
-    ARRAY_FOREACH (name, names.items, names.count)
-        map_add(&paths, *name, name);
-    for (size_t i = 0; i < names.count; i++)
-        if (!map_has_ancestor(&paths, names.items[i]))
-            figure_add(&total, figure_of(metric_growth(metric, instances[i])), 1);
+    for (size_t i = 0; i < metric_count(metric); i++) {
+        names[i] = reader_instance_name(reader, metric, sample_instance(&metric->newer, i));
+        if (names[i])
+            map_add(&paths, names[i], names[i]);
+    }
+    for (size_t i = 0; i < metric_count(metric); i++)
+        if (names[i] && !map_has_ancestor(&paths, names[i]))
+            total += metric_growth(metric, sample_instance(&metric->newer, i));
     return total;
 }
 
@@ -138,9 +141,9 @@ static long double rate_of(const struct survey *survey, const struct event_metri
                            bool is_shared)
 {
     const struct pcp_metric *metric =
-        is_shared || !isnan(total_growth(event->total).value) ? event->total : event->value;
-    struct figure growth =
-        event->is_per_cgroup ? growth_of_cgroups(survey->reader, metric) : total_growth(metric);
+        is_shared || !isnan(total_growth(event->total)) ? event->total : event->value;
+    struct figure growth = figure_of(
+        event->is_per_cgroup ? growth_of_cgroups(survey->reader, metric) : total_growth(metric));
 
     if (breaks_have_pause(&survey->breaks) || breaks_have_restart(&survey->breaks))
         growth.gaps = 1U << JOB_LOST;
@@ -154,7 +157,7 @@ static long double duty_of(const struct survey *survey, const struct event_metri
                        metric_growth(survey->enabled, event->instance);
 
     if (isnan(duty))
-        duty = total_growth(event->running).value / total_growth(event->enabled).value;
+        duty = total_growth(event->running) / total_growth(event->enabled);
     return isnan(duty) ? mean_of(event->duty) : duty;
 }
 

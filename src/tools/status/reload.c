@@ -15,8 +15,6 @@ static json_t *read_agent(void)
 {
     AUTO(reader_close) struct reader reader;
     const struct pcp_metric *states, *reasons, *differs, *faults, *errors, *stale;
-    AUTO(strings_clear) struct strings names = {0};
-    AUTO_FREE int *instances = NULL;
     json_t *events;
 
     if (reader_open(&reader, NULL, NULL, NULL) < 0 ||
@@ -28,12 +26,16 @@ static json_t *read_agent(void)
     errors = reader_want(&reader, "perfevent.config.errors");
     stale = reader_want(&reader, "perfevent.config.stale");
     fetch_or_quit(&reader);
-    names = reader_instances(&reader, states, &instances);
     events = json_object();
-    for (size_t i = 0; i < names.count; i++)
-        json_object_set_new(events, names.items[i],
-                            OBJECT({"state", text_json(metric_text(states, instances[i]))},
-                                   {"reason", text_json(nonempty_text(reasons, instances[i]))}));
+    for (size_t i = 0; i < metric_count(states); i++) {
+        int instance = sample_instance(&states->newer, i);
+        const char *name = reader_instance_name(&reader, states, instance);
+
+        if (name)
+            json_object_set_new(events, name,
+                                OBJECT({"state", text_json(metric_text(states, instance))},
+                                       {"reason", text_json(nonempty_text(reasons, instance))}));
+    }
     return OBJECT({"events", events}, {"differs", lines_json(differs)},
                   {"errors", lines_json(faults)},
                   {"has_faults", json_boolean(metric_number(errors, NO_INSTANCE) > 0 ||

@@ -10,7 +10,6 @@ static const char *const prefixes[N_TOP_SCOPES] = {"perfevent.cgroup", "perfeven
                                                    "perfevent.package"};
 static const char *const formula_keys[] = {
     "ghz", "ipc", "retiring", "backend_bound", "frontend_bound", "bad_speculation"};
-static const char *const other_keys[] = {"cpus", "clock", "misses"};
 
 /* The metrics that may have the rows' instances, with the one that is logged most often first. */
 static const char *const leads[] = {"cputime", "derived.cycles.value", "derived.instructions.value",
@@ -30,11 +29,9 @@ PRINTF_LIKE(2, 3)
 static const struct pcp_metric *metric_named(struct top *top, const char *format, ...)
 {
     AUTO_FREE char *name = FORMATTED(format);
-    const struct pcp_metric **metric;
-    bool is_new;
+    bool is_new = !map_get(&top->metrics, name);
+    const struct pcp_metric **metric = map_make(&top->metrics, name, sizeof(*metric));
 
-    is_new = !map_get(&top->metrics, name);
-    metric = map_make(&top->metrics, name, sizeof(*metric));
     if (is_new)
         *metric = reader_want(&top->reader, "%s", name);
     return *metric;
@@ -59,7 +56,7 @@ static const struct pcp_metric *expression_of(struct top *top, const char *name)
 /* A metric that is logged at another rate would show another interval's figure. */
 static bool is_of_interval(const struct pcp_metric *metric, double span)
 {
-    return metric && metric->is_fresh && fabs(metric_span(metric) - span) < span / 2;
+    return metric_is_fresh(metric) && fabs(metric_span(metric) - span) < span / 2;
 }
 
 /* A job that began in the interval began at 0. Nothing has growth across a restart of the agent. */
@@ -186,25 +183,17 @@ static json_t *row_json(struct top *top, int instance, double span, const char *
     return object;
 }
 
-static const char *find_key(const char *name, const char *const *keys, size_t count)
-{
-    ARRAY_FOREACH (key, keys, count)
-        if (strcasecmp(name, *key) == 0)
-            return *key;
-    return NULL;
-}
-
 static const char *choose_sort_key(struct top *top)
 {
-    const char *name = top->sort_name, *key;
+    const char *name = top->sort_name;
 
     if (!name)
         return at_scope(top, "cputime") ? "cpus" : "ghz";
     if (strcmp(name, "name") == 0)
         return NULL;
-    if ((key = find_key(name, formula_keys, ARRAY_SIZE(formula_keys))) ||
-        (key = find_key(name, other_keys, ARRAY_SIZE(other_keys))))
-        return key;
+    ARRAY_FOREACH (column, top_columns, N_TOP_COLUMNS)
+        if (column->heading && strcasecmp(name, column->key) == 0)
+            return column->key;
     if (!value_at_scope(top, "formula.", name) && !value_at_scope(top, "hwcounters.", name) &&
         !value_at_scope(top, "derived.", name))
         quit(EXIT_USAGE,

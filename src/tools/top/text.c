@@ -11,7 +11,7 @@ enum {
     N_OTHER_LINES = 5
 };
 
-static const struct column figures[] = {
+const struct column top_columns[] = {
     {"CPUs", "cpus", STYLE_FIXED},           {"GHz", "clock", STYLE_FIXED},
     {"Gcycles/s", "ghz", STYLE_FIXED},       {"IPC", "ipc", STYLE_FIXED},
     {"Misses/s", "misses", STYLE_SHORT},     {"Retire", "retiring", STYLE_SHARE},
@@ -26,7 +26,8 @@ static bool is_partial(const json_t *row)
 
 static struct cell name_cell(const json_t *row)
 {
-    AUTO_FREE char *label = job_label(row, text_at(row, "name"));
+    AUTO_FREE char *label =
+        job_label(text_at(row, "kind"), text_at(row, "id"), text_at(row, "name"));
 
     return (struct cell){xasprintf("%s%s", label, is_partial(row) ? "*" : "")};
 }
@@ -48,11 +49,11 @@ static bool is_shown(const struct top *top, const char *key, const json_t *rows)
 static void write_rows(struct printer *printer, const struct top *top, const json_t *rows)
 {
     static const char *const nouns[N_TOP_SCOPES] = {"Job", "CPU", "Package"};
-    struct column columns[1 + ARRAY_SIZE(figures)] = {
+    struct column columns[1 + N_TOP_COLUMNS] = {
         {nouns[top->scope], .is_text = true, .fit = FIT_CUT, .cell = name_cell}};
     size_t count = 1;
 
-    ARRAY_FOREACH (figure, figures, ARRAY_SIZE(figures)) {
+    ARRAY_FOREACH (figure, top_columns, N_TOP_COLUMNS) {
         if (!is_shown(top, figure->key, rows))
             continue;
         columns[count] = *figure;

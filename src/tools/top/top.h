@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "client/breaks.h"
 #include "jobs/definitions.h"
-#include "render/json.h"
+#include "render/table.h"
 
 enum top_scope {
     BY_JOB,
@@ -35,5 +35,9 @@ void top_start(struct top *top);
 bool top_update(struct top *top);
 
 /* text.c */
+
+/* The figures of a row. The one without a heading is for a --sort that names none of the rest. */
+#define N_TOP_COLUMNS 10
+extern const struct column top_columns[N_TOP_COLUMNS];
 
 void top_write_text(const struct top *top, int max_lines);
