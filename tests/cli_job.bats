@@ -234,6 +234,8 @@ as_node() {
     mkdir "$dir/empty"
     refuses 1 "cannot open the archive $dir/none" -a "$dir/none"
     refuses 1 "cannot open the archive README.md" -a README.md
+    refuses 1 "the name of the archive is empty" -a ""
+    PCP_HOSTZONE=true refuses 1 "the name of the archive is empty" -a ,
     refuses 1 "has no archive that can be read" -a "$dir/empty"
     refuses 1 "the archive has no perfevent.cgroup metrics" -a "$dir/foreign"
     refuses 1 "no job has the id, path or last part 'other'" -a "$archive" other

@@ -6,7 +6,7 @@
 
 struct job_options {
     struct pcp_options pcp;
-    struct strings places;
+    char *places; /* Of archives, with commas between; or NULL. */
     const char *pattern;
     uint64_t attempt; /* 0 for all. */
 };
@@ -18,11 +18,10 @@ static void parse_options(int argc, char **argv, struct job_options *ret)
     struct pcp_options *pcp = &ret->pcp;
 
     *pcp = pcp_options_inherit();
-    if (pcp->archive)
-        strings_take(&ret->places, xstrdup(pcp->archive));
+    ret->places = text_copy(pcp->archive);
     for (int option; (option = next_option(argc, argv, "a:h:", options)) != -1;) {
         if (option == 'a')
-            strings_take(&ret->places, xstrdup(optarg));
+            text_append(&ret->places, ",", "%s", optarg);
         else if (option == 'h')
             pcp->host = optarg;
         else if (parse_u64(optarg, &ret->attempt) < 0 || ret->attempt == 0)
@@ -32,7 +31,7 @@ static void parse_options(int argc, char **argv, struct job_options *ret)
     if (argc - optind > 1)
         quit(EXIT_USAGE,
              "job takes one id or pattern; put quotes around a glob, and -a before each archive");
-    if (ret->places.count > 0 && pcp->host)
+    if (ret->places && pcp->host)
         quit(EXIT_USAGE, "give a host or archives, not both");
     if (pcp->start || pcp->finish || pcp->origin)
         quit(EXIT_USAGE,
@@ -56,7 +55,7 @@ static void read_archives(struct ledger *ledger, struct job_options *options)
     AUTO_FREE char *why = NULL;
     struct reader reader;
 
-    if (archives_find(&options->places, &archives, &why) < 0)
+    if (archives_find(options->places, &archives, &why) < 0)
         quit(EXIT_FAILURE, "%s", why);
     if (options->pcp.zone || options->pcp.host_zone) {
         options->pcp.archive = archives.items[archives.count - 1].path;
@@ -96,7 +95,7 @@ static void write_text(const struct attempts *attempts, const struct job_options
     ARRAY_FOREACH (attempt, attempts->items, attempts->count)
         is_one_job &= attempts_are_of_one_job(attempt, last);
     if (is_one_job)
-        attempt_write_report(&printer, last, options->places.count == 0);
+        attempt_write_report(&printer, last, !options->places);
     if (is_one_job && attempts->count > 1) {
         print_newline(&printer);
         print_line(&printer, 0, TONE_PLAIN,
@@ -130,7 +129,7 @@ static bool show(struct ledger *ledger, const struct job_options *options)
     else if (attempts.count > 0)
         write_text(&attempts, options);
     if (all.count == 0)
-        explain_absence(ledger, options->places.count == 0);
+        explain_absence(ledger, !options->places);
     else if (attempts.count == 0)
         say("there is no attempt %ju; without --attempt, all are listed",
             (uintmax_t) options->attempt);
@@ -144,7 +143,7 @@ static int run(int argc, char **argv)
 
     parse_options(argc, argv, &options);
     ledger.pattern = options.pattern;
-    if (options.places.count > 0)
+    if (options.places)
         read_archives(&ledger, &options);
     else
         read_host(&ledger, &options.pcp);

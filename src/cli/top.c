@@ -70,10 +70,9 @@ static void follow(struct top *top, const struct display *display)
 /* PCP passes over a lost volume without a word. */
 static void check_archives(const char *list)
 {
-    AUTO(strings_clear) struct strings places = strings_split(list, ",");
     static struct archives archives; /* It lasts as long as the program. */
 
-    archives_find(&places, &archives, NULL);
+    archives_find(list, &archives, NULL);
     ARRAY_FOREACH (archive, archives.items, archives.count)
         if (archive->fault)
             quit(EXIT_FAILURE, "%s", archive->fault);

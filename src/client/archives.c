@@ -197,17 +197,17 @@ static int compare_starts(const void *a, const void *b)
                                       : strverscmp(one->path, other->path);
 }
 
-int archives_find(const struct strings *places, struct archives *archives, char **why)
+int archives_find(const char *list, struct archives *archives, char **why)
 {
-    ARRAY_FOREACH (place, places->items, places->count) {
-        AUTO(strings_clear) struct strings paths = strings_split(*place, ",");
+    AUTO(strings_clear) struct strings places = strings_split(list, ",");
 
-        ARRAY_FOREACH (path, paths.items, paths.count) {
-            int r = add_place(archives, *path, why);
+    if (places.count == 0)
+        return fail(why, -EINVAL, "the name of the archive is empty");
+    ARRAY_FOREACH (place, places.items, places.count) {
+        int r = add_place(archives, *place, why);
 
-            if (r < 0)
-                return r;
-        }
+        if (r < 0)
+            return r;
     }
     array_sort(archives->items, archives->count, sizeof(*archives->items), compare_starts);
     return 0;

@@ -19,8 +19,7 @@ struct archives {
 };
 
 /*
- * Each place is an archive, a folder of them, a folder of such folders, or a list of those with
- * commas between. It fails if one of them has nothing that can be read. The list is never
- * freed.
+ * Each place in the list, which has commas between, is an archive, a folder of them, or a folder of
+ * such folders. It fails if one has nothing that can be read. The archives are never freed.
  */
-int archives_find(const struct strings *places, struct archives *archives, char **why);
+int archives_find(const char *list, struct archives *archives, char **why);

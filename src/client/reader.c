@@ -427,11 +427,6 @@ const char *metric_text(const struct pcp_metric *metric, int instance)
     return metric ? sample_text(&metric->newer, instance) : NULL;
 }
 
-size_t metric_count(const struct pcp_metric *metric)
-{
-    return metric ? metric->newer.count : 0;
-}
-
 long double metric_sum(const struct pcp_metric *metric)
 {
     long double sum = metric_count(metric) > 0 ? 0 : NAN;

@@ -86,9 +86,13 @@ static inline bool metric_is_fresh(const struct pcp_metric *metric)
     return metric && metric->is_fresh;
 }
 
+static inline size_t metric_count(const struct pcp_metric *metric)
+{
+    return metric ? metric->newer.count : 0;
+}
+
 long double metric_number(const struct pcp_metric *metric, int instance);
 const char *metric_text(const struct pcp_metric *metric, int instance);
-size_t metric_count(const struct pcp_metric *metric);
 
 /* Over all its instances. NAN if it has none. */
 long double metric_sum(const struct pcp_metric *metric);

@@ -211,15 +211,6 @@ static double host_rate(struct top *top, const char *name)
     return (double) growth_of(&host, metric) / host.span;
 }
 
-/* Making a row of no instance asks for the metrics that the real rows will need. */
-static void want_metrics(struct top *top)
-{
-    json_decref(row_json(top, NO_INSTANCE, NAN, ""));
-    host_rate(top, "joules");
-    host_rate(top, "memory_bytes");
-    at_scope(top, "ended");
-}
-
 /* A formula's text may come later in an archive, and name any of its counts. */
 static void want_all_counts(struct top *top, const char *family)
 {
@@ -253,7 +244,12 @@ void top_start(struct top *top)
              prefixes[top->scope], archive ? "" : "; see 'pcp perfevent status'");
     top->sort_key = choose_sort_key(top);
     top->breaks = breaks_want(&top->reader);
-    want_metrics(top);
+
+    /* Making a row of no instance asks for the metrics that the real rows will need. */
+    json_decref(row_json(top, NO_INSTANCE, NAN, ""));
+    host_rate(top, "joules");
+    host_rate(top, "memory_bytes");
+    at_scope(top, "ended");
 }
 
 /* Of the metrics that end an interval in this sample, the one with the most instances. */
