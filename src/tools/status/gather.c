@@ -106,7 +106,7 @@ static long double total_growth(const struct pcp_metric *metric)
 {
     long double total = 0;
 
-    if (metric_count(metric) == 0 || metric->newer.count != metric->older.count)
+    if (!metric || metric->newer.count == 0 || metric->newer.count != metric->older.count)
         return NAN;
     for (size_t i = 0; i < metric->newer.count; i++)
         total += metric_growth(metric, sample_instance(&metric->newer, i));
