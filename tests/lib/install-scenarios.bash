@@ -90,7 +90,7 @@ follow_the_jobs_page() {
     output=$(sed -n '/^```sh/,/^```$/{/```/d; p}' docs/jobs.md | bash -e 2>&1) || same "$output" "no error"
     rmdir "$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/demo.slice"
     same "$(grep -Ec '"/demo.slice/job[12]"\] value [1-9]' <<<"$output")" 4
-    same "$(grep -Ec '^/demo.slice/job[12] .* yes$' <<<"$output")" 2
+    same "$(grep -Ec '^/demo.slice/job[12] .* whole$' <<<"$output")" 2
     turn_on_the_alerts
 }
 
