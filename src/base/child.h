@@ -67,7 +67,8 @@ void signals_hold(void);
 /* The latest held signal that has come, or 0. It stays pending, for a child that still runs. */
 int signals_caught(void);
 
-/* The same for when no child runs. It takes the signal, and waits for one until the deadline. */
+/* As signals_caught(), for when no child runs. It waits until the deadline, and takes the signal.
+ */
 int signals_await(uint64_t deadline);
 
 /* Drops the signals that have come, and lets new ones act. */

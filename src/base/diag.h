@@ -49,7 +49,7 @@ void diags_clear(struct diags *diags);
 /* The number of lines that have one of this severity. */
 unsigned diags_count(const struct diags *diags, enum severity severity);
 
-/* The same, in one file. */
+/* As diags_count(), for one file. */
 unsigned diags_count_in(const struct diags *diags, enum severity severity, const char *file);
 
 /* "FILE:LINE", or "FILE" for the file as a whole. */

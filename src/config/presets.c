@@ -106,7 +106,8 @@ bool path_is_cgroup_v1(const char *path)
 
     /* Controllers that are mounted together are named as in cpu,cpuacct. */
     ARRAY_FOREACH (name, hierarchies, ARRAY_SIZE(hierarchies))
-        if (below_mount && text_after(below_mount, *name) && strchr("/,", below_mount[strlen(*name)]))
+        if (below_mount && text_after(below_mount, *name) &&
+            strchr("/,", below_mount[strlen(*name)]))
             return true;
     return fnmatch("/slurm*/uid_*", path, 0) == 0;
 }

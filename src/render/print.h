@@ -28,7 +28,7 @@ struct printer {
 /* From here on, a closed pipe ends the program without a word. */
 struct printer printer_open(FILE *out);
 
-/* The same, but as wide as the terminal. Off one, it takes $COLUMNS. */
+/* As printer_open(), but as wide as the terminal or, with none, as $COLUMNS says. */
 struct printer printer_open_wide(FILE *out);
 
 /* Exits if any of the output was lost. */
@@ -38,7 +38,7 @@ void printer_close(struct printer *printer);
 void print_at(struct printer *printer, int column, enum tone tone, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
-/* The same, and then ends the line. */
+/* As print_at(), and then ends the line. */
 void print_line(struct printer *printer, int column, enum tone tone, const char *format, ...)
     PRINTF_LIKE(4, 5);
 

@@ -334,6 +334,9 @@ int main(void)
 
     pmdaDaemon(&dispatch, PMDA_INTERFACE_7, (char[]){"test"}, PERFEVENT, NULL, NULL);
 
+    /* The agent logs each of thousands of reloads. The sanitizers write to the descriptor. */
+    stderr = fopen("/dev/null", "we");
+
     /* The agent lives until its process ends, so each test has a process of its own. */
     ARRAY_FOREACH (test, tests, ARRAY_SIZE(tests)) {
         const struct CMUnitTest one[] = {*test};
