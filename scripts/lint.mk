@@ -26,6 +26,7 @@ lint-installed: $(BPF_SKELETONS)
 	@shellcheck -x $(SHELL_FILES)
 	@perl -c perfevent-makerewrite.pl
 	@perl -c packaging/switch/convert-archive.pl
+	@for file in tests/lib/*.pl; do perl -c $$file || exit 1; done
 	@mandoc -T lint -W warning man/*
 	@clang-tidy --quiet --config-file=.clang-tidy $(filter %.bpf.c,$(C_FILES)) -- \
 		$(BPF_FLAGS) -fno-caret-diagnostics

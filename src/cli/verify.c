@@ -13,7 +13,7 @@ static int run(int argc, char **argv)
     const char *config_path = usual;
     struct strings names;
 
-    for (int option; (option = next_option(argc, argv, "c:", options)) != -1;)
+    while (next_option(argc, argv, "c:", options) != -1)
         config_path = optarg;
     names = (struct strings){&argv[optind], (size_t) (argc - optind)};
     return verify_agent(&names, config_path, as_json) ? EXIT_SUCCESS : EXIT_FAILURE;

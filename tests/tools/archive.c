@@ -88,7 +88,7 @@ static void add_metric(char **words)
 static void start_record(const char *seconds)
 {
     finish_record();
-    if (has_new_label)
+    if (has_new_label) /* NOLINTNEXTLINE(bugprone-narrowing-conversions): PCP 7 takes 64 bits. */
         check(pmiWrite(strtol(seconds, NULL, 10) & INT32_MAX, 0), "label");
     has_new_label = false;
     record = xcalloc(1, sizeof(*record) + MAX_METRICS * sizeof(pmValueSet *));
