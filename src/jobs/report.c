@@ -285,9 +285,7 @@ static struct cell verdict_cell(const json_t *record)
         return (struct cell){xstrdup("unknown"), TONE_DOUBT};
     if (gaps[0] != '\0')
         return (struct cell){xasprintf("partial: %s", gaps), TONE_BAD};
-    if (flag_at(record, "running") || flag_at(record, "may_resume"))
-        return (struct cell){xstrdup("so far"), TONE_GOOD};
-    return (struct cell){xstrdup("whole"), TONE_GOOD};
+    return (struct cell){xstrdup(flag_at(record, "running") ? "so far" : "whole"), TONE_GOOD};
 }
 
 /* Of many nodes, only those whose counts are partial are shown. */
@@ -341,6 +339,7 @@ char *job_label(const char *kind, const char *id, const char *path)
     return xasprintf("%s%s", text_equal(kind, "users") ? "uid " : "", id ? id : path);
 }
 
+/* It keeps only what the columns show, since a table may have a million rows. */
 static json_t *table_row(const struct attempt *attempt, bool has_several_nodes)
 {
     const struct job_life *life = attempt->lives[0];
@@ -348,7 +347,7 @@ static json_t *table_row(const struct attempt *attempt, bool has_several_nodes)
     AUTO_FREE char *name = job_label(life->kind, life->id, life->path);
     AUTO_FREE char *start = xasprintf("%s%s", isnan(record->facts[FIELD_STARTED]) ? "<" : "",
                                       NUMBER(record->from, STYLE_MINUTE));
-    json_t *row = job_record_json(record);
+    json_auto_t *all = job_record_json(record);
 
     if (has_several_nodes && !kind_spans_nodes(life->kind))
         text_append(&name, " ", "on %s", life->host);
@@ -356,9 +355,12 @@ static json_t *table_row(const struct attempt *attempt, bool has_several_nodes)
         text_append(&name, " ", "#%u", attempt->number);
     if (attempt->n_nodes > 1)
         text_append(&name, " ", "(%zu nodes)", attempt->n_nodes);
-    json_object_update_new(row, OBJECT({"name", text_json(name)}, {"start", text_json(start)},
-                                       {"may_resume", json_boolean(attempt->may_resume)}));
-    return row;
+    return OBJECT({"name", text_json(name)}, {"start", text_json(start)},
+                  {"elapsed", json_incref(json_object_get(all, "elapsed"))},
+                  {"cpu_seconds", json_incref(json_object_get(all, "cpu_seconds"))},
+                  {"ipc", number_json((double) number_at(all, "formulas/ipc"))},
+                  {"gaps", json_incref(json_object_get(all, "gaps"))},
+                  {"running", json_boolean(record->is_running || attempt->may_resume)});
 }
 
 void attempts_write_table(struct printer *printer, const struct attempt *attempts, size_t count)
@@ -368,7 +370,7 @@ void attempts_write_table(struct printer *printer, const struct attempt *attempt
         {"Started", "start"},
         {"Elapsed", "elapsed", STYLE_SECONDS},
         {"CPU time", "cpu_seconds", STYLE_SECONDS},
-        {"IPC", "formulas/ipc", STYLE_FIXED, .fit = FIT_DROP},
+        {"IPC", "ipc", STYLE_FIXED, .fit = FIT_DROP},
         {"Counts", .is_text = true, .fit = FIT_WRAP, .cell = verdict_cell},
     };
     json_auto_t *rows = json_array();
