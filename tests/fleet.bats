@@ -87,6 +87,7 @@ start_node() {
     conf_known_ratios 1.5
     start
     start_pmproxy
+    keep_time "$(pgrep -f "^pmproxy .*$dir/")"
     start_prometheus
 
     for ratio in "${!KNOWN_RATIOS[@]}"; do

@@ -299,6 +299,16 @@ conf_known_ratios() {
 declare -gA KNOWN_RATIOS=([ipc]=1.5 [ghz]=1 [cache_miss_ratio]=0.25 [branch_miss_ratio]=0.125 [flops]=2e9
     [memory_bandwidth]=3e9 [watts]=90)
 
+# keep_time [PID...]: no other work comes between a sample's time and its counts, or between two
+# fetches of one scrape. The priority is above that of verify's tests.
+# shellcheck disable=SC2120
+keep_time() {
+    local pid
+    for pid in "$pmcd_pid" "$(agent_pid)" "$@"; do
+        chrt --all-tasks --fifo --pid 2 "$pid" || skip "real-time priority is not allowed here"
+    done
+}
+
 # near NUMBER EXPECTED PERCENT
 near() {
     awk -v got="$1" -v due="$2" -v share="${3:?near takes a percentage}e-2" 'BEGIN { exit !((got - due) ^ 2 < (share * due) ^ 2) }' ||

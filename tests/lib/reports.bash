@@ -15,14 +15,6 @@ follow_with_ratios() {
         '[formulas]' 'two = 2 * calls.made / calls.made' 'retiring = calls.made / (4 * calls.made)' "$@"
 }
 
-# pmcd takes a sample's time, and the agent its counts. No other work may come between the two.
-keep_time() {
-    local pid
-    for pid in "$pmcd_pid" "$(agent_pid)"; do
-        chrt --fifo --pid 1 "$pid" || skip "real-time priority is not allowed here"
-    done
-}
-
 # start_logger ARCHIVE SECONDS: with the configuration that pmlogconf makes by default.
 start_logger() {
     mkdir -p "$(dirname "$1")"
