@@ -66,6 +66,11 @@ char *strings_join(const struct strings *list, const char *separator)
     return text;
 }
 
+int compare_versions(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *) a, *(char *const *) b);
+}
+
 char *text_copy(const char *text)
 {
     return text ? xstrdup(text) : NULL;

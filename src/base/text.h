@@ -28,6 +28,9 @@ struct strings strings_split(const char *text, const char *separators);
 /* NULL for an empty list. */
 char *strings_join(const struct strings *list, const char *separator);
 
+/* For sorting an array of strings, with x2 before x10. */
+int compare_versions(const void *a, const void *b);
+
 /* As xstrdup(), but NULL gives NULL. */
 char *text_copy(const char *text);
 

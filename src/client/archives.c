@@ -51,11 +51,6 @@ static size_t name_length(const char *file)
     return 0;
 }
 
-static int compare_versions(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *) a, *(char *const *) b);
-}
-
 /* The files NAME.*, with NAME.2 before NAME.10. */
 static glob_t list_files(const char *archive)
 {

@@ -41,7 +41,7 @@ static bool has_new_agent(const struct job_life *life)
     return life->agent > 0 ? agent != life->agent : agent > life->last_seen;
 }
 
-/* An agent knows the start only of a cgroup that was made after it, and no id before 2.2. */
+/* A cgroup that is older than its agent has no start, and archives from before 2.2 have no ids. */
 static bool is_same_life(const struct job_life *life, const struct sighting *sighting)
 {
     long double id = seen(sighting, sighting->metrics->id);

@@ -34,11 +34,6 @@ struct scan {
     bool has_skipped; /* It overlaps an earlier archive, which has other data for that time. */
 };
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *) a, *(char *const *) b);
-}
-
 static void want_counts(struct scan *scan, struct job_metrics *metrics, const char *prefix,
                         const char *family)
 {
@@ -46,7 +41,7 @@ static void want_counts(struct scan *scan, struct job_metrics *metrics, const ch
     AUTO(strings_clear) struct strings names = reader_list(scan->reader, subtree, "value");
     struct strings *known = &scan->ledger->count_names;
 
-    array_sort(names.items, names.count, sizeof(*names.items), compare_names);
+    array_sort(names.items, names.count, sizeof(*names.items), compare_versions);
     ARRAY_FOREACH (name, names.items, names.count) {
         AUTO_FREE char *full = xasprintf("%s.%s", family, *name);
         size_t index = strings_find_or_add(known, full);
