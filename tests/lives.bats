@@ -302,14 +302,33 @@ is_not_watching() { in_order "$EPOCHREALTIME" "$(since)" "$(date +%s.%N)"; }
     in_order "$(since)" "$(of_lives a ended | cut -d , -f 1)"
 }
 
+# More than inotify's queue and BPF's ring hold. With max=16384, no life is forgotten.
+flood() {
+    perl -e 'mkdir $_ and rmdir $_ or die $! for map sprintf("%s/%0240d", $ARGV[0], $_), 1 .. 9000' "$cgroups"
+}
+
+# bats test_tags=slow
+@test "a life that falls in lost news marks its path, and not the lives around it" {
+    follow max=16384
+    start
+    live a 1000
+    kill -STOP "$(agent_pid)"
+    flood
+    mkdir "$cgroups/a"
+    calls_in a 1000
+    rmdir "$cgroups/a"
+    kill -CONT "$(agent_pid)"
+    wait_until is_watching
+    live a 1000
+    same "$(of_path a $VALUE gaps) $(of_lives a complete)" "2000 lost 1,1"
+}
+
 # bats test_tags=slow
 @test "after lost news, watched_since is the end of the walk that follows" {
     follow max=16384
     start
     kill -STOP "$(agent_pid)"
-
-    # More than inotify's queue and BPF's ring hold. A higher max= leaves no life forgotten.
-    perl -e 'mkdir $_ and rmdir $_ or die $! for map sprintf("%s/%0240d", $ARGV[0], $_), 1 .. 9000' "$cgroups"
+    flood
     before=$EPOCHREALTIME
     kill -CONT "$(agent_pid)"
     wait_until is_watching

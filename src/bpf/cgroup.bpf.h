@@ -41,16 +41,11 @@ struct css_set {
 
 struct task_struct {
     int pid;
+    int tgid;
     int prio;
     struct css_set *cgroups;
 };
 #pragma clang attribute pop
-
-/* What each of the cgroups' tracepoints gives first. */
-struct cgroup_args {
-    const struct cgroup *cgroup;
-    const char *path;
-};
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -88,7 +83,7 @@ static __noinline __u64 ancestor_id(const struct cgroup *cgroup, __u32 level)
     const struct cgroup___before_6_1 *old = (const void *) cgroup;
     __u64 index = bounded(level, MAX_LEVELS);
 
-    if (index > (__u32) cgroup->level)
+    if (index > (__u32) BPF_CORE_READ(cgroup, level))
         return 0;
     if (bpf_core_field_exists(cgroup->ancestors))
         return BPF_CORE_READ(cgroup, ancestors[index], kn, id);

@@ -16,6 +16,7 @@ enum {
 
 struct cgroup_bpf {
     struct cgroup_skeleton *skeleton;
+    struct bpf_link *resumes;
     struct ring_buffer *ring;
     struct cgroup_notice notice;
 };
@@ -32,6 +33,25 @@ static int take_notice(void *context, void *record, size_t size)
     return -EINTR;
 }
 
+/* Without these hooks the programs mark the jobs that they would have counted exactly. */
+static void attach_catch_up(struct cgroup_bpf *bpf)
+{
+    /* Any CPU's from Linux 6.5, then x86's and Arm's. */
+    static const char *const interrupts[] = {"csd_function_entry", "call_function_single_entry",
+                                             "ipi_entry"};
+    const struct bpf_program *program = bpf->skeleton->progs.catch_up;
+    struct bpf_link **link = &bpf->skeleton->links.catch_up;
+
+    libbpf_set_strict_mode(LIBBPF_STRICT_CLEAN_PTRS); /* A failure gives NULL before 1.0 too. */
+    ARRAY_FOREACH (name, interrupts, ARRAY_SIZE(interrupts))
+        if (!*link)
+            *link = bpf_program__attach_raw_tracepoint(program, *name);
+
+    /* Some patched kernels report no sched_switch away from certain tasks. */
+    bpf->resumes = bpf_program__attach_raw_tracepoint(program, "sched_exit_tp");
+    bpf->skeleton->bss->sees_resumes = bpf->resumes != NULL;
+}
+
 static int load(struct cgroup_bpf *bpf)
 {
     int r = libbpf_num_possible_cpus();
@@ -42,11 +62,15 @@ static int load(struct cgroup_bpf *bpf)
     if (!bpf->skeleton)
         return -errno;
     bpf_map__set_max_entries(bpf->skeleton->maps.counters, (uint32_t) r * CGROUP_BPF_SLOTS);
+    bpf_map__set_max_entries(bpf->skeleton->maps.runners, (uint32_t) r);
     r = cgroup_skeleton__load(bpf->skeleton);
     if (r < 0)
         return r;
     bpf->ring = ring_buffer__new(MAP_FD(bpf, notices), take_notice, &bpf->notice, NULL);
-    return bpf->ring ? cgroup_skeleton__attach(bpf->skeleton) : -errno;
+    r = bpf->ring ? cgroup_skeleton__attach(bpf->skeleton) : -errno;
+    if (r == 0)
+        attach_catch_up(bpf);
+    return r;
 }
 
 int cgroup_bpf_load(struct cgroup_bpf **ret)
@@ -65,6 +89,7 @@ void cgroup_bpf_free(struct cgroup_bpf *bpf)
 {
     if (!bpf)
         return;
+    bpf_link__destroy(bpf->resumes);
     ring_buffer__free(bpf->ring);
     cgroup_skeleton__destroy(bpf->skeleton);
     free(bpf);
@@ -144,8 +169,14 @@ uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu)
 {
     LIBBPF_OPTS(bpf_test_run_opts, options, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t) cpu);
 
-    if (bpf_prog_test_run_opts(bpf_program__fd(bpf->skeleton->progs.flush), &options) < 0)
-        return 0;
+    /* The program does nothing if it has interrupted one of the others. */
+    bpf->skeleton->bss->has_flushed = 0;
+    for (int tries = 0; tries < MAX_TRIES && !bpf->skeleton->bss->has_flushed; tries++) {
+        if (tries > 0)
+            usleep(100);
+        if (bpf_prog_test_run_opts(bpf_program__fd(bpf->skeleton->progs.flush), &options) < 0)
+            return 0;
+    }
     return options.retval;
 }
 

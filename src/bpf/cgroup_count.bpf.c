@@ -2,8 +2,8 @@
 /*
  * At each context switch, gives what the CPU's counters have gained to the cgroup of the task that
  * ran. Each CPU collects the gains of its last few cgroups by itself, so that the CPUs of a large
- * job do not fight over its entry. These programs run with interrupts or preemption off, and never
- * interrupt each other, so a CPU's state needs no lock.
+ * job do not fight over its entry. A slice is the time between two readings on one CPU, and belongs
+ * to the cgroup that it began in.
  */
 #include "cgroup.bpf.h"
 
@@ -12,10 +12,6 @@
 enum {
     N_CACHED = 8,
     N_DEPTHS = 2 * CGROUP_BPF_DEPTH, /* The power of two that holds depths 0 to the deepest. */
-
-    /* A running task that is moved takes its time slice along. Past this, that marks the job. */
-    MAX_CARRIED_NS = 1000000,
-    N_MOVE_TIMES = 256,
 
     /* The agent never flushes a CPU that it skips, or one that it has not heard of. */
     UNFLUSHED_GAPS = 1 << JOB_SKIPPED | 1 << JOB_LOST,
@@ -36,10 +32,10 @@ struct cpu_state {
     __u32 slice_gaps; /* The CPU's, when the slice began. */
     __u32 current;    /* The running task's place in `cached`. */
     __u32 next_victim;
-    int pid;              /* Of the task that the slice began with. */
-    __u32 has_last;       /* A bit for each slot that `last` holds a reading of. */
-    __u32 has_gain;       /* A bit for each slot that counted in the last slice. */
-    __u64 keys[N_CACHED]; /* From key_of(); 0 where the place is free. */
+    volatile __u32 is_busy; /* A program that interrupts another must leave the state alone. */
+    __u32 has_last;         /* A bit for each slot that `last` holds a reading of. */
+    __u32 has_gain;         /* A bit for each slot that counted in the last slice. */
+    __u64 keys[N_CACHED];   /* From enter(); 0 where the place is free. */
     struct bpf_perf_event_value last[CGROUP_BPF_SLOTS];
     struct cached cached[N_CACHED];
 };
@@ -58,17 +54,28 @@ struct {
     __type(value, struct cpu_state);
 } states SEC(".maps");
 
-__u32 n_slots;
+/* Who a CPU's slice began with. Other CPUs read it, so each has a cache line of its own. */
+struct runner {
+    const struct cgroup *cgroup;
+    int pid, tgid;
+} __attribute__((aligned(64)));
 
-/* When a move into a cgroup last finished, by its id. A collision can only mark a job in vain. */
-static __u64 moved_at[N_MOVE_TIMES];
+/* Indexed by CPU. The agent sets its size. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __type(key, __u32);
+    __type(value, struct runner);
+} runners SEC(".maps");
+
+__u32 n_slots;
+__u32 sees_resumes; /* catch_up() runs after every context switch too. */
+__u32 has_flushed;  /* The agent clears it. */
 struct cgroup_cpu cpus[CGROUP_BPF_CPUS];
 
 /* What a loop's body needs. Each loop sets only some of it. */
 struct ctx {
     struct cpu_state *state;
     struct cached *cached;
-    struct cached *other;
     struct cgroup_entry *entry;
     const struct cgroup *cgroup;
     __u32 root_level;
@@ -78,12 +85,6 @@ struct ctx {
 static __always_inline struct cached *cached_at(struct cpu_state *state, __u32 place)
 {
     return &state->cached[bounded(place, N_CACHED)];
-}
-
-/* The idle task is in the root cgroup, but its time is no CPU time. So it has a key of its own. */
-static __always_inline __u64 key_of(const struct task_struct *task)
-{
-    return task->cgroups->dfl_cgrp->kn->id << 1 | (task->pid == 0);
 }
 
 static __always_inline void mark(struct cgroup_entry *entry, __u32 gaps)
@@ -219,11 +220,11 @@ static long find_owner(__u32 depth, struct ctx *ctx)
     return 0;
 }
 
-/* Makes the task's cgroup the current one. The one that was current stays cached. */
-static __always_inline void enter(struct cpu_state *state, const struct task_struct *task)
+/* The idle task is in the root cgroup, but its time is no CPU time. So it has a key of its own. */
+static __always_inline void enter(struct cpu_state *state, const struct cgroup *cgroup, int is_idle)
 {
-    struct ctx ctx = {state, .cgroup = task->cgroups->dfl_cgrp};
-    __u64 key = key_of(task);
+    struct ctx ctx = {state, .cgroup = cgroup};
+    __u64 key = cgroup->kn->id << 1 | (is_idle != 0);
     __u32 place = state->next_victim;
 
     for (__u32 i = 0; i < N_CACHED; i++) {
@@ -232,7 +233,6 @@ static __always_inline void enter(struct cpu_state *state, const struct task_str
             return;
         }
     }
-    place = (place + (place == state->current)) % N_CACHED;
     evict(place, &ctx);
     state->next_victim = (place + 1) % N_CACHED;
     state->current = place;
@@ -243,61 +243,66 @@ static __always_inline void enter(struct cpu_state *state, const struct task_str
         bpf_loop(N_DEPTHS, find_owner, &ctx, 0);
 }
 
-/* Marks each owner of `cached` that `other` does not share. */
-static long mark_if_not_shared(__u32 index, struct ctx *ctx)
-{
-    __u64 depth = bounded(index, N_DEPTHS);
-    __u64 *id = &ctx->cached->owners[depth];
-    struct cgroup_entry *entry;
+struct pair {
+    const struct cgroup *one, *other;
+};
 
-    if (!(ctx->cached->depths >> depth & 1) ||
-        ((ctx->other->depths >> depth & 1) && ctx->other->owners[depth] == *id))
-        return 0;
-    entry = bpf_map_lookup_elem(&entries, id);
+static __always_inline void mark_lost(__u64 id)
+{
+    struct cgroup_entry *entry = bpf_map_lookup_elem(&entries, &id);
+
     if (entry)
         entry->has_gap[JOB_LOST] = 1;
-    return 0;
 }
 
-/*
- * The running task is in another cgroup than the one that the slice began in. If its own move has
- * not finished, the slice is still the old cgroup's. Otherwise another CPU has moved it, or the
- * kernel has not reported a switch, at a point that nobody read. The slice then follows the task.
- */
-static __always_inline void follow_task(struct cpu_state *state, const struct task_struct *task)
+static long mark_level(__u32 level, struct pair *pair)
 {
-    __u64 when = moved_at[bounded(task->cgroups->dfl_cgrp->kn->id, N_MOVE_TIMES)];
-    struct cached *from = cached_at(state, state->current);
-    struct cached *to;
+    __u64 one = ancestor_id(pair->one, level);
+    __u64 other = ancestor_id(pair->other, level);
 
-    if (task->pid == state->pid && when < state->slice_began_at)
-        return;
-    enter(state, task);
-    to = cached_at(state, state->current);
-    bpf_loop(N_DEPTHS, mark_if_not_shared, &(struct ctx){.cached = from, .other = to}, 0);
-    if (task->pid == state->pid && when - state->slice_began_at > MAX_CARRIED_NS)
-        bpf_loop(N_DEPTHS, mark_if_not_shared, &(struct ctx){.cached = to, .other = from}, 0);
+    if (one != other) {
+        mark_lost(one);
+        mark_lost(other);
+    }
+    return one == 0 && other == 0;
 }
 
-/* `ran` is NULL if the task that ran has just moved itself. Returns the slots that counted. */
-static __always_inline __u32 switch_task(const struct task_struct *ran,
-                                         const struct task_struct *next, int must_flush)
+/* One slice holds work of both cgroups. That is a gap for each job that has only one of them. */
+static __always_inline void mark_mixed(const struct cgroup *one, const struct cgroup *other)
+{
+    bpf_loop(MAX_LEVELS, mark_level, &(struct pair){one, other}, 0);
+}
+
+static __always_inline struct runner *runner_on(__u32 cpu)
+{
+    return bpf_map_lookup_elem(&runners, &cpu);
+}
+
+/* Ends the slice that `ran` was in, and begins one for `next`. NULL if the state is in use. */
+static __always_inline struct cpu_state *split(const struct task_struct *ran,
+                                               const struct task_struct *next, int must_flush)
 {
     struct cpu_state *state = bpf_map_lookup_elem(&states, &(__u32){0});
-    __u64 now = bpf_ktime_get_ns();
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct runner *runner = runner_on(cpu);
+    const struct cgroup *cgroup;
 
-    if (!state || !next)
-        return 0;
-    if (state->slice_began_at == 0)
-        state->slice_began_at = now;
-    else if (ran && key_of(ran) != state->keys[bounded(state->current, N_CACHED)])
-        follow_task(state, ran);
-    end_slice(state, bpf_get_smp_processor_id(), now);
+    if (!state || !runner || state->is_busy)
+        return NULL;
+    state->is_busy = 1;
+
+    /* The kernel has not reported the switch to this task, so nothing tells when that was. */
+    if (ran->pid != runner->pid && runner->cgroup && !sees_resumes)
+        mark_mixed(runner->cgroup, ran->cgroups->dfl_cgrp);
+    end_slice(state, cpu, bpf_ktime_get_ns());
     if (must_flush || (state->slice_gaps & UNFLUSHED_GAPS))
         bpf_loop(N_CACHED, evict, &(struct ctx){.state = state}, 0);
-    enter(state, next);
-    state->pid = next->pid;
-    return state->has_gain;
+    runner->pid = next->pid;
+    runner->tgid = next->tgid;
+    runner->cgroup = cgroup = next->cgroups->dfl_cgrp;
+    enter(state, cgroup, next->pid == 0);
+    state->is_busy = 0;
+    return state;
 }
 
 struct switch_args {
@@ -313,28 +318,77 @@ struct switch_args {
 SEC("tp_btf/sched_switch")
 int on_switch(const struct switch_args *args)
 {
-    switch_task(args->prev, args->next, args->next->prio == 0);
+    split(args->prev, args->next, args->next->prio == 0);
     return 0;
 }
 
-/* A task that moves itself splits its slice there. */
-SEC("tp_btf/cgroup_attach_task")
-int on_attach(const struct cgroup_args *args)
+static __always_inline void split_if_changed(void)
 {
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct runner *runner = runner_on(bpf_get_smp_processor_id());
+
+    if (runner && (runner->pid != task->pid || runner->cgroup != task->cgroups->dfl_cgrp))
+        split(task, task, 0);
+}
+
+/*
+ * To move a running task, the kernel interrupts its CPU, for the sake of perf's cgroup events. The
+ * agent attaches this to such interrupts, so that the slice ends within the move.
+ */
+SEC("raw_tp")
+int catch_up(void *context __attribute__((unused)))
+{
+    split_if_changed();
+    return 0;
+}
+
+struct move {
+    const struct cgroup *cgroup;
+    int pid, tgid; /* The second is 0 if only one thread has moved. */
+};
+
+static long check_runner(__u32 cpu, struct move *move)
+{
+    const struct runner *runner = runner_on(cpu);
+
+    if (!runner)
+        return 1;
+    if (runner->pid != 0 && (runner->pid == move->pid || runner->tgid == move->tgid))
+        mark_mixed(runner->cgroup, move->cgroup);
+    return 0;
+}
+
+struct attach_args {
+    const struct cgroup *cgroup;
+    const char *path;
+    const struct task_struct *task;
+    __u64 is_whole_process;
+};
+
+/* A move has finished. A CPU whose slice has not ended for it now mixes two cgroups' work. */
+SEC("tp_btf/cgroup_attach_task")
+int on_attach(const struct attach_args *args)
+{
+    struct move move = {args->cgroup, args->task->pid};
+
     if (args->cgroup->root->hierarchy_id != 0)
         return 0;
-    moved_at[bounded(args->cgroup->kn->id, N_MOVE_TIMES)] = bpf_ktime_get_ns();
-    switch_task(NULL, bpf_get_current_task_btf(), 0);
+    if (args->is_whole_process)
+        move.tgid = args->task->tgid;
+    split_if_changed();
+    bpf_loop(CGROUP_BPF_CPUS, check_runner, &move, 0);
     return 0;
 }
 
-/* The agent runs this on each CPU, to bring the entries up to date. */
+/* The agent runs this on each CPU, to update the entries. Returns the slots that counted. */
 SEC("raw_tp")
 int flush(void *context __attribute__((unused)))
 {
     const struct task_struct *task = bpf_get_current_task_btf();
+    const struct cpu_state *state = split(task, task, 1);
 
-    return (int) switch_task(task, task, 1);
+    has_flushed = state != NULL;
+    return state ? (int) state->has_gain : 0;
 }
 
 /* The agent fills in the first. It gets only the slots below n_slots in the second. */

@@ -14,6 +14,12 @@ enum {
                    2 * sizeof(struct cgroup_notice),
 };
 
+/* What each of the cgroups' tracepoints gives first. */
+struct cgroup_args {
+    const struct cgroup *cgroup;
+    const char *path;
+};
+
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, CGROUP_BPF_RING_BYTES);

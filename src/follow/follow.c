@@ -178,7 +178,8 @@ static void take_news(struct follower *follower, struct cgroup_news news)
 static void take_finding(struct follower *follower, struct cgroup_news news)
 {
     take_news(follower, news);
-    follower->whole_since = MAX(follower->whole_since, clock_date(clock_now()));
+    follower->searched_at = clock_now();
+    follower->whole_since = MAX(follower->whole_since, clock_date(follower->searched_at));
 }
 
 static void start_walk(struct follower *follower)

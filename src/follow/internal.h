@@ -78,6 +78,7 @@ struct follower {
     bool may_be_unbalanced; /* Some that wait should be followed, or the other way round. */
     uint64_t next_walk;
     uint64_t walk_began_at;  /* 0 unless a walk from the root is under way. */
+    uint64_t searched_at;    /* Until then, a cgroup may have come and gone unseen. */
     uint64_t no_walk_before; /* So that no user can keep the agent walking. */
     uint64_t next_to_review; /* The id that a pass over `known` has reached, or NEVER. */
     int limit_error;         /* -EMFILE or -ENFILE while that keeps new cgroups out. */

@@ -163,12 +163,21 @@ static struct life *life_new(struct follower *follower, const struct cgroup_news
     return life;
 }
 
+/* Whether its path may have had another life since this one ended, of which no news came. */
+static bool may_hide_successor(const struct follower *follower, const struct life *ended)
+{
+    return follower->has_lost_news || finder_is_walking(&follower->finder) ||
+           !ended->facts.ended.is_known || ended->share.gone_by < follower->searched_at;
+}
+
 static void make_latest(struct follower *follower, struct life *latest, struct life *previous)
 {
     if (previous) {
         previous->is_earlier = true;
         latest->earlier = take_pointer(&previous->earlier);
         add_to_earlier(follower, latest, previous);
+        if (may_hide_successor(follower, previous))
+            life_mark(latest->earlier, 1U << JOB_LOST);
         map_remove(&follower->by_path, previous->path);
     }
     map_add(&follower->by_path, latest->path, latest);
