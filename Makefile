@@ -28,7 +28,7 @@ endif
 
 ifeq ($(BPF),yes)
 BPF_SKELETONS = $(BUILD)/bpf/read.skel.h $(BUILD)/bpf/cgroup.skel.h
-BPF_LOADERS = $(BUILD)/src/bpf/read.o $(BUILD)/src/bpf/cgroup.o
+BPF_LOADERS = $(BUILD)/src/bpf/read.o $(BUILD)/src/bpf/cgroup.o $(BUILD)/src/bpf/complaint.o
 LANGUAGE += -isystem $(BUILD)/bpf
 CORE_LIBS += -lbpf
 else

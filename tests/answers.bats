@@ -211,6 +211,18 @@ has_fired() { [ -s "$dir/alerts" ]; }
     wait_until has_fired
 }
 
+@test "pmie fires when BPF is lost, and not when the site does without it" {
+    has_bpf || skip "the agent was built without BPF"
+    conf '[perf]' cs
+    start --no-bpf
+    watch bpf_lost
+    lacks "$(cat "$dir/pmie.out")" true
+    pmcd_stop
+    start_command setpriv --bounding-set=-bpf,-sys_admin "$BUILD/pmdaperfevent"
+    watch_again() { pmie -v -c "$dir/pmie.conf" -T 0.5 >/dev/null && has_fired; }
+    wait_until watch_again
+}
+
 @test "pmie fires on a job that is left out" {
     need_cgroups
     conf '[cgroup]' "$J/*" max=1 cs

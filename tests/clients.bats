@@ -9,7 +9,7 @@
     conf '[perf]' cpu-clock '[twice:derived]' 'cpu-clock 2.0'
     start
     same "$(pminfo perfevent | sed -E '/resctrl|formula\.(branch|cache|flops|ghz|memory|watts)|derived\.(ins|cyc|cache|branch|flops|memory|joules)/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "about.encoding \
-about.fault about.members active \
+about.fault about.members active bpf.jobs bpf.lost bpf.reads bpf.reason \
 cgroup.complete cgroup.cputime cgroup.dropped cgroup.ended cgroup.first_child cgroup.followed cgroup.formula.ipc.value \
 cgroup.gaps cgroup.id cgroup.life.complete cgroup.life.cputime cgroup.life.ended cgroup.life.first_child cgroup.life.gaps \
 cgroup.life.id cgroup.life.missed cgroup.life.started cgroup.lives cgroup.missed \

@@ -29,6 +29,10 @@ groups:
         expr: perfevent_config_errors > 0
         annotations:
           summary: 'perfevent.conf has errors on {{ $labels.hostname }}'
+      - alert: PerfeventBpfLost
+        expr: perfevent_bpf_lost == 1
+        annotations:
+          summary: 'the agent on {{ $labels.hostname }} cannot use BPF; perfevent.bpf.reason says why'
       - alert: PerfeventJobsOmitted
         expr: perfevent_cgroup_omitted > 0
         for: 5m

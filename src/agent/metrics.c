@@ -93,6 +93,10 @@ GETTER(get_pauses, ull, (the_agent.pause.n_changes + 1) / 2)
 GETTER(get_paused_cpus, cp, list_paused_cpus())
 GETTER(get_paused_time, ull, pause_time(&the_agent.pause))
 GETTER(get_holders, cp, server_list_holders(the_agent.pause.server))
+GETTER(get_bpf_reads, ul, engine_reads_with_bpf(the_agent.engine))
+GETTER(get_bpf_jobs, ul, follow_bpf_use(the_agent.follower).counts_jobs)
+GETTER(get_bpf_lost, ul, follow_bpf_use(the_agent.follower).is_lost)
+GETTER(get_bpf_reason, cp, xstrdup(follow_bpf_use(the_agent.follower).reason))
 GETTER(get_resctrl_reason, cp, resctrl_explain(&the_agent.resctrl))
 GETTER(get_derived_active, ul, engine_summarize(the_agent.engine).n_derived)
 GETTER(get_followed, ul, follow_report(the_agent.follower).n_followed)
@@ -326,6 +330,22 @@ static const struct metric_def rows[] = {
     {"perfalloc.time", FIXED(0, 14), INDOM_NONE, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
      get_paused_time, "Time for which perfalloc has held any of the counters",
      "A package's or the host's total is too low over any interval in which this grew."},
+    {"bpf.reads", FIXED(9, 2), INDOM_NONE, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE, get_bpf_reads,
+     "1 if BPF reads the counters",
+     "It reads all of a CPU's counters in one interrupt. Without it, the values are\n"
+     "the same, and each counter takes an interrupt of its own."},
+    {"bpf.jobs", FIXED(9, 3), INDOM_NONE, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE, get_bpf_jobs,
+     "1 if BPF counts the jobs",
+     "It is 0 if the kernel's cgroup events count them, or if [cgroup] has nothing to\n"
+     "count. Without BPF, a job that starts fast is late, and gets only the events\n"
+     "that fit beside the host's."},
+    {"bpf.lost", FIXED(9, 4), INDOM_NONE, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE, get_bpf_lost,
+     "1 if the agent would use BPF, and cannot",
+     "It is 0 under --no-bpf, and in a build without BPF. The alerts watch it."},
+    {"bpf.reason", FIXED(9, 5), INDOM_NONE, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_bpf_reason, "Why BPF is not in use, and the remedy",
+     "If the kernel refused a program, this quotes its verifier, or else libbpf. It is\n"
+     "empty if BPF is in use wherever the agent has a use for it."},
     {"resctrl.reason", FIXED(3, 2), INDOM_NONE, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
      get_resctrl_reason, "Why resctrl's metrics have no values, and the remedy",
      "Empty when the energy, perf and L3 files are all there."},

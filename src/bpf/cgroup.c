@@ -76,8 +76,10 @@ static int load(struct cgroup_bpf *bpf)
 int cgroup_bpf_load(struct cgroup_bpf **ret)
 {
     struct cgroup_bpf *bpf = xcalloc(1, sizeof(*bpf));
-    int r = load(bpf);
+    int r;
 
+    bpf_start_listening();
+    r = load(bpf);
     if (r < 0)
         cgroup_bpf_free(bpf);
     else

@@ -6,6 +6,12 @@
 #include "bpf/maps.h"
 #include "os/perf.h"
 
+extern const bool bpf_is_built;
+
+/* Each load starts by listening. After one that failed, the complaint quotes why, or is NULL. */
+void bpf_start_listening(void);
+char *bpf_take_complaint(void);
+
 /*
  * read.bpf.c reads many perf counters with one interrupt for each CPU, where a plain read() takes
  * one for each counter. A NULL batch reads nothing.

@@ -7,6 +7,9 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)
 // clang-format off
+const bool bpf_is_built = false;
+char *bpf_take_complaint(void) { return NULL; }
+
 int batch_load(size_t n_slots, struct batch **ret) { return -ENOPKG; }
 void batch_free(struct batch *batch) {}
 void batch_add(struct batch *batch, int fd) {}

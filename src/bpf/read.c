@@ -61,8 +61,7 @@ int batch_load(size_t n_slots, struct batch **ret)
     struct batch *batch = xcalloc(1, sizeof(*batch) + n_slots * sizeof(bool));
     int r;
 
-    /* A failed load is an ordinary outcome, which the caller reports in one line. */
-    libbpf_set_print(NULL);
+    bpf_start_listening();
     batch->n_slots = n_slots;
     r = load(batch);
     if (r < 0)

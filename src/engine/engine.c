@@ -35,6 +35,7 @@ void engine_free(struct engine *engine)
         free(state->series);
         free(state->wanted);
     }
+    free(engine->batch_refusal);
     free(engine->shares);
     cpuset_clear(&engine->packages);
     cpuset_clear(&engine->paused);

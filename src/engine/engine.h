@@ -233,6 +233,8 @@ struct engine_summary {
 
 struct engine_summary engine_summarize(const struct engine *engine);
 
+bool engine_reads_with_bpf(const struct engine *engine);
+
 /* For the log; or NULL. */
 char *engine_describe_reading(const struct engine *engine);
 

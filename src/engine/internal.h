@@ -126,7 +126,7 @@ struct engine {
     struct strings gap_reports;
     struct batch *batch; /* NULL without BPF. */
     size_t batch_size;
-    int batch_error; /* Why BPF could not be loaded, or 0. */
+    char *batch_refusal; /* Why its latest load failed, or NULL. */
     uint64_t n_reads;
     uint64_t read_at;
 
@@ -290,8 +290,13 @@ size_t group_count_failures(const struct group *group, const struct counter **re
 char *series_explain(const struct series *event, int trouble);
 char *explain_fd_limit(const struct plan *plan, bool jobs_have_counters);
 
-/* NULL if BPF is allowed and `error` is 0. */
-const char *engine_explain_no_bpf(const struct engine *engine, int error);
-
 /* Reports what has gone wrong in opening the series. */
 void series_report(const struct series *series, struct diags *diags);
+
+/* no_bpf.c */
+
+/* Why the latest load failed with -errno, and the remedy. */
+char *engine_explain_no_bpf(const struct engine *engine, int error);
+
+/* Why counters are not read with BPF. NULL if they are, or if there has been none to read. */
+const char *engine_why_no_bpf(const struct engine *engine);

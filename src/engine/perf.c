@@ -122,14 +122,18 @@ void engine_reserve_batch(struct engine *engine)
     const struct scope_state *state = &engine->scopes[SCOPE_CPU];
     size_t n_counters = plan_count_counters(&engine->plan->events);
     size_t size = engine->batch_size + n_counters + OTHER_FDS;
+    int r;
 
-    if (!engine->options.may_use_bpf || n_counters == 0 ||
+    if (!bpf_is_built || !engine->options.may_use_bpf || n_counters == 0 ||
         n_counters + OTHER_FDS <= engine->batch_size)
         return;
 
     /* A map cannot grow. The old goes first, since its descriptors may be the last ones. */
     batch_free(take_pointer(&engine->batch));
-    engine->batch_error = batch_load(size, &engine->batch);
+    free_pointer(&engine->batch_refusal);
+    r = batch_load(size, &engine->batch);
+    if (r < 0)
+        engine->batch_refusal = engine_explain_no_bpf(engine, r);
     engine->batch_size = engine->batch ? size : 0;
     ARRAY_FOREACH (group, state->groups, state->n_groups)
         ARRAY_FOREACH (counter, (*group)->counters, (*group)->n_counters)

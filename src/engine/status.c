@@ -377,36 +377,3 @@ struct engine_summary engine_summarize(const struct engine *engine)
     }
     return summary;
 }
-
-const char *engine_explain_no_bpf(const struct engine *engine, int error)
-{
-    if (!engine->options.may_use_bpf)
-        return "--no-bpf was given";
-    if (error < 0 && selinux_may_have_denied(engine->plan->host->root, error))
-        return "BPF is not permitted; it needs CAP_BPF and CAP_PERFMON, or else " SELINUX_ADVICE;
-    switch (error) {
-    case 0:
-        return NULL;
-    case -ENOPKG:
-        return "the agent was built without BPF, which takes clang, bpftool and libbpf";
-    case -EPERM:
-    case -EACCES:
-        return "BPF is not permitted; it needs CAP_BPF and CAP_PERFMON, and leave from any "
-               "security module";
-    case -EINVAL:
-    case -ENOSYS:
-        return "the kernel refuses the BPF program, as those before 5.17 do";
-    default:
-        return strerror(-error);
-    }
-}
-
-char *engine_describe_reading(const struct engine *engine)
-{
-    const char *cause = engine_explain_no_bpf(engine, engine->batch_error);
-
-    if (engine->batch)
-        return xstrdup("reading counters with BPF, one interrupt for each CPU");
-    return cause ? xasprintf("reading counters with read(), one interrupt for each: %s", cause)
-                 : NULL;
-}

@@ -25,8 +25,13 @@ static void flush_followed(struct follower *follower)
 static void choose_method(struct follower *follower)
 {
     if (!follower->bpf && follower->events->n_groups > 0 && follower->known.count == 0 &&
-        follower->engine->batch)
-        follower->bpf_error = cgroup_bpf_load(&follower->bpf);
+        follower->engine->batch) {
+        int r = cgroup_bpf_load(&follower->bpf);
+
+        free_pointer(&follower->bpf_refusal);
+        if (r < 0)
+            follower->bpf_refusal = engine_explain_no_bpf(follower->engine, r);
+    }
     engine_set_share_method(follower->engine, follower->bpf ? &bpf_method : &kernel_method);
 }
 

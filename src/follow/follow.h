@@ -85,6 +85,14 @@ bool follow_watched_since(const struct follower *follower, double *ret);
 /* As series_reason(), with what keeps jobs from being counted. */
 char *follow_reason(const struct follower *follower, const struct series *series);
 
+struct bpf_use {
+    bool counts_jobs;
+    bool is_lost;       /* The agent would use it, for reading or for jobs, and cannot. */
+    const char *reason; /* Empty if BPF is in use wherever there is a use for it. */
+};
+
+struct bpf_use follow_bpf_use(const struct follower *follower);
+
 /* For the log. Each is NULL if there is nothing to say. */
 char *follow_describe_method(const struct follower *follower);
 char *follow_describe_omission(const struct follower *follower);

@@ -56,7 +56,7 @@ struct follower {
     struct follow_report report;
 
     struct cgroup_bpf *bpf; /* NULL if the kernel's cgroup events are used. */
-    int bpf_error;
+    char *bpf_refusal;      /* Why the latest load failed, or NULL. */
     struct slot slots[CGROUP_BPF_SLOTS];
     uint64_t flushed_at;
     bool is_switching;      /* A change of the pause has not reached every life. */

@@ -6,22 +6,36 @@
 
 #include "os/caller.h"
 
+/* NULL if BPF is in use wherever there is a use for it. */
+static const char *why_no_bpf(const struct follower *follower)
+{
+    const char *for_reading = engine_why_no_bpf(follower->engine);
+
+    if (for_reading || follower->bpf || follower->events->n_groups == 0)
+        return for_reading;
+    if (follower->bpf_refusal || follower->known.count == 0)
+        return follower->bpf_refusal;
+    return "BPF was not ready when the first job was followed; restart the agent";
+}
+
+struct bpf_use follow_bpf_use(const struct follower *follower)
+{
+    const char *reason = why_no_bpf(follower);
+    bool is_wanted = bpf_is_built && follower->engine->options.may_use_bpf;
+
+    return (struct bpf_use){follower->bpf != NULL, is_wanted && reason, reason ? reason : ""};
+}
+
 char *follow_describe_method(const struct follower *follower)
 {
-    const struct engine *engine = follower->engine;
-    const char *cause = engine_explain_no_bpf(
-        engine, engine->batch_error < 0 ? engine->batch_error : follower->bpf_error);
-
     if (follower->events->n_groups == 0)
         return NULL;
     if (follower->bpf)
         return xstrdup("counting cgroups with BPF, on the whole machine's counters");
-    if (engine->batch_error == 0 && follower->bpf_error == -ESRCH)
-        cause = "the kernel has no BTF; use one built with CONFIG_DEBUG_INFO_BTF";
     return xasprintf(
         "counting cgroups with the kernel's cgroup events, which take a descriptor for "
         "each cgroup, event and CPU, and hardware counters of their own: %s",
-        cause ? cause : "BPF was not ready when the first was followed");
+        follow_bpf_use(follower).reason);
 }
 
 char *follow_describe_omission(const struct follower *follower)

@@ -60,7 +60,6 @@ counts_a_job_across_hotplug() {
     done
 }
 
-host_value() { pminfo -f "$1" | sed -n 's/^ *value //p'; }
 has_settled_on() { is_on $H.syncs.value "$1" && [ "$(host_value perfevent.control.reload)" = 0 ]; }
 
 # Each online CPU calls sync() once after each step. Package 1 goes wholly offline on the way.

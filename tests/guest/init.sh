@@ -7,6 +7,7 @@ busybox mkdir -p /proc /sys /tmp /var/tmp
 busybox mount -t proc proc /proc
 busybox --install -s
 mount -t sysfs sysfs /sys
+mount -t securityfs securityfs /sys/kernel/security
 mount -t devtmpfs devtmpfs /dev
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control # Or this kernel opens no cgroup event.
@@ -35,6 +36,8 @@ in_cgroup() { (echo 0 >"/sys/fs/cgroup/$1/cgroup.procs" && shift && exec "$@"); 
 
 # value METRIC INSTANCE
 value() { pminfo -f "$1" | sed -n "s|.* or \"$2\"\\] value ||p" | tr -d '"'; }
+host_value() { pminfo -f "$1" | sed -n 's/^ *value //p'; }
+bpf_use_is() { [ "$(for name in reads jobs lost; do host_value perfevent.bpf.$name; done | xargs)" = "$1" ]; }
 state_is() { [ "$(value perfevent.event.state "$1")" = "$2" ]; }
 has_ended() { [ -n "$(value perfevent.cgroup.ended "$1")" ]; }
 

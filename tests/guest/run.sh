@@ -10,11 +10,14 @@ work=$(realpath -m "$1/guest")
 root=$work/root
 script=$2
 time_limit=30m # In .ci/run, a guest may get only the time that the tests leave idle.
+declare -A suites=(['linux-5.10']=bullseye ['linux-6.12']=trixie) # The rest have this host's kernel.
 
 case $2 in
 pmu) machine=(-smp 1 -icount 'shift=0,sleep=off') ;; # Instructions are counted only so.
 pair) machine=(-smp 2 -icount 'shift=0,sleep=off') ;;
 slurm) machine=(-smp 1) ;; # So that Slurm never moves a thread while it runs, which would mark the job.
+linux-6.12) machine=(-smp 1 -icount 'shift=0,sleep=off') ;;
+lockdown) machine=(-smp 1) boot='lockdown=confidentiality' ;;
 selinux) machine=(-smp 2) boot='security=selinux enforcing=0' ;;
 large-*)
     machine=(-smp "${2#large-}" -icount 'shift=0,sleep=off') script=large time_limit=2h
@@ -59,9 +62,9 @@ pack_project() {
 
 [ -e "$debian" ] || unpack_debian >&2
 kernel=$root
-if [ "$2" = linux-5.10 ]; then
+if [ -n "${suites[$2]:-}" ]; then
     kernel=$work/$2
-    [ -d "$kernel/boot" ] || scripts/unpack-debian.sh "$kernel" arm64 bullseye linux-image-cloud-arm64 >&2
+    [ -d "$kernel/boot" ] || scripts/unpack-debian.sh "$kernel" arm64 "${suites[$2]}" linux-image-cloud-arm64 >&2
 fi
 pack_project >&2
 # Without --foreground, QEMU would outlive an interrupted run.

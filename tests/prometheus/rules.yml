@@ -2,7 +2,7 @@
 rule_files:
   - ../../share/prometheus/perfevent.rules.yml
 tests:
-  - name: a healthy virtual machine, with a service that is older than the agent
+  - name: a healthy virtual machine, with --no-bpf and a service that is older than the agent
     interval: 1m
     input_series:
       - series: 'perfevent_event_counting{instance="n",hostname="n",instname="cycles"}'
@@ -22,6 +22,10 @@ tests:
       - series: 'perfevent_perfalloc_paused{instance="n",hostname="n"}'
         values: '0x90'
       - series: 'perfevent_config_errors{instance="n",hostname="n"}'
+        values: '0x90'
+      - series: 'perfevent_bpf_reads{instance="n",hostname="n"}'
+        values: '0x90'
+      - series: 'perfevent_bpf_lost{instance="n",hostname="n"}'
         values: '0x90'
       - series: 'perfevent_cgroup_omitted{instance="n",hostname="n"}'
         values: '0x90'
@@ -78,6 +82,8 @@ tests:
         values: '0x90'
       - series: 'perfevent_config_errors{instance="n",hostname="n"}'
         values: '2x90'
+      - series: 'perfevent_bpf_lost{instance="n",hostname="n"}'
+        values: '0x60 1x30'
       - series: 'perfevent_cgroup_omitted{instance="n",hostname="n"}'
         values: '3x90'
       - series: 'perfevent_cgroup_since{instance="n",hostname="n"}'
@@ -97,6 +103,8 @@ tests:
           - labels: '{alertname="PerfeventCountsLost",instname="reset"}'
             value: 1
           - labels: '{alertname="PerfeventConfigErrors"}'
+            value: 1
+          - labels: '{alertname="PerfeventBpfLost"}'
             value: 1
           - labels: '{alertname="PerfeventJobsOmitted"}'
             value: 1

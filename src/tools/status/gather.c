@@ -20,6 +20,7 @@ struct survey {
     struct reader *reader;
     struct breaks breaks;
     const struct pcp_metric *version, *errors, *stale, *differs, *faults, *holders;
+    const struct pcp_metric *bpf_reads, *bpf_jobs, *bpf_lost, *bpf_reason;
     const struct pcp_metric *states, *reasons, *optional, *enabled, *running;
     struct event_metrics *events;
     size_t n_events;
@@ -196,6 +197,17 @@ static json_t *perfalloc_json(const struct survey *survey)
                   {"in_interval", json_boolean(breaks_have_pause(&survey->breaks))});
 }
 
+/* Stock and the earlier releases do not tell. */
+static json_t *bpf_json(const struct survey *survey)
+{
+    if (metric_count(survey->bpf_reads) == 0)
+        return json_null();
+    return OBJECT({"reads", json_boolean(metric_number(survey->bpf_reads, NO_INSTANCE) > 0)},
+                  {"jobs", json_boolean(metric_number(survey->bpf_jobs, NO_INSTANCE) > 0)},
+                  {"lost", json_boolean(metric_number(survey->bpf_lost, NO_INSTANCE) > 0)},
+                  {"reason", text_json(nonempty_text(survey->bpf_reason, NO_INSTANCE))});
+}
+
 static json_t *survey_json(const struct survey *survey)
 {
     const struct reader *reader = survey->reader;
@@ -214,7 +226,7 @@ static json_t *survey_json(const struct survey *survey)
                   {"faults", lines_json(survey->faults)},
                   {"stale", count_json(metric_number(survey->stale, NO_INSTANCE))},
                   {"differs", lines_json(survey->differs)}, {"perfalloc", perfalloc_json(survey)},
-                  {"events", events});
+                  {"bpf", bpf_json(survey)}, {"events", events});
 }
 
 static void want_agent(struct survey *survey)
@@ -228,6 +240,10 @@ static void want_agent(struct survey *survey)
     survey->differs = reader_want(reader, "perfevent.config.differs");
     survey->faults = reader_want(reader, "perfevent.config.reason");
     survey->holders = reader_want(reader, "perfevent.perfalloc.holders");
+    survey->bpf_reads = reader_want(reader, "perfevent.bpf.reads");
+    survey->bpf_jobs = reader_want(reader, "perfevent.bpf.jobs");
+    survey->bpf_lost = reader_want(reader, "perfevent.bpf.lost");
+    survey->bpf_reason = reader_want(reader, "perfevent.bpf.reason");
     survey->reasons = reader_want(reader, "perfevent.event.reason");
     survey->optional = reader_want(reader, "perfevent.event.optional");
     survey->enabled = reader_want(reader, "perfevent.event.enabled");

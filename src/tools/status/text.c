@@ -81,6 +81,13 @@ static void show_holders(struct printer *printer, const json_t *perfalloc)
         print_item(printer, "Counters", TONE_PLAIN, "held by the agent");
 }
 
+static void show_bpf(struct printer *printer, const json_t *bpf)
+{
+    if (text_at(bpf, "reason"))
+        print_item(printer, "BPF", flag_at(bpf, "lost") ? TONE_BAD : TONE_PLAIN, "not in use%s: %s",
+                   flag_at(bpf, "reads") ? " for jobs" : "", text_at(bpf, "reason"));
+}
+
 void status_write_text(const json_t *status)
 {
     AUTO(printer_close) struct printer printer = printer_open(stdout);
@@ -101,6 +108,7 @@ void status_write_text(const json_t *status)
                text_at(status, "time"));
     show_files(&printer, status);
     show_holders(&printer, json_object_get(status, "perfalloc"));
+    show_bpf(&printer, json_object_get(status, "bpf"));
     print_newline(&printer);
     table_write(&printer, &(struct table){columns, ARRAY_SIZE(columns), .note = reason_note},
                 json_object_get(status, "events"));
