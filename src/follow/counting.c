@@ -109,6 +109,7 @@ static void account(struct follower *follower, struct life *life)
 
 void follow_read(struct follower *follower)
 {
+    visits_settle(follower);
     engine_want_all(follower->engine, SCOPE_CGROUP);
     engine_read(follower->engine);
     ARRAY_FOREACH (life, follower->followed.items, follower->followed.count)
@@ -134,19 +135,42 @@ static bool has_tasks(const struct follower *follower, const struct life *life)
     return is_populated != 0;
 }
 
-/* Some of the life's counters began at joined_at. If it has run at all, it may have run before. */
-static void check_joining(struct follower *follower, struct life *life, enum job_gap gap)
+bool life_may_have_run(struct follower *follower, struct life *life, uint64_t time)
 {
     bool may_be_running = !follower->bpf && has_tasks(follower, life);
 
-    flush_after(follower, life->joined_at);
+    flush_after(follower, time);
     read_counters(follower, life, counter_update);
     life->facts.missed.is_known = false;
-    if (life_check_usage(follower, life) || may_be_running)
+    return life_check_usage(follower, life) || may_be_running;
+}
+
+/*
+ * Some of the life's counters began at joined_at. If it has run at all, it may have run before.
+ * Counters that were open already have seen even the shortest visit.
+ */
+static void check_joining(struct follower *follower, struct life *life, enum job_gap gap,
+                          bool had_counters)
+{
+    if (life_may_have_run(follower, life, life->joined_at)) {
         life_mark(life, 1U << gap);
-    else
+    } else {
         life->idle_until = life->joined_at;
+        if (!had_counters)
+            visits_suspect(follower, life, gap);
+    }
     life->joined_at = 0;
+}
+
+static bool has_counters(const struct follower *follower, const struct life *life)
+{
+    ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
+        const struct counter *counter = group_counter(*group, life->share.instance);
+
+        if (counter && counter->is_open)
+            return true;
+    }
+    return false;
 }
 
 int life_open(struct follower *follower, struct life *life)
@@ -154,6 +178,7 @@ int life_open(struct follower *follower, struct life *life)
     AUTO_CLOSE int directory = life_open_directory(follower, life);
     bool is_first = life->last_plan == 0;
     bool is_new = life->share.instance < 0;
+    bool had_counters = has_counters(follower, life);
 
     if (is_new)
         engine_add_share(follower->engine, &life->share);
@@ -172,7 +197,7 @@ int life_open(struct follower *follower, struct life *life)
     if (!is_new && (is_first || life->joined_at > 0))
         life->share.n_breaks++;
     if (life->joined_at > 0)
-        check_joining(follower, life, is_first ? JOB_LATE : JOB_RELOAD);
+        check_joining(follower, life, is_first ? JOB_LATE : JOB_RELOAD, had_counters);
     return 0;
 }
 
@@ -191,6 +216,8 @@ void life_close(struct follower *follower, struct life *life)
 {
     bool has_gone = life->share.gone_by > 0;
 
+    life_mark(life, life->suspicion.gaps);
+    life->suspicion.gaps = 0;
     flush_after(follower, has_gone ? life->share.gone_by : NEVER);
     read_counters(follower, life, counter_finish);
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {

@@ -73,6 +73,7 @@ struct follower *follower_new(struct engine *engine, merge_fn *merge)
                                   .next_expiry = NEVER,
                                   .finder = FINDER_OF_NOTHING,
                                   .next_walk = NEVER,
+                                  .next_look = NEVER,
                                   .next_to_review = NEVER};
     engine->follower = follower;
     engine->follower_calls = &calls;
@@ -245,15 +246,20 @@ static void step(struct follower *follower)
     follower->may_be_unbalanced = follower->walk_began_at > 0 || lives_balance(follower);
 }
 
-bool follow_is_busy(const struct follower *follower)
+static bool has_steps(const struct follower *follower)
 {
     return follower->has_news || follower->next_to_review != NEVER || follower->may_be_unbalanced ||
            finder_is_walking(&follower->finder);
 }
 
+bool follow_is_busy(const struct follower *follower)
+{
+    return has_steps(follower) || follower->next_look != NEVER;
+}
+
 uint64_t follow_deadline(const struct follower *follower)
 {
-    return follow_is_busy(follower) ? 0 : follower->next_walk;
+    return has_steps(follower) ? 0 : MIN(follower->next_walk, follower->next_look);
 }
 
 static void note_omissions(struct follower *follower)
@@ -275,7 +281,8 @@ void follow_work(struct follower *follower, uint64_t deadline)
         start_walk(follower);
     do
         step(follower);
-    while (follow_is_busy(follower) && clock_now() < deadline);
+    while (has_steps(follower) && clock_now() < deadline);
+    visits_look(follower);
     if (!follower->may_be_unbalanced)
         note_omissions(follower);
     if (follower->has_new_plan && !follow_is_busy(follower)) {
@@ -292,7 +299,8 @@ void follow_work(struct follower *follower, uint64_t deadline)
 /* Whether a cgroup that matches may exist now, or may have ended, without being shown. */
 static bool may_lack_cgroups(const struct follower *follower)
 {
-    bool is_behind = !engine_is_settled(follower->engine) || follow_deadline(follower) != NEVER;
+    bool is_behind =
+        !engine_is_settled(follower->engine) || has_steps(follower) || follower->next_walk != NEVER;
     bool is_blind = follower->finder.globs.count == 0 || follower->finder.error < 0;
 
     return is_behind || is_blind || follower->report.n_omitted > 0;

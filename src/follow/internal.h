@@ -6,6 +6,12 @@
 #include "follow/follow.h"
 #include "host/cgroups.h"
 
+/* A task may have come and gone before the life was counted. */
+struct suspicion {
+    unsigned gaps; /* Its mark, unless a look clears it. 0 if there is no suspicion. */
+    uint64_t date; /* When counting began, on CLOCK_REALTIME. */
+};
+
 struct life {
     struct share share; /* The first field, so that the engine's pointer is also the life's. */
     char *path;
@@ -29,6 +35,7 @@ struct life {
     uint64_t idle_until; /* The life is known not to have run before then. */
     uint64_t joined_at;  /* When counting began without knowing what had run before, or 0. */
     int directory;       /* A descriptor or -errno, while its counters are being opened. */
+    struct suspicion suspicion;
     struct entry_copy *copy;       /* With BPF. */
     struct kernel_counter *timers; /* Without BPF. */
 };
@@ -80,6 +87,7 @@ struct follower {
     uint64_t walk_began_at;  /* 0 unless a walk from the root is under way. */
     uint64_t searched_at;    /* Until then, a cgroup may have come and gone unseen. */
     uint64_t no_walk_before; /* So that no user can keep the agent walking. */
+    uint64_t next_look;      /* At the lives under suspicion, or NEVER. */
     uint64_t next_to_review; /* The id that a pass over `known` has reached, or NEVER. */
     int limit_error;         /* -EMFILE or -ENFILE while that keeps new cgroups out. */
     unsigned n_unfitting;    /* The last walk found them, and BPF had no room for them. */
@@ -133,6 +141,20 @@ bool jobs_require(const struct plan_event *event);
 
 /* Gives `missed` whatever cpu.stat has beyond the life's times. True if it may have run. */
 bool life_check_usage(const struct follower *follower, struct life *life);
+
+/* By its counters, as of `time` or later, and by its files. It misses a short visit before then. */
+bool life_may_have_run(struct follower *follower, struct life *life, uint64_t time);
+
+/* visits.c */
+
+/* For a life that seems idle as its counters open. It gets the gap if a task has been there. */
+void visits_suspect(struct follower *follower, struct life *life, enum job_gap gap);
+
+/* Marks or clears the lives whose look is due. */
+void visits_look(struct follower *follower);
+
+/* Waits until no life is under suspicion, which takes two timer ticks at most. */
+void visits_settle(struct follower *follower);
 
 /* slots.c */
 

@@ -68,8 +68,7 @@ int cgroup_read_number(int directory, const char *file, const char *key, uint64_
     return 0;
 }
 
-/* NULL at the end, and then errno is 0 unless reading failed. */
-static const struct dirent *next_child(DIR *directory)
+const struct dirent *cgroup_next_child(DIR *directory)
 {
     const struct dirent *entry;
 
@@ -85,7 +84,7 @@ static int find_lowest_child(DIR *directory, struct dirent *ret)
 {
     ret->d_ino = 0;
     for (unsigned count = 0; count <= MAX_CHILDREN; count++) {
-        const struct dirent *child = next_child(directory);
+        const struct dirent *child = cgroup_next_child(directory);
 
         if (!child)
             return errno == 0 && ret->d_ino != 0 ? 0 : -ENOENT;
@@ -272,7 +271,7 @@ struct cgroup_news finder_walk(struct cgroup_finder *finder)
         start_listing(finder);
     if (!finder->directory)
         return (struct cgroup_news){CGROUP_NO_NEWS};
-    entry = next_child(finder->directory);
+    entry = cgroup_next_child(finder->directory);
     if (!entry) {
         note_error(finder, listing->path, -errno);
         closedir(take_pointer(&finder->directory));

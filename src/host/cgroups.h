@@ -16,6 +16,9 @@ int cgroup_read_id(const char *mount, const char *path, uint64_t *ret);
 /* The number after `key`, which must start the file in the cgroup's directory. */
 int cgroup_read_number(int directory, const char *file, const char *key, uint64_t *ret);
 
+/* NULL at the end, and then errno is 0 unless reading failed. */
+const struct dirent *cgroup_next_child(DIR *directory);
+
 /*
  * The name of the cgroup's child with the lowest id, cut to fit. -ENOENT if it has no child or has
  * gone, and -E2BIG if it has too many to look at.

@@ -89,10 +89,12 @@ const char *make_small_machine(void)
 uint64_t make_cgroup(const char *machine, const char *path)
 {
     AUTO_FREE char *full = xasprintf("%s/%s/sys/fs/cgroup%s", getenv("MACHINES"), machine, path);
+    AUTO_FREE char *peak = xasprintf("sys/fs/cgroup%s/pids.peak", path);
     struct stat status;
 
     assert_int_equal(mkdir(full, 0755), 0);
     assert_int_equal(stat(full, &status), 0);
+    put(machine, peak, "0\n");
     set_cgroup_usage(machine, path, 0);
     return status.st_ino;
 }
@@ -114,6 +116,7 @@ void remove_cgroup(const char *machine, const char *path)
     close_fd(&removed);
     removed = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     assert_int_equal(unlinkat(removed, "cpu.stat", 0), 0);
+    assert_int_equal(unlinkat(removed, "pids.peak", 0), 0);
     assert_int_equal(rmdir(full), 0);
 }
 

@@ -330,6 +330,20 @@ TEST(a_life_that_is_met_before_its_own_news_counts_once)
     assert_int_equal(job_at(engine, "/a").earlier->lives.number, 1);
 }
 
+TEST(a_job_that_has_had_a_task_is_late_though_cpu_stat_is_0)
+{
+    const char *machine = make_small_machine();
+    SCENE(scene, machine, "[cgroup]\n/*\ncs\n");
+    ENGINE(engine);
+
+    make_cgroup(machine, "/idle");
+    make_cgroup(machine, "/visited");
+    put(machine, "sys/fs/cgroup/visited/pids.peak", "1\n");
+    apply(engine, scene);
+    assert_string_equal(gaps_of(engine, "/idle"), "");
+    assert_string_equal(gaps_of(engine, "/visited"), "late");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -350,6 +364,7 @@ int main(void)
         cmocka_unit_test_setup(a_cpu_that_comes_online_unannounced_marks_the_jobs, start_clock),
         cmocka_unit_test_setup(a_job_that_was_starved_of_counters_is_marked, start_clock),
         cmocka_unit_test_setup(a_life_that_is_met_before_its_own_news_counts_once, start_clock),
+        cmocka_unit_test_setup(a_job_that_has_had_a_task_is_late_though_cpu_stat_is_0, start_clock),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
