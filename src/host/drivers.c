@@ -68,13 +68,14 @@ static const struct box {
     const char *cpu;
     const char *numbered;
     const char *stem;
+    unsigned max_count; /* In a package of the largest model. */
     bool has_subchannels;
 } boxes[] = {
-    {"sapphirerapids", "uncore_type_6", "uncore_imc"},
-    {"sapphirerapids", "uncore_type_14", "uncore_hbm"},
-    {"emeraldrapids", "uncore_type_6", "uncore_imc"},
-    {"graniterapids", "uncore_type_6", "uncore_imc", true},
-    {"sierraforest", "uncore_type_6", "uncore_imc", true},
+    {"sapphirerapids", "uncore_type_6", "uncore_imc", 8},
+    {"sapphirerapids", "uncore_type_14", "uncore_hbm", 32},
+    {"emeraldrapids", "uncore_type_6", "uncore_imc", 8},
+    {"graniterapids", "uncore_type_6", "uncore_imc", 12, true},
+    {"sierraforest", "uncore_type_6", "uncore_imc", 12, true},
 };
 
 /* The data fabric has an event for each channel, 0x40 apart. Before Zen 4 it has no direction. */
@@ -104,6 +105,19 @@ static void name_box(struct pmu *pmu, const struct box *box)
         pmu_supply_event(pmu, reads, xasprintf("event=%#04x,umask=0xcf", 0x05 + i));
         pmu_supply_event(pmu, writes, xasprintf("event=%#04x,umask=0xf0", 0x05 + i));
     }
+}
+
+/*
+ * Such a kernel takes the boxes from only the first of the firmware's tables, and a package may
+ * have several. Nothing tells a smaller model from a part of a larger one.
+ */
+static bool may_lack_boxes(const struct pmus *pmus, const struct box *box)
+{
+    unsigned count = 0;
+
+    ARRAY_FOREACH (pmu, pmus->items, pmus->count)
+        count += pmu_is(pmu, box->numbered);
+    return count < box->max_count;
 }
 
 /* Each channel becomes a PMU, so that one line with a glob counts them all. */
@@ -144,10 +158,14 @@ void drivers_identify(struct host *host)
     ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count) {
         if (pmu->reach == PMU_UNCORE)
             pmu->driver = find_driver(host, pmu);
-        ARRAY_FOREACH (box, boxes, ARRAY_SIZE(boxes))
-            if ((pmu_is(pmu, box->numbered) || pmu_is(pmu, box->stem)) &&
-                cpu_model_is(&host->cpu, box->cpu))
-                name_box(pmu, box);
+        ARRAY_FOREACH (box, boxes, ARRAY_SIZE(boxes)) {
+            if ((!pmu_is(pmu, box->numbered) && !pmu_is(pmu, box->stem)) ||
+                !cpu_model_is(&host->cpu, box->cpu))
+                continue;
+            name_box(pmu, box);
+            pmu->may_lack_siblings =
+                text_after(pmu->name, box->numbered) && may_lack_boxes(&host->pmus, box);
+        }
     }
     ARRAY_FOREACH (fabric, fabrics, ARRAY_SIZE(fabrics))
         if (cpu_model_is(&host->cpu, fabric->cpu))

@@ -47,7 +47,12 @@ struct pmu {
     const struct driver *driver; /* NULL if nothing is known of it. */
     struct pmu_event *events;    /* In strcmp() order. */
     size_t n_events;
+    bool may_lack_siblings; /* The kernel may list only some of the PMUs of its kind. */
 };
+
+#define MAY_LACK_SIBLINGS                                                                          \
+    "this kernel does not know the CPU, and may list only some of its memory channels, so their "  \
+    "sum could be a part; use a later kernel, which calls them uncore_imc_N"
 
 struct pmus {
     struct pmu *items;

@@ -171,6 +171,8 @@ static int check_member(const struct deriver *deriver, const struct config_line 
     /* A PMU that lost a CPU would leave the others' sum on that CPU short. */
     if (event->verdict != PLAN_COUNT || (member->is_from_pattern && event->reason))
         return fail(why, -ENOENT, "%s", event->reason);
+    if (member->is_from_pattern && event->encoding.pmu && event->encoding.pmu->may_lack_siblings)
+        return fail(why, -ENOENT, MAY_LACK_SIBLINGS);
     if (event->encoding.is_gauge)
         return fail(why, -EINVAL, "it is a gauge, and a derived event adds up counters only");
     if (deriver->is_builtin && !counts_all_modes(event))

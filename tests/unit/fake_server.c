@@ -47,6 +47,16 @@ static bool is_zen_4_or_5(void)
     return server->family == 26 || server->model == 17;
 }
 
+static bool is_numbered(void)
+{
+    return server->memory == IMC_NUMBERED || server->memory == IMC_SOME_NUMBERED;
+}
+
+static unsigned count_channels(void)
+{
+    return is_numbered() ? 12 : N_CHANNELS;
+}
+
 static void add_pmu(const char *machine, const char *name, unsigned type, const char *mask)
 {
     AUTO_FREE char *text = xasprintf("%u", type);
@@ -73,11 +83,10 @@ static void add_power(const char *machine)
 
 static void add_imc(const char *machine, unsigned channel)
 {
-    AUTO_FREE char *name =
-        xasprintf(server->memory == IMC_NUMBERED ? "uncore_type_6_%u" : "uncore_imc_%u", channel);
+    AUTO_FREE char *name = xasprintf(is_numbered() ? "uncore_type_6_%u" : "uncore_imc_%u", channel);
 
     add_pmu(machine, name, CHANNEL_TYPE + channel, "0,4");
-    if (server->memory == IMC_UNNAMED || server->memory == IMC_NUMBERED)
+    if (server->memory == IMC_UNNAMED || is_numbered())
         return;
     if (has_subchannels()) {
         put_pmu(machine, name, "events/cas_count_read_sch0", "event=0x05,umask=0xcf");
@@ -159,7 +168,7 @@ static double share_of(const struct perf_event_attr *attr)
 {
     uint64_t config = attr->config, event = (config & 0xff) | (config >> 32) << 8;
     uint64_t umask = (config >> 8 & 0xff) | (config >> 24 & 0xf) << 8;
-    double of_channel = 1.0 / N_CHANNELS / (server->memory == IMC_WITH_HBM ? 2 : 1);
+    double of_channel = 1.0 / count_channels() / (server->memory == IMC_WITH_HBM ? 2 : 1);
 
     if (attr->type == FABRIC_TYPE && is_zen_4_or_5())
         return event % 0x40 == 0x1f && event / 0x40 < 12 && is_one_of(umask, 0xffe, 0xfff)
@@ -214,8 +223,10 @@ static void update(struct fake_counter *counter)
 const char *server_start(const struct server *which)
 {
     const char *machine = make_small_machine();
+    unsigned n_listed;
 
     server = which;
+    n_listed = count_channels() / (server->memory == IMC_SOME_NUMBERED ? 3 : 1);
     fake_perf_reset(NULL);
     fake_perf.now = 1000 * SECOND;
     fake_perf.update = update;
@@ -233,7 +244,7 @@ const char *server_start(const struct server *which)
     if (server->memory >= FABRIC)
         add_amd_uncore(machine);
     else if (server->memory != NO_MEMORY_PMU)
-        for (unsigned channel = 0; channel < N_CHANNELS; channel++)
+        for (unsigned channel = 0; channel < n_listed; channel++)
             add_imc(machine, channel);
     if (server->memory == IMC_WITH_HBM)
         add_pmu(machine, "uncore_hbm_0", HBM_TYPE, "0,4");

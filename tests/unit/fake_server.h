@@ -19,7 +19,8 @@ enum memory_driver {
     NO_MEMORY_PMU,
     IMC_NAMED,
     IMC_UNNAMED,
-    IMC_NUMBERED, /* The PMUs are uncore_type_6_N. */
+    IMC_NUMBERED,      /* The PMUs are uncore_type_6_N. */
+    IMC_SOME_NUMBERED, /* As that, but the kernel has found only a third of them. */
     IMC_WITH_HBM,
     FABRIC,         /* amd_df alone, with 48 bits and no timer. */
     UMC_SATURATING, /* It sticks at 2^48. */
