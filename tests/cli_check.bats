@@ -240,11 +240,37 @@ gate() { perfevent check "$@" >/dev/null 2>&1 && echo 0 || echo $?; }
     two_machines
     conf '[dynamic]' r111 r112 r113 r114 r115 r116 'uncore_imc_0.cas_count_read'
     same "$(cd "$dir" && perfevent check --sysroot intel --sysroot amd 2>/dev/null | xargs)" \
-        "Machine Counting Unavailable Warnings Multiplexed Result intel 7 0 0 maybe passed amd 6 1 0 yes passed All passed"
+        "Machine Counting Unavailable Warnings Multiplexed Free Result intel 7 0 0 maybe 0 passed amd 6 1 0 yes 0 passed All passed"
 }
 
 @test "the shipped file passes the strictest check on Intel, on AMD without amd_umc, and on Arm" {
     two_machines
     like neoverse ARM arm_n1
     same "$(gate --fail-on warning --sysroot "$dir/intel" --sysroot "$dir/amd" --sysroot "$dir/like" perfevent.conf)" 0
+}
+
+@test "the shipped file leaves two counters free on every made-up machine, with the watchdog or without" {
+    for machine in tests/machines/*.txt tests/vendor/*.txt; do
+        rm -rf "$dir/like"
+        tests/lib/unpack-machine.sh "$machine" "$dir/like"
+        mkdir -p "$dir/like/proc/sys/kernel"
+        [[ $machine != */power.txt ]] || echo 'revision : 2.0 (pvr 0080 0200)' >"$dir/like/proc/cpuinfo"
+        for watchdog in 0 1; do
+            echo $watchdog >"$dir/like/proc/sys/kernel/nmi_watchdog"
+            same "$machine $(perfevent check --json --sysroot "$dir/like" perfevent.conf 2>/dev/null |
+                jq -c '[.free_counters >= 2, .counters[0].multiplexed, .errors]')" "$machine [true,\"no\",0]"
+        done
+    done
+}
+
+@test "it says how many counters are free, also beside a job without BPF, and warns at none" {
+    like xeon AuthenticAMD
+    conf '[dynamic]' r101 r102 'r104 5' '[cgroup]' '/job*' r101
+    same "$(on "$dir/like" '[.free_counters, .free_counters_without_bpf]')" '[2,1]'
+    holds "$(perfevent check --sysroot "$dir/like" | tr -s ' \n' ' ')" \
+        "Free at least 2 general counters, for profilers without BPF, 1 while"
+    conf '[dynamic]' r101 r102 r104 r105 r106
+    holds "$(perfevent check --sysroot "$dir/like")" "warning: no general counter"
+    rm -r "$dir/like/sys/bus/event_source/devices/cpu"
+    same "$(on "$dir/like" .free_counters)" null
 }

@@ -104,3 +104,34 @@ shows_the_events() {
     same "$status" 1
     holds "$output" "no perfevent agent"
 }
+
+has_free() { [ "$(value perfevent.counters.free) $(perfevent status --json -t 0.01 | jq .free_counters)" = "$1 ${1:-null}" ]; }
+
+@test "it says how many counters are free, where that is known, and warns at none" {
+    pmu none 4000
+    conf '[dynamic]' cs
+    start
+    has_no_value perfevent.counters.free
+    lacks "$(perfevent status -t 0.01)" Free
+    stop
+
+    pmu cpu 4
+    mkdir -p "$dir/root/proc/sys/kernel"
+    conf '[dynamic]' r01 'r02 0' cs
+    start_command env LD_PRELOAD="$TOOLS/fake_pmu.so" FAKE_PMU_LOG=/dev/null FAKE_PMU_COUNTERS=3 \
+        "$BUILD/pmdaperfevent" --no-bpf --sysroot "$dir/root"
+    has_free 1
+    holds "$(perfevent status -t 0.01 | tr -s ' ')" "Free 1 general counter,"
+    same "$("$BUILD/perfalloc" --strict pmprobe -v perfevent.counters.free)" "perfevent.counters.free 1 3"
+    wait_until has_free 1
+
+    echo 1 >"$dir/root/proc/sys/kernel/nmi_watchdog"
+    has_free ""
+    perfevent reload
+    has_free 0
+    holds "$(perfevent status -t 0.01)" "warning: no general counter"
+
+    conf '[options]' skip_cpus=0 '[dynamic]' 'r01 0' cs
+    perfevent reload
+    has_free 2
+}

@@ -14,7 +14,7 @@ cgroup.complete cgroup.cputime cgroup.dropped cgroup.ended cgroup.first_child cg
 cgroup.gaps cgroup.id cgroup.life.complete cgroup.life.cputime cgroup.life.ended cgroup.life.first_child cgroup.life.gaps \
 cgroup.life.id cgroup.life.missed cgroup.life.started cgroup.lives cgroup.missed \
 cgroup.omitted cgroup.since cgroup.started cgroup.watched_since config.differs config.errors config.reason config.stale control.reload \
-derived.active derived.twice.value event.counting event.enabled event.lost event.optional event.reason event.running \
+counters.free derived.active derived.twice.value event.counting event.enabled event.lost event.optional event.reason event.running \
 event.state \
 formula.ipc.expression formula.ipc.interval formula.ipc.value \
 host.derived.twice.value host.formula.ipc.value host.hwcounters.cpu_clock.value \

@@ -6,7 +6,7 @@
 
 GROUPS_DIR=$PWD/share/pcp/pmlogconf
 
-# start_zen CPUS: the shipped file, on a made-up server of two packages whose counters all count.
+# start_zen CPUS: the shipped file and all-counters.conf, on a made-up server of two packages.
 start_zen() {
     rm -rf "$dir/root"
     {
@@ -16,7 +16,9 @@ start_zen() {
         echo "cpu/cpu{$(($1 / 2))..$(($1 - 1))}/topology/physical_package_id 1"
     } >"$dir/machine.txt"
     tests/lib/unpack-machine.sh "$dir/machine.txt" "$dir/root"
-    sed 's/^\[amd64.*\|^\[ix86arch\]/[nhm_ex]/' perfevent.conf >"$dir/perfevent/perfevent.conf"
+    cp perfevent.conf "$dir/perfevent"
+    mkdir -p "$dir/perfevent/perfevent.conf.d"
+    cp docs/examples/all-counters.conf "$dir/perfevent/perfevent.conf.d"
     start_command env LD_PRELOAD="$TOOLS/fake_pmu.so" FAKE_PMU_LOG=/dev/null \
         "$BUILD/pmdaperfevent" --no-bpf --sysroot "$dir/root"
 }
@@ -39,7 +41,7 @@ log_default() {
     pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -t 0.1 "$@" "$dir/archive"
 }
 
-@test "the default groups take under 30 bytes for each event, CPU and minute; the totals do not grow with the CPUs" {
+@test "the default groups take under 32 bytes for each event, CPU and minute; the totals do not grow with the CPUs" {
     [ "$(ulimit -Hn)" -gt 4000 ] || skip "the hard limit on open files is too low"
     start_zen 256
     n_counters=$(value perfevent.active)
@@ -48,7 +50,7 @@ log_default() {
     small=$((totals + $(sample_size definitions) / 60))
     whole=$((small + $(sample_size counters) + $(sample_size details) / 60))
     echo "# bytes a minute on 256 CPUs: $whole by default, $small for the totals alone" >&3
-    ((whole < 30 * n_counters && whole > 20 * n_counters))
+    ((whole < 32 * n_counters && whole > 20 * n_counters))
     stop
     start_zen 4
     ((totals < $(sample_size totals) * 11 / 10))

@@ -99,6 +99,7 @@ static void adopt(struct agent *agent, struct host *host, const struct plan *pla
     host_free(agent->host);
     agent->plan = plan;
     agent->host = host;
+    agent->spare.is_current = false;
     rebuild_catalog(agent);
 }
 

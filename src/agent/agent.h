@@ -21,6 +21,14 @@ struct pause {
     uint64_t n_unlogged; /* Pauses since the last one that was logged. */
 };
 
+/* The latest count of free counters, and what it was for. Counting asks the kernel many times. */
+struct spare {
+    bool is_current; /* It was for the plan in force. */
+    int count;       /* Or -errno. */
+    unsigned n_job_copies;
+    struct cpuset paused;
+};
+
 /* What the log has said, so that it says only what is new. */
 struct logged {
     struct diags diags; /* About the last plan, if it came from the same text. */
@@ -74,6 +82,7 @@ struct agent {
     struct follower *follower;
     struct resctrl resctrl;
     struct pause pause;
+    struct spare spare;
     struct ids *ids;
     struct instance_file instance_file;
     struct catalog catalog;
@@ -139,6 +148,11 @@ uint64_t pause_time(const struct pause *pause);
 
 /* Whether the counters were paused at any time since the client with this mark last asked. */
 bool pause_was_missed(struct pause *pause, uint64_t *mark);
+
+/* spare.c */
+
+/* The general counters that others can have now, on the CPU with the fewest. False if unknown. */
+bool spare_count(struct agent *agent, uint32_t *ret);
 
 /* log.c */
 

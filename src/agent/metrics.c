@@ -114,6 +114,7 @@ GETTER_IF(get_enabled, tally_of(query), ull, tally_of(query)->raw.enabled)
 GETTER_IF(get_running, tally_of(query), ull, tally_of(query)->raw.running)
 
 GETTER_BY(get_watched_since, follow_watched_since(the_agent.follower, &ret->d))
+GETTER_BY(get_free_counters, spare_count(&the_agent, &ret->ul))
 GETTER_BY(get_result, series_result(query->series, query->instance, &ret->d))
 GETTER_BY(get_interval, engine_interval(the_agent.engine, query->series, query->client, &ret->d))
 
@@ -250,6 +251,15 @@ static const struct metric_def rows[] = {
      "It is 0 if perfalloc(1) has paused them at any time since this client last\n"
      "fetched it or, for a client's first fetch, since any client did. So a series\n"
      "with no 0 in it has no gap."},
+    {"counters.free", FIXED(12, 2), INDOM_NONE, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE,
+     get_free_counters, "General counters left for other programs, on the CPU with the fewest",
+     "The core's general counters, less those of the agent and the NMI watchdog. At 0,\n"
+     "users' perf and PAPI count nothing without perfalloc(1). Without BPF, the events\n"
+     "of the followed jobs are taken off too. A paused or skipped CPU has none of ours.\n"
+     "\n"
+     "It has no value without a PMU, if the kernel's driver does not tell, while\n"
+     "counters are being opened or switched, or from a change of kernel.nmi_watchdog\n"
+     "until the next reload."},
     {"config.errors", FIXED(0, 2), INDOM_NONE, PM_TYPE_U32, PM_SEM_DISCRETE, UNITS_NONE,
      get_config_errors, "Lines of perfevent.conf that were not understood",
      "The agent's log gives each as FILE:LINE: cause. A file that cannot be read\n"

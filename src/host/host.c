@@ -25,12 +25,39 @@ bool host_is_hybrid(const struct host *host)
     return count > 1;
 }
 
+bool host_cores_name(const struct host *host, const char *event)
+{
+    ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
+        if (pmu_is_core(pmu) && pmu_find_event(pmu, event))
+            return true;
+    return false;
+}
+
+const char *host_cache_level(const struct host *host)
+{
+    if (host->cpu.vendor == VENDOR_INTEL || pmus_have(&host->pmus, "cpu_core"))
+        return "LLC";
+    if (host->cpu.vendor == VENDOR_AMD)
+        return "L2";
+    if (host->cpu.pvr != 0 || host_cores_name(host, "cpu_cycles"))
+        return "L1D"; /* POWER, or Arm. */
+    return "unknown";
+}
+
 bool host_has_smt(const struct host *host)
 {
     uint64_t is_active = 0;
 
     sysroot_read_u64(host->root, &is_active, "/sys/devices/system/cpu/smt/active");
     return is_active != 0;
+}
+
+bool watchdog_is_on(const struct sysroot *root)
+{
+    uint64_t is_on = 0;
+
+    sysroot_read_u64(root, &is_on, "/proc/sys/kernel/nmi_watchdog");
+    return is_on != 0;
 }
 
 /* Some NMI watchdogs use no counter. Without the kernel's build options, assume that this does. */
@@ -46,7 +73,6 @@ static bool watchdog_takes_counter(const struct host *host)
 struct host *host_scan(const struct sysroot *root)
 {
     struct host *host = xcalloc(1, sizeof(*host));
-    uint64_t watchdog = 0;
 
     host->root = root;
     if (topology_scan(root, &host->topology, &host->fault) == 0)
@@ -58,8 +84,7 @@ struct host *host_scan(const struct sysroot *root)
     host->cpu = cpu_model_scan(root);
     sysroot_read(root, &host->release, "/proc/sys/kernel/osrelease");
     drivers_identify(host);
-    sysroot_read_u64(root, &watchdog, "/proc/sys/kernel/nmi_watchdog");
-    host->is_watchdog_on = watchdog != 0;
+    host->is_watchdog_on = watchdog_is_on(root);
     host->has_watchdog = host->is_watchdog_on && watchdog_takes_counter(host);
     sysroot_read(root, &host->paranoid, "/proc/sys/kernel/perf_event_paranoid");
     host->cgroup_mount = cgroups_find_mount(root);

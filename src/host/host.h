@@ -58,8 +58,17 @@ bool host_is_core_type(const struct host *host, uint32_t type);
 /* Whether it has several kinds of core, each with a PMU. */
 bool host_is_hybrid(const struct host *host);
 
+/* Whether the kernel lists that event for any kind of core. */
+bool host_cores_name(const struct host *host, const char *event);
+
+/* The cache that the kernel's generic cache events count: LLC, L2, L1D or unknown. */
+const char *host_cache_level(const struct host *host);
+
 /* Whether any core runs several threads now. */
 bool host_has_smt(const struct host *host);
+
+/* As kernel.nmi_watchdog is now. */
+bool watchdog_is_on(const struct sysroot *root);
 
 /* What cannot be read is left at zero. */
 struct cpu_model cpu_model_scan(const struct sysroot *root);

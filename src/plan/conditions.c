@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool core_names(const struct host *host, const char *event)
+/* PMU.EVENT, or an event of the cores'. */
+static bool kernel_names(const struct host *host, const char *event)
 {
-    ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
-        if (pmu_is_core(pmu) && pmu_find_event(pmu, event))
-            return true;
-    return false;
+    AUTO_FREE char *head = xstrndup(event, strcspn(event, "."));
+    const struct pmu *pmu = strchr(event, '.') ? pmus_find_name(&host->pmus, head) : NULL;
+
+    return pmu ? pmu_find_event(pmu, strchr(event, '.') + 1) != NULL : host_cores_name(host, event);
 }
 
 static int host_is(const struct host *host, const char *word, char **why)
@@ -24,7 +25,7 @@ static int host_is(const struct host *host, const char *word, char **why)
     if (pmu && pmu[0] != '\0' && text_made_of(pmu, WORD_CHARACTERS))
         return pmus_have(&host->pmus, pmu);
     if (event && text_made_of(event, WORD_CHARACTERS ".-"))
-        return core_names(host, event);
+        return kernel_names(host, event);
     if (strcasecmp(word, "watchdog") == 0)
         return host->has_watchdog;
     ARRAY_FOREACH (cpu, cpus.items, cpus.count) {

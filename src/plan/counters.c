@@ -20,8 +20,11 @@ enum {
     LATENCY = OFFCORE + 2,
     FRONTEND,
 
+    MAX_GENERAL = 32,
     MAX_NEEDS = 64,
-    LIBPFM_BITS = 0x530000, /* libpfm4 sets Intel's enable and interrupt bits itself. */
+    POWER10 = 0x80,          /* The high half of its version register. */
+    ANY_COUNTER_CODE = 0xc5, /* Every driver lets this raw event have any general counter. */
+    LIBPFM_BITS = 0x530000,  /* libpfm4 sets Intel's enable and interrupt bits itself. */
 };
 
 /* For each counter or register that a load needs, a mask of those that would do. */
@@ -55,11 +58,13 @@ static uint64_t intel_general(const struct host *host, const struct encoding *en
     uint64_t code = attr->config & 0xff;
     bool is_free = code == 0x2e || code == 0x3c || (code >= 0x90 && code < 0xd0 && code != 0xa3);
 
-    if (cpu_model_is(&host->cpu, "sierraforest") || (pmu && pmu_is(pmu, "cpu_atom")))
+    if (cpu_model_is(&host->cpu, "sierraforest"))
+        return GENERAL(8);
+    if (pmu ? pmu_is(pmu, "cpu_atom") : attr->type == PERF_TYPE_HARDWARE && host_is_hybrid(host))
         return GENERAL(6);
     if (cpu_model_is(&host->cpu, "icelakex"))
         is_free = (is_free && (code < 0xa8 || code > 0xbd)) || code == 0x0d || code == 0x0e;
-    if (pmu && pmu_find_event(pmu, "slots") &&
+    if (pmu && (pmu_find_event(pmu, "slots") || pmu_is(pmu, "cpu_core")) &&
         (attr->type == PERF_TYPE_HARDWARE || (attr->type != PERF_TYPE_HW_CACHE && is_free)))
         return GENERAL(8);
     return GENERAL(4);
@@ -96,6 +101,18 @@ static void add_intel(const struct host *host, const struct encoding *encoding, 
         need(needs, SPECIAL(OFFCORE) | SPECIAL(OFFCORE + 1));
 }
 
+/* From POWER10, the generic cycles and instructions have counters of their own. */
+static uint64_t power_mask(const struct host *host, const struct perf_event_attr *attr)
+{
+    bool has_fixed = host->cpu.pvr >> 16 >= POWER10;
+
+    if (has_fixed && is_event(attr, PERF_COUNT_HW_CPU_CYCLES, 0x600f4))
+        return GENERAL(4) | SPECIAL(FIXED_CYCLES);
+    if (has_fixed && is_event(attr, PERF_COUNT_HW_INSTRUCTIONS, 0x500fa))
+        return GENERAL(4) | SPECIAL(FIXED_INSTRUCTIONS);
+    return GENERAL(4);
+}
+
 static uint64_t uncore_mask(const struct host *host, const struct encoding *encoding)
 {
     const struct pmu *pmu = pmus_find_type(&host->pmus, encoding->attr.fields.type);
@@ -124,7 +141,7 @@ static void add_needs(const struct host *host, const struct encoding *encoding, 
         if (attr->type == PERF_TYPE_RAW && (attr->config & 0xf000000ff) == 0x03)
             need(needs, GENERAL(6)); /* FLOPS take a pair. */
     } else if (pmus_have(&host->pmus, "cpu")) {
-        need(needs, GENERAL(4)); /* POWER */
+        need(needs, power_mask(host, attr));
     } else if (is_event(attr, PERF_COUNT_HW_CPU_CYCLES, 0x11)) {
         need(needs, GENERAL(6) | SPECIAL(FIXED_CYCLES)); /* Arm */
     } else {
@@ -258,6 +275,14 @@ static bool is_pinned(const struct plan_group *group)
     return group->members[0]->encoding.attr.fields.pinned;
 }
 
+static bool load_holds(const struct load *load, const struct encoding *encoding)
+{
+    ARRAY_FOREACH (event, load->events, load->count)
+        if (*event == encoding)
+            return true;
+    return false;
+}
+
 bool counters_fit(const struct plan *plan, const struct load *load)
 {
     AUTO(load_clear) struct load whole = {0};
@@ -266,7 +291,8 @@ bool counters_fit(const struct plan *plan, const struct load *load)
         load_add(&whole, *event);
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
         if (is_pinned((*event)->group) && (*event)->verdict == PLAN_COUNT &&
-            counters_are_shared(plan->host, &(*event)->encoding, load->events[0]))
+            counters_are_shared(plan->host, &(*event)->encoding, load->events[0]) &&
+            !load_holds(load, &(*event)->encoding))
             load_add(&whole, &(*event)->encoding);
     return can_assign(plan->host, &whole, 0);
 }
@@ -315,15 +341,22 @@ static void rotate(const struct plan *plan, const struct pool *pool, int cpu)
         queue[i]->duty = fmin(queue[i]->duty, (double) n_turns[i] / (double) n_queued);
 }
 
-static void share_out_cpu(const struct plan *plan, struct pool *pool, int cpu)
+static struct load load_on(const struct plan *plan, const struct pool *pool, int cpu)
 {
-    AUTO(load_clear) struct load load = {0};
-    enum multiplexing multiplexing;
-    size_t n_events = 0;
+    struct load load = {0};
 
     ARRAY_FOREACH (claim, pool->claims, pool->n_claims)
         if (cpuset_has(&(*claim)->cpus, cpu))
             add_group(plan->host, (*claim)->group, pool->id, &load);
+    return load;
+}
+
+static void share_out_cpu(const struct plan *plan, struct pool *pool, int cpu)
+{
+    AUTO(load_clear) struct load load = load_on(plan, pool, cpu);
+    enum multiplexing multiplexing;
+    size_t n_events = 0;
+
     ARRAY_FOREACH (event, load.events, load.count)
         if (!encoding_needs_slots(*event))
             n_events++;
@@ -334,12 +367,24 @@ static void share_out_cpu(const struct plan *plan, struct pool *pool, int cpu)
         rotate(plan, pool, cpu);
 }
 
-static bool have_same_claims(const struct pool *pool, int cpu, int other_cpu)
+/* NULL unless the host's kinds of core each have a PMU that lists its CPUs. */
+static const struct pmu *core_pmu_of(const struct host *host, int cpu)
 {
+    ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
+        if (pmu->reach == PMU_CORE && cpuset_has(&pmu->cpus, cpu))
+            return pmu;
+    return NULL;
+}
+
+/* Asking the kernel is slow, and CPUs of one kind with the same claims have one answer. */
+static bool differs_from(const struct host *host, const struct pool *pool, int cpu, int previous)
+{
+    if (previous < 0 || core_pmu_of(host, cpu) != core_pmu_of(host, previous))
+        return true;
     ARRAY_FOREACH (claim, pool->claims, pool->n_claims)
-        if (cpuset_has(&(*claim)->cpus, cpu) != cpuset_has(&(*claim)->cpus, other_cpu))
-            return false;
-    return true;
+        if (cpuset_has(&(*claim)->cpus, cpu) != cpuset_has(&(*claim)->cpus, previous))
+            return true;
+    return false;
 }
 
 /* Adds the claim to the pool of one of its events, which may be a new pool. */
@@ -376,14 +421,88 @@ struct pools counters_share_out(const struct plan *plan, struct claim *claims, s
     ARRAY_FOREACH (pool, pools.items, pools.count) {
         int previous = -1;
 
-        /* Asking the kernel is slow, and CPUs of one kind with the same claims have one answer. */
         CPUSET_FOREACH (cpu, &plan->usable) {
-            if (previous < 0 || host_is_hybrid(plan->host) ||
-                !have_same_claims(pool, cpu, previous))
+            if (differs_from(plan->host, pool, cpu, previous))
                 share_out_cpu(plan, pool, cpu);
             previous = cpu;
         }
         free_pointer(&pool->claims);
     }
     return pools;
+}
+
+/*
+ * A visitor stands for another program's event, which needs a general counter. This gives 0 if that
+ * many fit beside the load, and otherwise fails as ask_kernel() does.
+ */
+static int try_visitors(const struct plan *plan, const struct load *load, int cpu, int n_visitors)
+{
+    AUTO(load_clear) struct load whole = {0};
+    const struct pmu *pmu = core_pmu_of(plan->host, cpu);
+    struct encoding visitor = {
+        .attr.fields = {.type = pmu ? pmu->type : PERF_TYPE_RAW, .config = ANY_COUNTER_CODE},
+        .pmu = pmu};
+
+    ARRAY_FOREACH (event, load->events, load->count) {
+        if ((*event)->attr.fields.exclusive)
+            return -ENOSPC;
+        load_add(&whole, *event);
+    }
+    for (int i = 0; i < n_visitors; i++)
+        load_add(&whole, &visitor);
+    if (plan->probe)
+        return ask_kernel(plan, &whole, cpu);
+    return can_assign(plan->host, &whole, 0) ? 0 : -ENOSPC;
+}
+
+bool counters_can_spare(const struct plan *plan, const struct load *load, int cpu)
+{
+    struct plan by_model = *plan;
+
+    by_model.probe = NULL;
+    return try_visitors(&by_model, load, cpu, COUNTERS_FOR_USERS) == 0 &&
+           !means_too_many(try_visitors(plan, load, cpu, COUNTERS_FOR_USERS));
+}
+
+/* The CPU's free counters, up to `most`; or -errno. */
+static int free_on_cpu(const struct plan *plan, const struct pool *pool, int cpu, int most)
+{
+    AUTO(load_clear) struct load load = load_on(plan, pool, cpu);
+
+    for (int count = most; count > 0; count--) {
+        int r = try_visitors(plan, &load, cpu, count);
+
+        if (!means_too_many(r))
+            return r < 0 ? r : count;
+    }
+
+    /* A driver that refuses even a lone visitor has told us nothing. */
+    return try_visitors(plan, &(struct load){0}, cpu, 1);
+}
+
+int counters_count_free(const struct plan *plan, const struct claims *claims)
+{
+    AUTO_FREE struct claim **all = xcalloc(claims->count, sizeof(*all));
+    struct pool core = {PERF_TYPE_RAW, .claims = all};
+    int fewest = MAX_GENERAL, previous = -1;
+
+    if (!plan->host->has_core_pmu)
+        return -ENODEV;
+    ARRAY_FOREACH (claim, claims->items, claims->count)
+        all[core.n_claims++] = claim;
+    CPUSET_FOREACH (cpu, &plan->host->topology.online) {
+        if (fewest > 0 && differs_from(plan->host, &core, cpu, previous))
+            fewest = free_on_cpu(plan, &core, cpu, fewest);
+        previous = cpu;
+    }
+
+    /* No core has so many, so its driver accepts any group. */
+    return fewest == MAX_GENERAL ? -EOPNOTSUPP : fewest;
+}
+
+void claims_clear(struct claims *claims)
+{
+    ARRAY_FOREACH (claim, claims->items, claims->count)
+        cpuset_clear(&claim->cpus);
+    free(claims->items);
 }

@@ -7,6 +7,11 @@
 
 #include "plan/plan.h"
 
+/* What a profiler needs to count cycles and instructions, while we hold the fixed counters. */
+enum {
+    COUNTERS_FOR_USERS = 2
+};
+
 /* From best to worst. */
 enum multiplexing {
     MULTIPLEXED_NO,
@@ -20,6 +25,19 @@ struct claim {
     struct cpuset cpus;
     double duty; /* The share of the time that the group will count, on its most crowded CPU. */
 };
+
+struct claims {
+    struct claim *items;
+    size_t count;
+};
+
+void claims_clear(struct claims *claims);
+
+/*
+ * The core's general counters that the claims and the watchdog leave, on the CPU with the fewest.
+ * It is -errno if there is no PMU, or the kernel will not tell.
+ */
+int counters_count_free(const struct plan *plan, const struct claims *claims);
 
 /* The counters that some events compete for, as they are on the most crowded CPU. */
 struct pool {
@@ -61,3 +79,6 @@ bool counters_fit(const struct plan *plan, const struct load *load);
 
 /* Whether the load fits, and the kernel also accepts it as one group. */
 bool counters_can_group(const struct plan *plan, const struct load *load, int cpu);
+
+/* Whether a load of core events leaves COUNTERS_FOR_USERS, by both the model and the kernel. */
+bool counters_can_spare(const struct plan *plan, const struct load *load, int cpu);

@@ -4,6 +4,14 @@
 
 #include "plan/plan.h"
 
+/* Which formulas give top-down. If the files ask for several kinds, the last of these is used. */
+enum topdown_kind {
+    TOPDOWN_UNASKED,
+    TOPDOWN_SPARE,
+    TOPDOWN_PLAIN,
+    TOPDOWN_CORRECTED,
+};
+
 struct planner {
     struct plan *plan;
     const struct plan_options *options;
@@ -14,7 +22,7 @@ struct planner {
     size_t n_nodes; /* Of the formulas so far. */
     size_t n_suggestions;
     struct map given_names; /* From name= and alias=, while later lines may still take them. */
-    bool corrects_topdown;  /* The file has the line topdown_corrected. */
+    enum topdown_kind topdown;
 };
 
 /* plan.c */

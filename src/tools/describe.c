@@ -2,6 +2,7 @@
 #include "tools/describe.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sys/utsname.h>
 
 json_t *host_json(const struct host *host)
@@ -35,4 +36,16 @@ json_t *encoding_json(const struct encoding *encoding)
     json_object_set_new(object, "exclude", strings_json(&excluded));
     json_object_set_new(object, "pinned", json_boolean(attr->fields.pinned));
     return object;
+}
+
+void print_free_counters(struct printer *printer, long double count, bool is_forecast)
+{
+    if (count == 0)
+        print_item(printer, "Free", TONE_BAD,
+                   "warning: no general counter%s, so perf and PAPI count nothing without "
+                   "perfalloc; count fewer events",
+                   is_forecast ? " on some CPUs of this kind" : "");
+    else if (!isnan(count))
+        print_item(printer, "Free", TONE_PLAIN, "%s%.0Lf general counter%s, for profilers",
+                   is_forecast ? "at least " : "", count, count == 1 ? "" : "s");
 }

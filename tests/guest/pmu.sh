@@ -67,7 +67,8 @@ evaluates_over_multiplexed_groups() {
     duty=$(value $H.inst_retired_u.dutycycle cpu0)
     echo "the host's and the job's of 2000000000, and a ratio of 1: $values, at a duty of $duty"
     [ "${values##* }" = 1 ] && between 0.1 0.6 "$duty" && [ "$(echo "$values" | wc -w)" = 3 ] &&
-        between 1.96e9 2.04e9 "${values% *}"
+        between 1.96e9 2.04e9 "${values% *}" &&
+        pminfo -T perfevent.host.formula.mean.value | grep 'includes estimates'
 }
 
 # The job's instructions and cycles take turns with other events, so each is an estimate of its own.
@@ -115,6 +116,71 @@ serves_the_shipped_file() {
     start -c /project/perfevent.conf || return
     between 1 1 "$(value $H.INSTRUCTIONS_RETIRED.dutycycle cpu0)" "$(value $H.UNHALTED_REFERENCE_CYCLES.dutycycle cpu0)" &&
         between 1 1e18 "$(value $H.INSTRUCTIONS_RETIRED.value cpu0)" && state_is cycles counting
+}
+
+free_counters() { pmprobe -v perfevent.counters.free | cut -d ' ' -f 3; }
+has_free() { [ "$(free_counters)" = "$1" ]; }
+
+# QEMU lacks three of the events that the shipped file counts on a real Neoverse. Raw events take
+# their counters.
+start_shipped_in_full() {
+    conf "$(cat perfevent.conf)" '[dynamic]' 'r21 if=!event:br_retired' \
+        'r22 if=!event:br_mis_pred_retired' 'r24 if=!event:stall_backend'
+    start && has_free 2 && pcp-perfevent status | grep '^Free *2 general' &&
+        pcp-perfevent check | grep '^Free *2 general' || return
+    echo 2 >/proc/sys/kernel/perf_event_paranoid
+    chmod 1777 /tmp
+}
+
+as_user() { /usr/sbin/chroot --userspec 1000:1000 / "$@"; }
+
+# users_count PERF-OPTION...: of the instructions in a loop of 2,000,000,000.
+users_count() {
+    as_user perf stat -x , "$@" spin 1000000000 0 perfevent.version 2>&1 >/dev/null |
+        tee /tmp/counts | awk -F , '$3 ~ /^instructions/ { print $1; exit }'
+}
+
+users_perf_stat_works() {
+    start_shipped_in_full || return
+    for options in '' '-e cycles,instructions' '-e instructions,cycles,r21,r22'; do
+        counted=$(users_count $options)
+        echo "perf stat $options: $(grep -E 'instructions|,cycles' /tmp/counts | cut -d , -f 1,3,5 | xargs)"
+        between 1.96e9 2.04e9 "$counted" "$(awk -F , '$3 ~ /^cycles/ { print $1 }' /tmp/counts)" || return
+    done
+    between 1 1 "$(value $H.INSTRUCTIONS_RETIRED.dutycycle cpu0)" && [ "$(value perfevent.event.state cycles)" = counting ]
+}
+
+# The loop takes 2,000,000,000 cycles.
+users_samples() {
+    rm -f /tmp/user.data
+    as_user perf record -q -e cycles -c 10000000 -o /tmp/user.data spin 1000000000 0 perfevent.version >/dev/null
+    as_user perf script -F period -i /tmp/user.data 2>/dev/null | wc -l
+}
+
+users_perf_record_works() {
+    start_shipped_in_full || return
+    samples=$(users_samples)
+    echo "perf record got $samples samples of 200"
+    between 196 204 "$samples"
+}
+
+# So the two tests above cannot pass for want of competition.
+users_get_nothing_at_none_free() {
+    conf '[perf]' cycles "$(for i in $(seq 6); do echo "instructions name=e$i"; done)"
+    start && has_free 0 && pcp-perfevent status | grep '^Free *warning' &&
+        pcp-perfevent check | grep '^Free *warning' || return
+    [ "$(users_count -e instructions)" = '<not counted>' ] && [ "$(users_samples)" = 0 ] &&
+        [ "$(perfalloc --strict pmprobe -v perfevent.counters.free)" = 'perfevent.counters.free 1 6' ] &&
+        wait_until has_free 0
+}
+
+# frees_beside_jobs WAY WITH-ONE WITH-TWO: the second job is inside the first.
+frees_beside_jobs() {
+    conf '[perf]' instructions '[cgroup]' /outer /outer/inner instructions
+    start_reading "$1" && has_free 5 || return
+    mkdir /sys/fs/cgroup/outer && wait_until has_free "$2" &&
+        mkdir /sys/fs/cgroup/outer/inner && wait_until has_free "$3" &&
+        rmdir /sys/fs/cgroup/outer/inner /sys/fs/cgroup/outer && wait_until has_free 5
 }
 
 # median EVENTS COMMAND...: the first event's.
@@ -221,7 +287,7 @@ record_finds_the_hot_function() {
     start || return
     echo 2 >/proc/sys/kernel/perf_event_paranoid
     rm -rf /tmp/profile && chmod 1777 /tmp || return
-    /usr/sbin/chroot --userspec 1000:1000 / pcp-perfevent record -o /tmp/profile "$@" hotspots 300 || return
+    as_user pcp-perfevent record -o /tmp/profile "$@" hotspots 300 || return
     pcp-perfevent report /tmp/profile | tee /tmp/report | head -n 7
     between 70 80 "$(share hot)" && between 20 30 "$(share cold)" && ! grep Warning /tmp/report &&
         grep -q "samples of ${2:-cycles}, .*user mode only" /tmp/report && grep -q '"reserved": true' /tmp/profile/record.json
@@ -237,6 +303,11 @@ record_tells_of_throttling() {
 }
 
 check "the shipped file gives atop's names at full duty" serves_the_shipped_file
+check "beside the shipped file, a user's perf stat is within 2%" users_perf_stat_works
+check "and a user's perf record gets its samples" users_perf_record_works
+check "with no counter free they get nothing, and status and check warn" users_get_nothing_at_none_free
+check "jobs take none of the free counters with BPF" frees_beside_jobs BPF 5 5
+check "and without it, each level of jobs takes its own" frees_beside_jobs 'read()' 4 3
 for way in BPF 'read()'; do
     check "a loop of known length is counted within 0.1%, with $way" counts_a_known_loop "$way"
     check "12 events on the counters are within 2% at 1 ms, with $way" estimates_a_shared_counter "$way" 1 1500000000

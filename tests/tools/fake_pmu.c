@@ -3,8 +3,9 @@
  * Preloaded into either agent, this stands in for the PMUs that the machine lacks. It appends each
  * perf_event_attr to $FAKE_PMU_LOG, and then opens a page fault counter in its place. With
  * $FAKE_PMU_TRACEPOINT, it opens the tracepoint of that number instead. A CPU that the machine
- * lacks gets one that it has.
+ * lacks gets one that it has. With $FAKE_PMU_COUNTERS, it refuses a larger group than that.
  */
+#include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,16 @@ static void record(const struct perf_event_attr *attr, int pid, int cpu, int gro
     fclose(log);
 }
 
+/* A group's members are opened straight after its leader. */
+static int is_one_too_many(int leader)
+{
+    static long n_members;
+    const char *limit = getenv("FAKE_PMU_COUNTERS");
+
+    n_members = leader < 0 ? 1 : n_members + 1;
+    return limit && n_members > strtol(limit, NULL, 10);
+}
+
 static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int leader, long flags)
 {
     const char *tracepoint = getenv("FAKE_PMU_TRACEPOINT");
@@ -38,5 +49,9 @@ static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int
     };
 
     record(attr, pid, cpu, leader);
+    if (is_one_too_many(leader)) {
+        errno = EINVAL;
+        return -1;
+    }
     return REAL(syscall)(SYS_perf_event_open, &stand_in, pid, cpu % get_nprocs(), leader, flags);
 }

@@ -245,42 +245,6 @@ TEST(a_sysroot_with_no_cpus_is_the_reason_for_every_event)
     assert_holds(planned(scene, "cs")->reason, "check --sysroot");
 }
 
-/* libpfm4 sees the real CPU, so each section is tried by putting its header out of the way. */
-TEST(each_shipped_section_serves_atop_and_fits_beside_the_watchdog)
-{
-    static const struct {
-        const char *header;
-        const char *machine;
-        unsigned n_counters; /* With the watchdog's taken off. */
-        bool has_uncore;
-    } hosts[] = {
-        {"\n[ix86arch", "xeon", 3 + 4 - 1, true}, {"\n[ix86arch", "alderlake", 3 + 6 - 1},
-        {"\n[amd64_fam17h", "zen", 6 - 1, true},  {"\n[perf", "zen", 6 - 1},
-        {"\n[perf", "neoverse", 1 + 6 - 1},
-    };
-    AUTO_FREE char *shipped = NULL;
-    size_t length;
-
-    assert_int_equal(file_read("perfevent.conf", FILE_NO_WAIT, CONFIG_MAX_FILE, &shipped, &length),
-                     0);
-    ARRAY_FOREACH (host, hosts, ARRAY_SIZE(hosts)) {
-        AUTO_FREE char *text = xasprintf("[perf%s", strchr(strstr(shipped, host->header), ']'));
-        SCENE(scene, host->machine, text);
-        unsigned n_core = 0;
-
-        ARRAY_FOREACH (event, scene->plan->events.items, scene->plan->events.count) {
-            if ((*event)->verdict != PLAN_COUNT && !host->has_uncore)
-                continue;
-            assert_int_equal((*event)->verdict, PLAN_COUNT);
-            n_core += host_is_core_type(scene->host, (*event)->encoding.attr.fields.type);
-        }
-        assert_int_in_range(n_core, 5, host->n_counters);
-        assert_true(plan_is_on_every_cpu(scene->plan, planned(scene, "INSTRUCTIONS_RETIRED")));
-        assert_true(plan_is_on_every_cpu(scene->plan, planned(scene, "UNHALTED_REFERENCE_CYCLES")));
-        assert_int_equal(diags_count(&scene->diags, DIAG_ERROR), 0);
-    }
-}
-
 TEST(a_line_with_if_is_only_for_the_hosts_that_it_names)
 {
     SCENE(scene, "xeon",
@@ -366,7 +330,6 @@ int main(void)
         cmocka_unit_test(power_lpar_applies_only_in_a_virtual_domain),
         cmocka_unit_test(power_terms_are_never_guessed_or_truncated),
         cmocka_unit_test(a_sysroot_with_no_cpus_is_the_reason_for_every_event),
-        cmocka_unit_test(each_shipped_section_serves_atop_and_fits_beside_the_watchdog),
         cmocka_unit_test(a_line_with_if_is_only_for_the_hosts_that_it_names),
         cmocka_unit_test(a_word_that_if_does_not_know_is_an_error_on_every_host),
         cmocka_unit_test(an_alias_is_a_second_name_that_no_other_event_may_have),

@@ -329,38 +329,23 @@ TEST(each_zen_gets_its_own_mask_for_flops_and_its_own_width)
     }
 }
 
-TEST(the_shipped_file_counts_branches_where_a_counter_is_free)
+TEST(a_kernel_that_may_list_only_some_channels_gives_no_sum_of_them)
 {
-    const struct {
-        const struct server *server;
-        const char *header, *kernel_config;
-        unsigned n_core_events;
-    } cases[] = {
-        {server_named("Skylake", "5.10"), "\n[ix86arch", "\nCONFIG_HARDLOCKUP_DETECTOR_PERF=y", 6},
-        {server_named("Skylake", "5.10"), "\n[ix86arch", "\nCONFIG_HARDLOCKUP_DETECTOR_BUDDY=y", 7},
-        {server_named("Ice Lake", "6.1"), "\n[ix86arch", "\nCONFIG_HARDLOCKUP_DETECTOR_PERF=y", 7},
-        {server_named("Zen 3", "6.12"), "\n[amd64_fam17h", "\nCONFIG_HARDLOCKUP_DETECTOR_PERF=y",
-         5},
-        {server_named("Zen 5", "6.12"), "\n[perf", "\nCONFIG_HARDLOCKUP_DETECTOR_PERF=y", 5},
-        {server_named("Zen 5", "6.12"), "\n[perf", "\nCONFIG_HARDLOCKUP_DETECTOR_BUDDY=y", 6},
-    };
+    static const struct server partial = {"", "6.1", 6, 173, NO_POWER_PMU, IMC_SOME_NUMBERED};
     AUTO_FREE char *shipped = text_of("perfevent.conf");
+    AUTO_FREE char *text = xasprintf("%s[own:derived]\nuncore_imc_*.cas_count_read_sch0\n"
+                                     "[formulas]\nf = uncore_imc@cas_count_read_sch0@\n",
+                                     shipped);
+    START(&partial, text);
 
-    ARRAY_FOREACH (it, cases, ARRAY_SIZE(cases)) {
-        AUTO_FREE char *text = xasprintf("[perf%s", strchr(strstr(shipped, it->header), ']'));
-        AUTO_FREE char *path = xasprintf("boot/config-%s", it->server->release);
-        const char *machine = server_start(it->server);
-        struct scene *scene;
-        unsigned n_core = 0;
-
-        put(machine, path, it->kernel_config);
-        scene = scene_new(machine, text);
-        ARRAY_FOREACH (event, scene->plan->events.items, scene->plan->events.count)
-            n_core += (*event)->verdict == PLAN_COUNT &&
-                      encoding_is_core(&(*event)->encoding, scene->host);
-        assert_int_equal(n_core, it->n_core_events);
-        scene_free(&scene);
-    }
+    server_run(engine, 60 * SECOND);
+    assert_true(host_total(engine, "memory_bytes") == NO_VALUE);
+    assert_true(fetch_total(engine, series_in(engine, SCOPE_PACKAGE, "memory_bytes"), 0) ==
+                NO_VALUE);
+    assert_true(host_total(engine, "own") == NO_VALUE);
+    assert_holds(series_in(engine, SCOPE_HOST, "memory_bytes")->why_unusable, "only some of its");
+    assert_holds(scene->plan->formulas[0]->reason, "only some of its memory channels");
+    assert_true(host_total(engine, "uncore_type_6_0.cas_count_read_sch0") > 0);
 }
 
 TEST(an_unfilled_standard_name_advises_an_event_that_this_host_has)
@@ -439,7 +424,7 @@ int main(void)
         cmocka_unit_test(memory_bytes_on_a_xeon_max_needs_its_high_bandwidth_memory),
         cmocka_unit_test(an_example_counts_on_every_server),
         cmocka_unit_test(each_zen_gets_its_own_mask_for_flops_and_its_own_width),
-        cmocka_unit_test(the_shipped_file_counts_branches_where_a_counter_is_free),
+        cmocka_unit_test(a_kernel_that_may_list_only_some_channels_gives_no_sum_of_them),
         cmocka_unit_test(an_unfilled_standard_name_advises_an_event_that_this_host_has),
         cmocka_unit_test(a_counter_that_died_has_a_gap_from_its_last_good_read),
         cmocka_unit_test(

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define TOPDOWN "topdown;topdown_corrected"
+#define TOPDOWN "topdown;topdown_corrected;topdown_spare"
 
 static const struct table_entry formulas[] = {
     {"ipc", "", "derived.instructions / derived.cycles", "", "", "", "Instructions for each cycle"},
@@ -35,18 +35,24 @@ struct vendor_table builtin_formulas(void)
     return (struct vendor_table){formulas, ARRAY_SIZE(formulas)};
 }
 
-bool is_builtin_formula(const char *name)
+const struct table_entry *builtin_entry(const char *name)
 {
     ARRAY_FOREACH (entry, formulas, ARRAY_SIZE(formulas))
         if (strcmp(entry->name, name) == 0)
-            return true;
-    return false;
+            return entry;
+    return NULL;
 }
 
 #define INTEL "event:topdown-fe-bound"
+#define SLOTS "event:slots"
 #define XEON "icelakex,sapphirerapids,emeraldrapids,graniterapids"
 #define ZEN "zen4,zen5"
 #define ARM "event:stall_slot"
+
+#define SPARE (1U << TOPDOWN_SPARE)
+#define UNCORRECTED (~(1U << TOPDOWN_CORRECTED))
+
+#define THE_REST "max(1 - (frontend_bound + backend_bound + retiring), 0)"
 
 /* Arm's guides correct each core's counts in their own way. */
 #define IS(midr) "strcmp_cpuid_str(0x410f" midr ")"
@@ -59,14 +65,25 @@ static const struct topdown_formula {
     const char *name;
     const char *hosts; /* As for if=. */
     const char *text;
-    bool is_uncorrected; /* It is not for topdown_corrected. */
+    unsigned kinds; /* A bit for each topdown_kind that it is for; 0 for all. */
 } topdown[] = {
+    /* A core has one slots counter, and a plain perf stat needs it. These take general ones. */
+    {"td_slots", SLOTS, "cpu@event\\=0xa4\\,umask\\=0x01@", SPARE},
+    {"frontend_bound", SLOTS, "cpu@event\\=0x9c\\,umask\\=0x01@ / td_slots", SPARE},
+    {"backend_bound", SLOTS, "cpu@event\\=0xa4\\,umask\\=0x02@ / td_slots", SPARE},
+    {"retiring", SLOTS, "cpu@event\\=0xc2\\,umask\\=0x02@ / td_slots", SPARE},
+    {"bad_speculation", SLOTS, THE_REST, SPARE},
+
+    /* The generic cycles can share the file's counter. */
+    {"td_slots", "zen4", "6 * cycles", SPARE},
+    {"td_slots", "zen5", "8 * cycles", SPARE},
+
     {"td_slots", "sierraforest", "6 * cycles"},
     {"td_slots", INTEL,
      "topdown\\-fe\\-bound + topdown\\-bad\\-spec + topdown\\-retiring + topdown\\-be\\-bound"},
-    {"frontend_bound", INTEL, "topdown\\-fe\\-bound / td_slots", true},
-    {"backend_bound", INTEL, "topdown\\-be\\-bound / td_slots", true},
-    {"bad_speculation", INTEL, "topdown\\-bad\\-spec / td_slots", true},
+    {"frontend_bound", INTEL, "topdown\\-fe\\-bound / td_slots", UNCORRECTED},
+    {"backend_bound", INTEL, "topdown\\-be\\-bound / td_slots", UNCORRECTED},
+    {"bad_speculation", INTEL, "topdown\\-bad\\-spec / td_slots", UNCORRECTED},
     {"retiring", INTEL, "topdown\\-retiring / td_slots"},
 
     /* Intel moves dropped operations out of the front end, and on Ice Lake recovery too. */
@@ -76,7 +93,7 @@ static const struct topdown_formula {
     {"frontend_bound", XEON, "topdown\\-fe\\-bound / td_slots - td_dropped"},
     {"backend_bound", "icelakex", "topdown\\-be\\-bound / td_slots + td_recovery"},
     {"backend_bound", XEON, "topdown\\-be\\-bound / td_slots"},
-    {"bad_speculation", XEON, "max(1 - (frontend_bound + backend_bound + retiring), 0)"},
+    {"bad_speculation", XEON, THE_REST},
 
     /* What the four leave went to the core's other thread. */
     {"td_slots", "zen4", "6 * cpu@event\\=0x76@"},
@@ -103,13 +120,14 @@ static const struct topdown_formula {
     {"retiring", ARM, "op_retired / op_spec * td_used"},
 };
 
-const char *builtin_definition(const struct host *host, const char *name, bool is_corrected)
+const char *builtin_definition(const struct host *host, const char *name, enum topdown_kind kind)
 {
     ARRAY_FOREACH (formula, formulas, ARRAY_SIZE(formulas))
         if (strcmp(formula->name, name) == 0 && formula->definition[0] != '\0')
             return formula->definition;
     ARRAY_FOREACH (formula, topdown, ARRAY_SIZE(topdown))
-        if (strcmp(formula->name, name) == 0 && !(formula->is_uncorrected && is_corrected) &&
+        if (strcmp(formula->name, name) == 0 &&
+            (formula->kinds == 0 || formula->kinds >> kind & 1) &&
             condition_holds(host, formula->hosts, NULL) == 1)
             return formula->text;
     return NULL;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/spell.h"
 
@@ -99,7 +100,7 @@ char *plan_metric_name(const struct host *host, const struct table_entry *metric
 
     if (pmu && pmu_is_core(pmu) && host_is_hybrid(host))
         return xasprintf("%s.%s", pmu->name, metric->name);
-    return xasprintf("%s%s", is_builtin_formula(metric->name) ? "vendor." : "", metric->name);
+    return xasprintf("%s%s", builtin_entry(metric->name) ? "vendor." : "", metric->name);
 }
 
 static void define_vendors(struct formulas *formulas, const struct table_entry *metric,
@@ -225,6 +226,43 @@ static void take_line(struct formulas *formulas, const struct config_line *line)
     }
 }
 
+static enum topdown_kind topdown_asked_by(const struct config_line *line)
+{
+    static const char *const words[] = {[TOPDOWN_SPARE] = "topdown_spare",
+                                        [TOPDOWN_PLAIN] = "topdown",
+                                        [TOPDOWN_CORRECTED] = "topdown_corrected"};
+
+    for (enum topdown_kind kind = TOPDOWN_SPARE; kind < ARRAY_SIZE(words); kind++)
+        if (!line->error && !line->is_definition && strcasecmp(line->event, words[kind]) == 0)
+            return kind;
+    return TOPDOWN_UNASKED;
+}
+
+/* Adds the shares that no other line has, the most telling first, while they leave users room. */
+static void take_spare_line(struct formulas *formulas, const struct config_line *line)
+{
+    static const char *const shares[] = {"backend_bound", "frontend_bound", "bad_speculation",
+                                         "retiring"};
+    struct planner *planner = formulas->planner;
+
+    ARRAY_FOREACH (name, shares, ARRAY_SIZE(shares)) {
+        size_t index = formulas->n_drafts;
+        struct draft *draft;
+
+        define(formulas, *name, line, (struct definition){.entry = builtin_entry(*name), true});
+        if (formulas->n_drafts == index)
+            continue;
+        draft = &formulas->drafts[index];
+        if (draft->formula->verdict != PLAN_COUNT ||
+            drafts_spare_counters(planner->plan, formulas->drafts, formulas->n_drafts))
+            continue;
+        parts_clear(&draft->parts);
+        withdraw(planner, draft->formula, -ENOSPC,
+                 "it would leave profilers fewer than two counters; to count it anyway, "
+                 "add topdown to [formulas]");
+    }
+}
+
 static void take_events(struct planner *planner, const struct draft *draft)
 {
     struct plan_formula *formula = draft->formula;
@@ -269,10 +307,14 @@ void formulas_plan(struct planner *planner)
     ARRAY_FOREACH (line, lines, n_lines)
         if ((*line)->is_definition)
             map_add(&formulas.own, (*line)->event, *line);
-        else if (!(*line)->error && strcasecmp((*line)->event, "topdown_corrected") == 0)
-            planner->corrects_topdown = true;
+        else
+            planner->topdown = MAX(planner->topdown, topdown_asked_by(*line));
     ARRAY_FOREACH (line, lines, n_lines)
-        take_line(&formulas, *line);
+        if (topdown_asked_by(*line) != TOPDOWN_SPARE)
+            take_line(&formulas, *line);
+    ARRAY_FOREACH (line, lines, n_lines)
+        if (topdown_asked_by(*line) == TOPDOWN_SPARE)
+            take_spare_line(&formulas, *line);
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count)
         if (entry->groups[0] == '\0')
             define(&formulas, entry->name, NULL, (struct definition){.entry = entry, true});
@@ -314,9 +356,14 @@ static int check_events(const struct plan *plan, const struct plan_operand *oper
     AUTO(cpuset_clear) struct cpuset reached = reach_of(plan, operand);
     AUTO(cpuset_clear) struct cpuset unreached = cpuset_without(&plan->usable, &reached);
 
-    ARRAY_FOREACH (event, operand->events, operand->n_events)
+    ARRAY_FOREACH (event, operand->events, operand->n_events) {
+        const struct pmu *pmu = (*event)->encoding.pmu;
+
         if ((*event)->verdict != PLAN_COUNT)
             return fail(why, -ENOENT, "%s: %s", (*event)->name, (*event)->reason);
+        if (operand->n_events > 1 && pmu && pmu->may_lack_siblings)
+            return fail(why, -ENOENT, MAY_LACK_SIBLINGS);
+    }
     if (unreached.n_ranges == 0 || !encoding_is_uncore(&operand->events[0]->encoding))
         return 0;
     return fail(

@@ -71,16 +71,19 @@ unsigned count_indexes(const struct host *host, const char *expression);
 
 /* grouping.c */
 
+/* Whether the file's events and these drafts' leave the core's counters that users need. */
+bool drafts_spare_counters(const struct plan *plan, const struct draft *drafts, size_t n_drafts);
+
 /* Gives each part an event: one of the file's, or one in a new group. */
 void drafts_group(struct planner *planner, struct draft *drafts, size_t n_drafts);
 
 /* builtin.c */
 
-/* Whether builtin_formulas() has that name. */
-bool is_builtin_formula(const char *name);
+/* The one of builtin_formulas() that has that name, or NULL. */
+const struct table_entry *builtin_entry(const char *name);
 
 /* The text for this host, or NULL. It also has the formulas that only other built-in ones use. */
-const char *builtin_definition(const struct host *host, const char *name, bool is_corrected);
+const char *builtin_definition(const struct host *host, const char *name, enum topdown_kind kind);
 
 #define TOPDOWN_ADVICE                                                                             \
     "topdown needs an Intel CPU from Ice Lake, Zen 4 or 5, or a Neoverse whose kernel names "      \

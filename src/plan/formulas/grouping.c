@@ -194,27 +194,45 @@ static bool load_has(const struct load *load, const struct encoding *encoding)
     return false;
 }
 
+/*
+ * Adds what the file and the drafts want of the counters that `like` competes for. False if that is
+ * more than any core has.
+ */
+static bool add_wanted(const struct plan *plan, const struct draft *drafts, size_t n_drafts,
+                       const struct encoding *like, struct load *load)
+{
+    ARRAY_FOREACH (event, plan->events.items, plan->events.count)
+        if ((*event)->verdict == PLAN_COUNT &&
+            counters_are_shared(plan->host, &(*event)->encoding, like))
+            load_add(load, &(*event)->encoding);
+    ARRAY_FOREACH (draft, drafts, n_drafts) {
+        ARRAY_FOREACH (part, draft->parts.items, draft->parts.count) {
+            if (load->count >= CONFIG_MAX_MEMBERS)
+                return false;
+            if (counters_are_shared(plan->host, &part->encoding, like) &&
+                !load_has(load, &part->encoding))
+                load_add(load, &part->encoding);
+        }
+    }
+    return true;
+}
+
+bool drafts_spare_counters(const struct plan *plan, const struct draft *drafts, size_t n_drafts)
+{
+    const struct encoding core = {.attr.fields.type = PERF_TYPE_RAW};
+    AUTO(load_clear) struct load load = {0};
+
+    return add_wanted(plan, drafts, n_drafts, &core, &load) &&
+           counters_can_spare(plan, &load, cpuset_next(&plan->usable, -1));
+}
+
 /* Whether all that the file and the formulas want of these counters can count all the time. */
 static bool all_fit_at_once(const struct grouper *grouper, const struct encoding *like)
 {
-    const struct plan *plan = grouper->plan;
     AUTO(load_clear) struct load load = {0};
 
-    ARRAY_FOREACH (event, plan->events.items, plan->events.count)
-        if ((*event)->verdict == PLAN_COUNT &&
-            !(*event)->group->members[0]->encoding.attr.fields.pinned &&
-            counters_are_shared(plan->host, &(*event)->encoding, like))
-            load_add(&load, &(*event)->encoding);
-    ARRAY_FOREACH (draft, grouper->drafts, grouper->n_drafts) {
-        ARRAY_FOREACH (part, draft->parts.items, draft->parts.count) {
-            if (load.count >= CONFIG_MAX_MEMBERS)
-                return false;
-            if (counters_are_shared(plan->host, &part->encoding, like) &&
-                !load_has(&load, &part->encoding))
-                load_add(&load, &part->encoding);
-        }
-    }
-    return load.count == 0 || counters_fit(plan, &load);
+    return add_wanted(grouper->plan, grouper->drafts, grouper->n_drafts, like, &load) &&
+           (load.count == 0 || counters_fit(grouper->plan, &load));
 }
 
 /* Events that never take turns count together without being a group. */

@@ -113,7 +113,7 @@ static struct definition find_reference(struct linker *linker, const struct defi
                                         const char *name, struct table_entry *builtin)
 {
     struct definition found = {.index = user->index};
-    bool may_be_builtin = user->is_builtin || is_builtin_formula(name);
+    bool may_be_builtin = user->is_builtin || builtin_entry(name);
 
     if (user->entry && !user->is_builtin) {
         found.entry = find_neighbour(linker, user->entry, name);
@@ -123,7 +123,7 @@ static struct definition find_reference(struct linker *linker, const struct defi
     *builtin = (struct table_entry){name, "", .constraint = ""};
     found.is_builtin = !found.line && may_be_builtin &&
                        (user->line || builtin_definition(linker->planner->plan->host, name,
-                                                         linker->planner->corrects_topdown));
+                                                         linker->planner->topdown));
     found.entry = found.is_builtin ? builtin : NULL;
     return found;
 }
@@ -297,16 +297,16 @@ static int link_entry(struct linker *linker, const struct definition *definition
 {
     const struct host *host = linker->planner->plan->host;
     const struct table_entry *entry = definition->entry;
-    const char *text =
-        definition->is_builtin
-            ? builtin_definition(host, entry->name, linker->planner->corrects_topdown)
-            : entry->definition;
+    const char *text = definition->is_builtin
+                           ? builtin_definition(host, entry->name, linker->planner->topdown)
+                           : entry->definition;
     AUTO(formula_clear) struct formula parsed = {0};
 
     if (!text)
         return fail(
             why, -ENOENT, "%s",
-            linker->planner->corrects_topdown && builtin_definition(host, entry->name, false)
+            linker->planner->topdown == TOPDOWN_CORRECTED &&
+                    builtin_definition(host, entry->name, TOPDOWN_PLAIN)
                 ? "the corrections for this CPU are not built in; write topdown, or TopdownL1"
                 : TOPDOWN_ADVICE);
     if (formula_parse(text, 1, &parsed, why) < 0)

@@ -64,36 +64,40 @@ static json_t *files_json(const struct config_files *files, const struct plan *p
                   {"drop_ins", drop_ins});
 }
 
-/* Each group claims the CPUs on which it has opened. Returns the descriptors that they take. */
-static size_t add_claims(struct check_report *report, const struct plan_events *events,
-                         enum scope scope)
+static size_t count_descriptors(const struct claims *claims)
 {
-    size_t n_descriptors = 0;
+    size_t count = 0;
 
-    ARRAY_FOREACH (group, events->groups, events->n_groups) {
-        const struct plan_event *leader = (*group)->members[0];
-        struct cpuset cpus =
-            series_cpus(engine_find(report->engine, scope, SERIES_EVENT, leader->name));
+    ARRAY_FOREACH (claim, claims->items, claims->count)
+        if (claim->group->members[0]->encoding.kind == ENCODING_PERF)
+            count += claim->group->n_members * cpuset_count(&claim->cpus);
+    return count;
+}
 
-        *ARRAY_APPEND(report->claims, report->n_claims) = (struct claim){*group, cpus};
-        if (leader->encoding.kind == ENCODING_PERF)
-            n_descriptors += (*group)->n_members * cpuset_count(&cpus);
-    }
-    return n_descriptors;
+static json_t *free_json(const struct check_report *report)
+{
+    int count = counters_count_free(report->plan, &report->claims);
+
+    return count < 0 ? json_null() : json_integer(count);
 }
 
 /* A job's events have their sources' pools, so both lists of pools are in the same order. */
 static json_t *counters_json(struct check_report *report)
 {
     const struct plan *plan = report->plan;
-    size_t n_descriptors = add_claims(report, &plan->events, SCOPE_CPU);
+    struct claims *claims = &report->claims;
     struct pools with_job = {0}, pools;
-    json_t *rows = json_array();
+    json_t *rows = json_array(), *totals;
 
-    add_claims(report, &plan->cgroup_events, SCOPE_CGROUP);
+    engine_add_claims(report->engine, &plan->events, claims);
+    totals = OBJECT({"descriptors", whole_json(count_descriptors(claims))},
+                    {"job_descriptors", whole_json(plan_count_counters(&plan->cgroup_events))},
+                    {"free_counters", free_json(report)});
+    engine_add_claims(report->engine, &plan->cgroup_events, claims);
+    set_at(totals, "free_counters_without_bpf", free_json(report));
     if (plan->cgroup_events.count > 0)
-        with_job = counters_share_out(plan, report->claims, report->n_claims);
-    pools = counters_share_out(plan, report->claims, plan->events.n_groups);
+        with_job = counters_share_out(plan, claims->items, claims->count);
+    pools = counters_share_out(plan, claims->items, plan->events.n_groups);
     for (size_t i = 0; i < pools.count; i++) {
         const struct pool *pool = &pools.items[i];
         const struct pool *without_bpf = i < with_job.count ? &with_job.items[i] : pool;
@@ -107,9 +111,8 @@ static json_t *counters_json(struct check_report *report)
     }
     free(pools.items);
     free(with_job.items);
-    return OBJECT({"descriptors", whole_json(n_descriptors)},
-                  {"job_descriptors", whole_json(plan_count_counters(&plan->cgroup_events))},
-                  {"counters", rows});
+    set_at(totals, "counters", rows);
+    return totals;
 }
 
 json_t *check_messages_json(const struct diags *diags)
@@ -166,9 +169,7 @@ struct check_report check_machine(const struct check_input *input, const char *s
 
 void check_report_clear(struct check_report *report)
 {
-    ARRAY_FOREACH (claim, report->claims, report->n_claims)
-        cpuset_clear(&claim->cpus);
-    free(report->claims);
+    claims_clear(&report->claims);
     free(report->entries);
     json_decref(report->json);
     engine_free(report->engine);

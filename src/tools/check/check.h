@@ -2,8 +2,7 @@
 /* What the agent would make of a file. */
 #pragma once
 
-#include "engine/engine.h"
-#include "plan/counters.h"
+#include "engine/claims.h"
 #include "render/json.h"
 
 /* The file under test, parsed once for all machines, and how to check it. */
@@ -37,8 +36,7 @@ struct check_report {
     const struct plan *plan;
     struct engine *engine;
     struct diags diags;
-    struct claim *claims; /* The plan's groups, and then the groups that a job adds without BPF. */
-    size_t n_claims;
+    struct claims claims; /* The plan's groups, and then the groups that a job adds without BPF. */
     struct check_entry *entries;
     size_t n_entries;
     json_t *json; /* What --json writes. */

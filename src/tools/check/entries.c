@@ -70,7 +70,7 @@ static void add_counter(struct check_report *report, const struct series *series
 
 static double duty_of(const struct check_report *report, const struct plan_group *group)
 {
-    ARRAY_FOREACH (claim, report->claims, report->n_claims)
+    ARRAY_FOREACH (claim, report->claims.items, report->claims.count)
         if (claim->group == group && claim->cpus.n_ranges > 0)
             return claim->duty;
     return 0;

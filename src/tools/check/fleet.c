@@ -154,6 +154,7 @@ static void write_table(const json_t *rows, bool has_passed)
         {"Unavailable", "unavailable", STYLE_COUNT},
         {"Warnings", "warnings", STYLE_COUNT},
         {"Multiplexed", .is_text = true, .cell = multiplexed_cell},
+        {"Free", "free_counters", STYLE_COUNT},
         {"Result", .is_text = true, .cell = result_cell},
     };
     AUTO(printer_close) struct printer printer = printer_open(stdout);

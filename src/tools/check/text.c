@@ -201,6 +201,10 @@ void check_write_text(const struct config_files *files, const struct check_repor
                    report->plan->cgroups.max);
     write_groups(&printer, json_object_get(json, "groups"));
     write_multiplexing(&printer, json_object_get(json, "counters"));
+    print_free_counters(&printer, number_at(json, "free_counters"), !flag_at(json, "opened"));
+    if (number_at(json, "free_counters_without_bpf") < number_at(json, "free_counters"))
+        print_item(&printer, NULL, TONE_DOUBT, "without BPF, %.0Lf while a followed job runs",
+                   number_at(json, "free_counters_without_bpf"));
     print_item(&printer, "Result", has_passed ? TONE_GOOD : TONE_BAD,
                "%s; lines with errors: %s, unavailable: %s, warnings: %s%s",
                has_passed ? "passed" : "failed", NUMBER(number_at(json, "errors"), STYLE_COUNT),

@@ -21,7 +21,7 @@ struct survey {
     struct breaks breaks;
     const struct pcp_metric *version, *errors, *stale, *differs, *faults, *holders;
     const struct pcp_metric *bpf_reads, *bpf_jobs, *bpf_lost, *bpf_reason;
-    const struct pcp_metric *states, *reasons, *optional, *enabled, *running;
+    const struct pcp_metric *states, *reasons, *optional, *enabled, *running, *free_counters;
     struct event_metrics *events;
     size_t n_events;
 };
@@ -226,7 +226,9 @@ static json_t *survey_json(const struct survey *survey)
                   {"faults", lines_json(survey->faults)},
                   {"stale", count_json(metric_number(survey->stale, NO_INSTANCE))},
                   {"differs", lines_json(survey->differs)}, {"perfalloc", perfalloc_json(survey)},
-                  {"bpf", bpf_json(survey)}, {"events", events});
+                  {"bpf", bpf_json(survey)},
+                  {"free_counters", count_json(metric_number(survey->free_counters, NO_INSTANCE))},
+                  {"events", events});
 }
 
 static void want_agent(struct survey *survey)
@@ -244,6 +246,7 @@ static void want_agent(struct survey *survey)
     survey->bpf_jobs = reader_want(reader, "perfevent.bpf.jobs");
     survey->bpf_lost = reader_want(reader, "perfevent.bpf.lost");
     survey->bpf_reason = reader_want(reader, "perfevent.bpf.reason");
+    survey->free_counters = reader_want(reader, "perfevent.counters.free");
     survey->reasons = reader_want(reader, "perfevent.event.reason");
     survey->optional = reader_want(reader, "perfevent.event.optional");
     survey->enabled = reader_want(reader, "perfevent.event.enabled");

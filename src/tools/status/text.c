@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "render/table.h"
+#include "tools/describe.h"
 
 static struct cell state_cell(const json_t *event)
 {
@@ -109,6 +110,7 @@ void status_write_text(const json_t *status)
     show_files(&printer, status);
     show_holders(&printer, json_object_get(status, "perfalloc"));
     show_bpf(&printer, json_object_get(status, "bpf"));
+    print_free_counters(&printer, number_at(status, "free_counters"), false);
     print_newline(&printer);
     table_write(&printer, &(struct table){columns, ARRAY_SIZE(columns), .note = reason_note},
                 json_object_get(status, "events"));
