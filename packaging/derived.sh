@@ -37,7 +37,7 @@ core_ratios() {
     from=perfevent.${scope}derived
     ratio ipc instructions cycles 'Instructions for each cycle'
     rate ghz cycles ' / mkconst(1000000000, type=double, units="count/sec")' 'Billions of busy cycles a second'
-    ratio cache_miss_ratio cache_misses cache_references 'Share of cache references that miss'
+    ratio cache_miss_ratio cache_misses cache_references 'Share of cache references that miss (LLC on Intel, L2 on AMD, L1D on Arm)'
     ratio branch_miss_ratio branch_misses branches 'Share of branches that are mispredicted'
     rate flops flops '' 'Floating-point operations a second'
 }

@@ -294,3 +294,11 @@ perfevent.hwcounters.long.value - -5000000000
 END
     same "$(perfevent status --json -a "$logs/odd" | json_words '.events | sort_by(.name)[].level')" "12.5 -5000000000 -7"
 }
+
+@test "counts of different caches are never added up" {
+    story 'node a cache=L2' 'node b cache=L2' 'archive a 0 600' 'archive b 0 600' "${ON_BOTH[@]}"
+    same "$(each '.events.calls, .cache_level')" "2000 L2"
+    story 'node a cache=L2' 'node b cache=LLC' 'archive a 0 600' 'archive b 0 600' "${ON_BOTH[@]}"
+    same "$(each '.events.calls, .cache_level, .nodes[].cache_level')" "null mixed L2 LLC"
+    holds "$(report 1)" "its nodes count different caches"
+}

@@ -19,6 +19,26 @@ static const struct encoding *encoding_of(const struct metric *metric)
                : NULL;
 }
 
+/* The cache that the series counts, or would count if the file had its events; or NULL. */
+static const char *cache_level_of(const struct series *series)
+{
+    static const char *const standard[] = {"cache_references", "cache_misses", "cache_miss_ratio"};
+    const struct host *host = the_agent.plan->host;
+    const char *level = NULL;
+
+    if (series->per_cpu)
+        series = series->per_cpu;
+    if (series->kind == SERIES_EVENT)
+        return series->event ? encoding_cache_level(&series->event->encoding, host) : NULL;
+    ARRAY_FOREACH (member, series->members, series->n_members)
+        if (!level && member->event->event)
+            level = encoding_cache_level(&member->event->event->encoding, host);
+    ARRAY_FOREACH (name, standard, ARRAY_SIZE(standard))
+        if (series->n_members == 0 && strcmp(series->name, *name) == 0)
+            level = host_cache_level(host);
+    return level;
+}
+
 static char *describe_exclusions(const struct perf_event_attr *attr)
 {
     const struct {
@@ -47,6 +67,20 @@ static const struct {
     [SCOPE_HOST] = {"the host", "of the host, with each physical unit counted once"},
 };
 
+/* A sum or a formula has no dutycycle of its own, to show that it is an estimate. */
+static void add_estimate(const struct series *series, char **text)
+{
+    ARRAY_FOREACH (member, series->members, series->n_members) {
+        struct perf_reading times = series_raw(member->event);
+
+        if (times.running < times.enabled) {
+            text_append(text, "\n", "It includes estimates, since %s has been multiplexed.",
+                        member->event->name);
+            return;
+        }
+    }
+}
+
 /* What the series leaves out, and why it has no value. */
 static void add_caveats(const struct series *series, char **text)
 {
@@ -54,6 +88,7 @@ static void add_caveats(const struct series *series, char **text)
     const struct series *basis = series->formula ? series : series->per_cpu;
     AUTO_FREE char *fault = basis ? series_fault(basis) : NULL;
 
+    add_estimate(series, text);
     if (series->scope >= SCOPE_PACKAGE && the_agent.plan->skipped.n_ranges > 0)
         text_append(text, "\n",
                     "What is counted on each CPU or core leaves out CPU %s, by skip_cpus.",
@@ -134,6 +169,28 @@ static char *describe_unconfigured(const struct plan_unconfigured *event)
     return text_printable(text);
 }
 
+static char *describe_series(const struct metric *metric, bool is_brief)
+{
+    const struct series *series = metric->series;
+    const char *level = cache_level_of(series);
+    char *text;
+
+    if (encoding_of(metric))
+        text = describe_event(encoding_of(metric), series, is_brief);
+    else if (series->kind == SERIES_FORMULA)
+        text = describe_formula(series, is_brief);
+    else
+        text = describe_sum(series, is_brief);
+    if (level && is_brief)
+        text_append(&text, " ", "(cache level %s)", level);
+    else if (level)
+        text_append(&text, "\n",
+                    "The cache level is %s here. It differs between CPUs, so compare only hosts\n"
+                    "that have the same label cache_level.",
+                    level);
+    return text;
+}
+
 static char *describe(const struct metric *metric, bool is_brief)
 {
     const struct catalog_entry *entry = metric->entry;
@@ -141,14 +198,10 @@ static char *describe(const struct metric *metric, bool is_brief)
 
     if (def->summary)
         return xstrdup(is_brief || !def->help ? def->summary : def->help);
-    if (encoding_of(metric))
-        return describe_event(encoding_of(metric), metric->series, is_brief);
+    if (encoding_of(metric) || (metric->series && metric->series->kind != SERIES_EVENT))
+        return describe_series(metric, is_brief);
     if (entry && entry->unconfigured)
         return describe_unconfigured(entry->unconfigured);
-    if (metric->series && metric->series->kind == SERIES_FORMULA)
-        return describe_formula(metric->series, is_brief);
-    if (metric->series && metric->series->kind == SERIES_DERIVED)
-        return describe_sum(metric->series, is_brief);
     return xstrdup("Not counted now: the name is kept for the loggers that still ask for it");
 }
 
@@ -226,6 +279,8 @@ static void label_metric(pmID pmid, pmLabelSet **labels)
     if (metric.series && metric.series->formula && metric.series->formula->unit &&
         !metric.def->summary)
         add_text(labels, "unit", metric.series->formula->unit);
+    if (metric.series && !metric.def->summary && cache_level_of(metric.series))
+        add_text(labels, "cache_level", cache_level_of(metric.series));
     encoding = encoding_of(&metric);
     if (encoding && encoding->scale > 0)
         pmdaAddLabels(labels, "{\"scale\":%.17g}", encoding->scale);

@@ -399,6 +399,13 @@ json_t *reader_labels(const struct reader *reader, const char *name, ...)
     return parse_labels(sets, count);
 }
 
+char *reader_cache_level(const struct reader *reader, const struct pcp_metric *metric)
+{
+    json_auto_t *labels = metric ? reader_labels(reader, "%s", metric->name) : NULL;
+
+    return text_copy(json_string_value(json_object_get(labels, "cache_level")));
+}
+
 char *reader_host_label(const struct reader *reader, const char *key)
 {
     pmLabelSet *sets = NULL;

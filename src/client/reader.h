@@ -73,6 +73,9 @@ int reader_instance_named(const struct reader *reader, const struct pcp_metric *
 /* The metric's own labels as an object, or NULL if there is no such metric. */
 json_t *reader_labels(const struct reader *reader, const char *name, ...) PRINTF_LIKE(2, 3);
 
+/* The metric's label cache_level, or NULL. The metric may be NULL too. */
+char *reader_cache_level(const struct reader *reader, const struct pcp_metric *metric);
+
 /* One of the host's labels, such as "machineid", or NULL. */
 char *reader_host_label(const struct reader *reader, const char *key);
 

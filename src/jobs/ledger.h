@@ -116,7 +116,7 @@ struct ledger {
     size_t n_nodes;
     struct job_life **lives;
     size_t n_lives;
-    struct strings count_names;
+    struct strings count_names; /* And their cache levels. */
     struct strings warnings;
     double last_time; /* Of any record of any node. */
 
@@ -163,6 +163,7 @@ struct job_metrics {
     const struct pcp_metric *id, *lives, *first_child, *complete, *gaps;
     struct count_metrics {
         const char *name;
+        const char *cache_level; /* Or NULL. The ledger owns it, as it does the name. */
         const struct pcp_metric *value, *duty;
     } * counts;
     size_t n_counts;

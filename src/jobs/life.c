@@ -229,6 +229,7 @@ void life_take_counts(struct job_life *life, const struct sighting *sighting)
         if (isnan(value) || (!metric->value->is_fresh && is_before_start(life, time)))
             continue;
         count = job_record_count(&life->record, metric->name);
+        count->cache_level = metric->cache_level;
         count->figure.value = value;
         count->figure.duty = (double) metric_number(metric->duty, sighting->instance);
         count->time = time;

@@ -75,6 +75,24 @@ struct figure job_record_figure(const struct job_record *record, const char *nam
     return count ? count->figure : figure_of(NAN);
 }
 
+static const char *merge_levels(const char *a, const char *b)
+{
+    if (!a || !b)
+        return a ? a : b;
+    return strcmp(a, b) == 0 ? a : MIXED_CACHES;
+}
+
+const char *job_record_cache_level(const struct job_record *record,
+                                   const struct definition *formula)
+{
+    const char *level = NULL;
+
+    ARRAY_FOREACH (count, record->counts, record->n_counts)
+        if (!formula || strings_has(&formula->operands, count->name))
+            level = merge_levels(level, count->cache_level);
+    return level;
+}
+
 long double job_record_cpu_time(const struct job_record *record)
 {
     return record->facts[FIELD_CPUTIME] + fmaxl(record->facts[FIELD_MISSED], 0);
@@ -107,10 +125,16 @@ void job_record_merge(struct job_record *whole, const struct job_record *part)
     whole->doubts |= part->doubts;
     whole->is_running |= part->is_running;
     whole->is_share_of_jobs |= part->is_share_of_jobs;
-    ARRAY_FOREACH (count, part->counts, part->n_counts)
-        job_record_count(whole, count->name);
-    ARRAY_FOREACH (count, whole->counts, whole->n_counts)
+    ARRAY_FOREACH (added, part->counts, part->n_counts) {
+        struct job_count *count = job_record_count(whole, added->name);
+
+        count->cache_level = merge_levels(count->cache_level, added->cache_level);
+    }
+    ARRAY_FOREACH (count, whole->counts, whole->n_counts) {
         figure_add(&count->figure, job_record_figure(part, count->name), 1);
+        if (text_equal(count->cache_level, MIXED_CACHES))
+            count->figure = figure_of(NAN);
+    }
     ARRAY_FOREACH (formula, whole->formulas, whole->n_formulas)
         if (has_formula(part, *formula))
             whole->formulas[n_agreed++] = *formula;
@@ -179,7 +203,8 @@ json_t *job_record_json(const struct job_record *record)
                             {"gaps", text_json(is_known ? gaps : NULL)}, {"doubts", doubts},
                             {"elapsed", number_json(record->elapsed)},
                             {"cpu_seconds", number_json((double) (used / 1e9))},
-                            {"clock", number_json((double) clock.value)});
+                            {"clock", number_json((double) clock.value)},
+                            {"cache_level", text_json(job_record_cache_level(record, NULL))});
 
     for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++)
         if (record->doubts >> doubt & 1)

@@ -53,8 +53,12 @@ extern const char *const doubt_meanings[N_DOUBTS];
 struct job_count {
     const char *name; /* Such as hwcounters.cycles or derived.cycles. It is borrowed. */
     struct figure figure;
-    double time; /* Of the sample that it came from. */
+    double time;             /* Of the sample that it came from. */
+    const char *cache_level; /* NULL unless it is a cache event's. It is borrowed. */
 };
+
+/* The level of a count whose nodes count different caches. Such a count has no value. */
+#define MIXED_CACHES "mixed"
 
 struct job_record {
     long double *facts; /* One for each of job_fields. */
@@ -78,6 +82,10 @@ void job_record_clear(struct job_record *record);
 struct job_count *job_record_count(struct job_record *record, const char *name);
 
 struct figure job_record_figure(const struct job_record *record, const char *name);
+
+/* The level of the formula's cache events or, if it is NULL, of the record's. NULL for none. */
+const char *job_record_cache_level(const struct job_record *record,
+                                   const struct definition *formula);
 
 /* Counted or not, in nanoseconds. If the missed time is unknown, it is only the counted. */
 long double job_record_cpu_time(const struct job_record *record);

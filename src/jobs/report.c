@@ -97,16 +97,25 @@ static void add_row(json_t *rows, const char **heading, const char *value, char 
     free(remark);
 }
 
+static char *title_of(const char *name, const char *cache_level)
+{
+    return cache_level ? xasprintf("%s, cache level %s", name, cache_level) : xstrdup(name);
+}
+
 static void add_events(json_t *rows, const struct job_record *record)
 {
     const char *heading = "Events";
 
     ARRAY_FOREACH (count, record->counts, record->n_counts) {
-        char *name = text_copy(text_after(count->name, "hwcounters."));
+        const char *event = text_after(count->name, "hwcounters.");
+        char *name;
 
-        if (!name)
+        if (!event)
             continue;
-        if (isnan(count->figure.value))
+        name = title_of(event, count->cache_level);
+        if (text_equal(count->cache_level, MIXED_CACHES))
+            text_append(&name, " ", "(its nodes count different caches)");
+        else if (isnan(count->figure.value))
             text_append(&name, " ", "(it lacks a node, or a part of the job)");
         else if (count->figure.duty < 1)
             text_append(&name, " ", "(an estimate, from %s of the time)",
@@ -126,7 +135,7 @@ static void add_formulas(json_t *rows, const struct job_record *record)
 
         if (isfinite(value) && !is_topdown(formula->name) && strcmp(formula->name, "ghz") != 0)
             add_row(rows, &heading, NUMBER_IN(value, STYLE_SHORT, formula->unit),
-                    xstrdup(formula->name));
+                    title_of(formula->name, job_record_cache_level(record, formula)));
     }
     if (record->gaps & UNEVEN_GAPS)
         add_row(rows, &heading, "none", xstrdup("(its events may cover different times)"));

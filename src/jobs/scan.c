@@ -46,9 +46,15 @@ static void want_counts(struct scan *scan, struct job_metrics *metrics, const ch
         AUTO_FREE char *full = xasprintf("%s.%s", family, *name);
         size_t index = strings_find_or_add(known, full);
         struct count_metrics count = {known->items[index]};
+        AUTO_FREE char *level = NULL;
 
         count.value = reader_want(scan->reader, "%s.%s.value", prefix, full);
         count.duty = reader_want(scan->reader, "%s.%s.dutycycle", prefix, full);
+        level = reader_cache_level(scan->reader, count.value);
+        if (level) {
+            index = strings_find_or_add(known, level);
+            count.cache_level = known->items[index];
+        }
         if (count.value)
             *ARRAY_APPEND(metrics->counts, metrics->n_counts) = count;
     }

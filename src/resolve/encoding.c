@@ -13,6 +13,12 @@ enum {
     LAST_TOPDOWN_CONFIG = 0x8700,
 };
 
+/* What the generic cache events are on Intel. */
+enum {
+    LLC_REFERENCES_CODE = 0x4f2e,
+    LLC_MISSES_CODE = 0x412e,
+};
+
 struct encoding encoding_copy(const struct encoding *encoding)
 {
     struct encoding copy = *encoding;
@@ -61,6 +67,21 @@ bool encoding_is_slots(const struct encoding *encoding)
 {
     return encoding->attr.fields.config == SLOTS_CONFIG && encoding->pmu &&
            pmu_find_event(encoding->pmu, "slots");
+}
+
+const char *encoding_cache_level(const struct encoding *encoding, const struct host *host)
+{
+    const struct perf_event_attr *attr = &encoding->attr.fields;
+    uint64_t code = attr->config & 0xffff;
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE && (code == PERF_COUNT_HW_CACHE_REFERENCES ||
+                                                           code == PERF_COUNT_HW_CACHE_MISSES);
+    bool is_named = encoding->named && text_after(encoding->named->name, "cache-");
+    bool is_intels = host->cpu.vendor == VENDOR_INTEL &&
+                     (code == LLC_REFERENCES_CODE || code == LLC_MISSES_CODE);
+
+    return encoding_is_core(encoding, host) && (is_generic || is_named || is_intels)
+               ? host_cache_level(host)
+               : NULL;
 }
 
 uint32_t encoding_pool(const struct encoding *encoding, const struct host *host)

@@ -223,8 +223,9 @@ static enum resolution explain(const char *spelling, int error, char **why)
 static const char *const hardware_events[] = {
     [PERF_COUNT_HW_CPU_CYCLES] = "Core cycles, at the current frequency",
     [PERF_COUNT_HW_INSTRUCTIONS] = "Instructions retired",
-    [PERF_COUNT_HW_CACHE_REFERENCES] = "Cache accesses; the CPU decides which cache",
-    [PERF_COUNT_HW_CACHE_MISSES] = "Cache misses; the CPU decides which cache",
+    [PERF_COUNT_HW_CACHE_REFERENCES] =
+        "Cache accesses, to the LLC on Intel, L2 on AMD or L1D on Arm",
+    [PERF_COUNT_HW_CACHE_MISSES] = "Cache misses, of the LLC on Intel, L2 on AMD or L1D on Arm",
     [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "Branches retired",
     [PERF_COUNT_HW_BRANCH_MISSES] = "Branches mispredicted",
     [PERF_COUNT_HW_BUS_CYCLES] = "Bus cycles",

@@ -48,6 +48,9 @@ bool encoding_is_uncore(const struct encoding *encoding);
 bool encoding_needs_slots(const struct encoding *encoding);
 bool encoding_is_slots(const struct encoding *encoding);
 
+/* As host_cache_level(), for cache-references or cache-misses in any spelling. Otherwise NULL. */
+const char *encoding_cache_level(const struct encoding *encoding, const struct host *host);
+
 /*
  * Events compete for hardware counters if they are of one pool: PERF_TYPE_RAW for the cores', or an
  * uncore PMU's type. 0 is for an event that takes no counter.

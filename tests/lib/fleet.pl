@@ -142,6 +142,7 @@ for my $name (@order) {
         for (metrics_of($node), ['host.derived.joules.value', 'double', 0], ['cgroup.hwcounters.new.value', '64', 1]) {
             line metric => "perfevent.$_->[0]", $_->[1], $_->[0] =~ /(?<!ipc\.)value$|cputime|missed/ ? 'counter' : 'instant', $_->[2];
         }
+        line label => 'perfevent.cgroup.hwcounters.calls.value', cache_level => $node->{cache} if $node->{cache};
         line metric => "kernel.all.cpu.$_", qw(u64 counter 0) for $node->{no_kernel} ? () : qw(user nice sys intr);
         for (my $now = $archive->{from}; $now <= $archive->{to}; $now += $node->{interval}) {
             write_sample($node, $now);

@@ -4,6 +4,7 @@
  *
  *     archive PATH HOST MACHINE ZONE
  *     metric  NAME TYPE counter|instant DOMAIN    where the instance domain 0 is none
+ *     label   NAME KEY VALUE
  *     record  SECONDS
  *     NAME    [INSTANCE VALUE]...                 one for each of the record's metrics
  *     NAME    dead                                what pmcd gives for an agent that has died
@@ -82,6 +83,15 @@ static void add_metric(char **words)
     while (desc->type < PM_TYPE_STRING && strcasecmp(pmTypeStr(desc->type), words[1]) != 0)
         desc->type++;
     check(pmiAddMetric(words[0], desc->pmid, desc->type, desc->indom, desc->sem, desc->units),
+          words[0]);
+}
+
+static void add_label(char **words)
+{
+    const pmDesc *desc = map_get(&metrics, words[0]);
+
+    check(desc ? pmiPutLabel(PM_LABEL_ITEM, desc->pmid, PM_IN_NULL, words[1], words[2])
+               : PM_ERR_NAME,
           words[0]);
 }
 
@@ -170,6 +180,8 @@ int main(void)
             start_archive(&words[1]);
         else if (count == 5 && text_equal(line, "metric"))
             add_metric(&words[1]);
+        else if (count == 4 && text_equal(line, "label"))
+            add_label(&words[1]);
         else if (count == 2 && text_equal(line, "record"))
             start_record(words[1]);
         else

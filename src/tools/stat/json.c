@@ -50,7 +50,8 @@ static json_t *event_json(const struct measure *measure)
         {"cpus", cpus_json(&first->group->cpus)},
         {"scale", sum->scale > 0 ? json_real(sum->scale) : json_null()},
         {"unit", text_json(measure->unit)}, {"user_only", json_boolean(measure->lacks_kernel)},
-        {"partial", json_boolean(measure->is_partial)}, {"members", members});
+        {"partial", json_boolean(measure->is_partial)},
+        {"cache_level", text_json(measure->cache_level)}, {"members", members});
 }
 
 static json_t *formula_json(const struct measure *measure)
@@ -59,6 +60,7 @@ static json_t *formula_json(const struct measure *measure)
 
     return OBJECT({"name", text_json(measure->name)}, {"expression", text_json(expression)},
                   {"unit", text_json(measure->unit)},
+                  {"cache_level", text_json(measure->cache_level)},
                   {"user_only", json_boolean(measure->lacks_kernel)});
 }
 

@@ -96,8 +96,16 @@ static void add_formula(struct experiment *experiment, const struct plan_formula
     *ARRAY_APPEND(experiment->measures, experiment->n_measures) = measure;
 }
 
+/* Arm's br_retired and br_mis_pred_retired. */
+static const char *arm_operand_name(uint64_t code)
+{
+    if (code == 0x21)
+        return "branches";
+    return code == 0x22 ? "branch_misses" : NULL;
+}
+
 /* What a ratio calls the event, or NULL. */
-static const char *operand_name(const struct measure *measure)
+static const char *operand_name(const struct host *host, const struct measure *measure)
 {
     static const char *const generic[] = {
         [PERF_COUNT_HW_CPU_CYCLES] = "cycles",
@@ -115,9 +123,16 @@ static const char *operand_name(const struct measure *measure)
     if (first->was_placed || first->resolution != RESOLVE_FOUND ||
         first->encoding.kind != ENCODING_PERF)
         return NULL;
+    if (attr->type == PERF_TYPE_RAW && host_cores_name(host, "br_mis_pred_retired"))
+        return arm_operand_name(attr->config);
     if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_TASK_CLOCK &&
         first->group->scope == SCOPE_TASK)
         return "task_clock";
+
+    /* Arm's generic branch-misses also counts branches that never retire, and branches does not. */
+    if (attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_BRANCH_MISSES &&
+        host_cores_name(host, "br_mis_pred"))
+        return NULL;
     return attr->type == PERF_TYPE_HARDWARE && attr->config < ARRAY_SIZE(generic) &&
                    !first->encoding.follows_pmu
                ? generic[attr->config]
@@ -139,7 +154,8 @@ static bool add_operand(const struct experiment *experiment, struct measure *rat
 {
     ARRAY_FOREACH (measure, experiment->measures, experiment->n_measures) {
         if (!is_event(measure) ||
-            !text_equal(operand_name(measure), text_after(word->word, "derived.")) ||
+            !text_equal(operand_name(experiment->host, measure),
+                        text_after(word->word, "derived.")) ||
             (ratio->n_sums > 0 && !count_same_modes(event_of(ratio), event_of(measure))))
             continue;
         word->index = (unsigned) ratio->n_sums;
@@ -172,6 +188,17 @@ static void add_ratio(struct experiment *experiment, const char *name, const cha
     ratio = (struct measure){0};
 }
 
+static const char *find_cache_level(const struct host *host, const struct measure *measure)
+{
+    const char *level = NULL;
+
+    ARRAY_FOREACH (sum, measure->sums, measure->n_sums)
+        ARRAY_FOREACH (member, sum->members, sum->n_members)
+            if (!level)
+                level = encoding_cache_level(&member->event->encoding, host);
+    return level;
+}
+
 void experiment_add_measures(struct experiment *experiment)
 {
     const struct plan *plan = experiment->plan;
@@ -191,4 +218,6 @@ void experiment_add_measures(struct experiment *experiment)
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count)
         if (entry->groups[0] == '\0')
             add_ratio(experiment, entry->name, entry->definition);
+    ARRAY_FOREACH (measure, experiment->measures, experiment->n_measures)
+        measure->cache_level = find_cache_level(experiment->host, measure);
 }

@@ -155,7 +155,9 @@ static void add_default_events(struct experiment *experiment)
     if (!add_if_it_opens(experiment, "{cycles,instructions}") && !host->has_core_pmu &&
         !experiment->options->separator)
         say("there is no IPC, since %s", NO_HARDWARE_PMU);
-    add_if_it_opens(experiment, "{branches,branch-misses}");
+    add_if_it_opens(experiment, host_cores_name(host, "br_mis_pred_retired")
+                                    ? "{r21 name=branches,r22 name=branch_misses}"
+                                    : "{branches,branch-misses}");
 
     /* Beside the watchdog, a third pair would make all three take turns. */
     if (!host->has_watchdog)

@@ -56,11 +56,12 @@ struct measure {
     const char *unit; /* Or NULL. */
     struct stat_sum *sums;
     size_t n_sums;
-    struct formula formula; /* Empty for an event. */
-    bool is_standard;       /* -e asked for it by a standard name. */
-    bool is_user_only;      /* Kernel mode was not allowed. */
-    bool lacks_kernel;      /* It is user-only, and is no clock. */
-    bool is_partial;        /* Only one kind of core counts the event, so it is not scaled. */
+    struct formula formula;  /* Empty for an event. */
+    const char *cache_level; /* NULL unless it uses the generic cache events. */
+    bool is_standard;        /* -e asked for it by a standard name. */
+    bool is_user_only;       /* Kernel mode was not allowed. */
+    bool lacks_kernel;       /* It is user-only, and is no clock. */
+    bool is_partial;         /* Only one kind of core counts the event, so it is not scaled. */
 };
 
 /* What a figure covers. The first place is always the whole. */

@@ -56,6 +56,8 @@ static char *title_of(const struct measure *measure)
 
     if (measure->unit)
         text_append(&title, ", ", "%s", measure->unit);
+    if (measure->cache_level)
+        text_append(&title, ", ", "cache level %s", measure->cache_level);
     if (is_event(measure) && event_of(measure)->coverage.missed.n_ranges > 0) {
         AUTO_FREE char *cpus = cpuset_format(&event_of(measure)->coverage.measured);
 

@@ -301,16 +301,18 @@ bool top_update(struct top *top)
     const struct pcp_metric *lead = find_lead(top);
     bool was_paused = breaks_have_pause(&top->breaks);
     double span = metric_span(lead);
+    AUTO_FREE char *level = NULL;
 
     if (!lead)
         return false;
+    level = reader_cache_level(&top->reader, at_scope(top, "derived.cache_misses.value"));
     map_clear(&top->in_force);
     json_decref(top->interval);
     top->interval =
         OBJECT({"host", text_json(top->reader.host)}, {"time", number_json(lead->newer.time)},
                {"interval", number_json(span)}, {"watts", number_json(host_rate(top, "joules"))},
                {"memory_bandwidth", number_json(was_paused ? NAN : host_rate(top, "memory_bytes"))},
-               {"paused", json_boolean(was_paused)},
+               {"paused", json_boolean(was_paused)}, {"cache_level", text_json(level)},
                {"error", text_json(lead->newer.error < 0 ? pmErrStr(lead->newer.error) : NULL)},
                {"rows", rows_json(top, lead)});
     return true;

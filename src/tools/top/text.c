@@ -51,6 +51,8 @@ static void write_rows(struct printer *printer, const struct top *top, const jso
     static const char *const nouns[N_TOP_SCOPES] = {"Job", "CPU", "Package"};
     struct column columns[1 + N_TOP_COLUMNS] = {
         {nouns[top->scope], .is_text = true, .fit = FIT_CUT, .cell = name_cell}};
+    const char *level = text_at(top->interval, "cache_level");
+    AUTO_FREE char *misses = level ? xasprintf("%s miss/s", level) : NULL;
     size_t count = 1;
 
     ARRAY_FOREACH (figure, top_columns, N_TOP_COLUMNS) {
@@ -58,6 +60,8 @@ static void write_rows(struct printer *printer, const struct top *top, const jso
             continue;
         columns[count] = *figure;
         columns[count].heading = figure->heading ? figure->heading : top->sort_name;
+        if (misses && strcmp(figure->key, "misses") == 0)
+            columns[count].heading = misses;
         columns[count].min_width = 5; /* So that the columns stand still as the figures change. */
         columns[count++].fit = text_equal(figure->key, top->sort_key) ? FIT_WHOLE : FIT_DROP;
     }
