@@ -60,9 +60,15 @@ struct strings strings_split(const char *text, const char *separators)
 char *strings_join(const struct strings *list, const char *separator)
 {
     char *text = NULL;
+    size_t length;
+    FILE *stream;
 
+    if (list->count == 0)
+        return NULL;
+    stream = xopen_memstream(&text, &length);
     ARRAY_FOREACH (item, list->items, list->count)
-        text_append(&text, separator, "%s", *item);
+        fprintf(stream, "%s%s", item == list->items ? "" : separator, *item);
+    xclose_memstream(stream);
     return text;
 }
 
@@ -142,15 +148,20 @@ static bool looks_escaped(const char *text)
 
 char *text_as_instance(const char *text)
 {
-    char *name = xcalloc(strlen(text) + 1, sizeof("\\xNN"));
+    static const char hex[] = DIGITS "abcdef";
+    char *name = xreallocarray(NULL, strlen(text) + 1, strlen("\\xNN"));
+    char *end = name;
 
-    for (char *end = name; *text != '\0'; text++) {
-        if (is_unsafe((unsigned char) *text) || looks_escaped(text))
-            end += sprintf(end, "\\x%02x", (unsigned char) *text);
+    for (; *text != '\0'; text++) {
+        unsigned byte = (unsigned char) *text;
+
+        if (is_unsafe(byte) || looks_escaped(text))
+            end = mempcpy(end, (char[]){'\\', 'x', hex[byte / 16], hex[byte % 16]}, 4);
         else
             *end++ = *text;
     }
-    return name;
+    *end++ = '\0';
+    return xreallocarray(name, (size_t) (end - name), 1);
 }
 
 uint32_t text_hash(const char *text)
