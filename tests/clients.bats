@@ -20,7 +20,7 @@ formula.ipc.expression formula.ipc.interval formula.ipc.value \
 host.derived.twice.value host.formula.ipc.value host.hwcounters.cpu_clock.value \
 hwcounters.cpu_clock.dutycycle hwcounters.cpu_clock.value \
 package.derived.twice.value package.formula.ipc.value package.hwcounters.cpu_clock.value \
-perfalloc.cpus perfalloc.holders perfalloc.paused perfalloc.pauses perfalloc.time \
+perfalloc.cpus perfalloc.holders perfalloc.paused perfalloc.pauses perfalloc.time refused \
 times.cpu_clock.enabled times.cpu_clock.running version"
     omits Error pminfo -tT perfevent
     # libpfm4 excludes the hypervisor too, on a CPU that can tell it apart.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/catalog.h"
+#include "agent/limits.h"
 #include "os/uevent.h"
 #include "perfalloc/server.h"
 
@@ -53,6 +54,10 @@ struct reading {
 /* One of pmcd's clients. */
 struct client {
     bool is_root;
+    struct user user;
+    int pid;
+    size_t kept; /* Bytes of its snapshots and gaps_told, if those count against the limit. */
+
     uint64_t pause_mark;  /* For pause_was_missed(). */
     uint64_t first_fetch; /* 0 until that has been answered. */
     struct gap_told {
@@ -89,6 +94,7 @@ struct agent {
     pmdaNameSpace *tree; /* The listed names; NULL until a client asks for them. */
     struct client *clients;
     size_t n_clients;
+    struct limits limits;
 
     uint64_t started_at;
     double start_date;
@@ -178,6 +184,10 @@ void serve_descriptions(pmdaInterface *dispatch);
 
 /* A new client's is all zeroes. The address holds until the next call. */
 struct client *client_numbered(int number);
+int client_number(const struct client *client);
+
+/* Frees what is kept for the client. Its formulas start afresh, and it is shown each gap again. */
+void client_forget(struct client *client);
 
 /* privilege.c */
 

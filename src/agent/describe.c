@@ -135,13 +135,17 @@ static char *describe_event(const struct encoding *encoding, const struct series
 
 static char *describe_sum(const struct series *sum, bool is_brief)
 {
-    char *text = xasprintf("Sum of scaled events, for %s", scope_words[sum->scope].noun);
+    char *text = NULL;
+    size_t length;
+    FILE *stream = xopen_memstream(&text, &length);
 
-    if (is_brief)
-        return text;
-    ARRAY_FOREACH (member, sum->members, sum->n_members)
-        text_append(&text, "\n", "    %s x %.17g", member->event->name, member->scale);
-    add_caveats(sum, &text);
+    fprintf(stream, "Sum of scaled events, for %s", scope_words[sum->scope].noun);
+    if (!is_brief)
+        ARRAY_FOREACH (member, sum->members, sum->n_members)
+            fprintf(stream, "\n    %s x %.17g", member->event->name, member->scale);
+    xclose_memstream(stream);
+    if (!is_brief)
+        add_caveats(sum, &text);
     return text;
 }
 
@@ -239,21 +243,22 @@ static int on_text(int ident, int type, char **ret, pmdaExt *pmda)
 }
 
 /* A value that is too long is left out, since a part of it could pass for another. */
-static int add_text(pmLabelSet **labels, const char *name, const char *text)
+static void add_text(pmLabelSet **labels, const char *name, const char *text)
 {
-    AUTO_FREE char *quoted = xstrdup("\"");
+    char value[MAX_LABEL_VALUE + sizeof("\\uNNNN")] = "";
+    int length = 0;
 
-    for (; *text != '\0'; text++) {
+    for (; *text != '\0' && length < MAX_LABEL_VALUE; text++) {
+        if (*text < ' ' || *text > '~') {
+            length += sprintf(value + length, "\\u%04x", (unsigned char) *text);
+            continue;
+        }
         if (*text == '"' || *text == '\\')
-            text_append(&quoted, "", "\\%c", *text);
-        else if (*text < ' ' || *text > '~')
-            text_append(&quoted, "", "\\u%04x", (unsigned char) *text);
-        else
-            text_append(&quoted, "", "%c", *text);
+            value[length++] = '\\';
+        value[length++] = *text;
     }
-    return strlen(quoted) + 1 < MAX_LABEL_VALUE
-               ? pmdaAddLabels(labels, "{\"%s\":%s\"}", name, quoted)
-               : 0;
+    if (length + 2 < MAX_LABEL_VALUE)
+        pmdaAddLabels(labels, "{\"%s\":\"%s\"}", name, value);
 }
 
 static bool has_repeats(const struct series *series)
@@ -288,33 +293,50 @@ static void label_metric(pmID pmid, pmLabelSet **labels)
         add_text(labels, "unit", encoding->scale_unit);
 }
 
+static int label_instances(int ident, enum indom indom, pmLabelSet **labels, pmdaExt *pmda)
+{
+    pmProfile *profile;
+    int r;
+
+    /* The library would log each such request, and any client can send them. */
+    if (indom == INDOM_NONE)
+        return PM_ERR_INDOM;
+    if (!limits_begin_request(client_numbered(pmda->e_context)))
+        return PM_ERR_AGAIN;
+    agent_refresh(&the_agent, indom);
+
+    /* The library would search the profile for each instance. Clients ask for them all anyway. */
+    profile = take_pointer(&pmda->e_prof);
+    r = pmdaLabel(ident, PM_LABEL_INSTANCES, labels, pmda);
+    pmda->e_prof = profile;
+    return r;
+}
+
 static int on_label(int ident, int type, pmLabelSet **labels, pmdaExt *pmda)
 {
     enum indom indom = indoms_identify(&the_agent.catalog.indoms, (pmInDom) ident);
 
-    /* The library would log each such request, and any client can send them. */
-    if (type == PM_LABEL_INSTANCES && indom == INDOM_NONE)
-        return PM_ERR_INDOM;
+    if (type == PM_LABEL_INSTANCES)
+        return label_instances(ident, indom, labels, pmda);
     if (type == PM_LABEL_INDOM && indom <= INDOM_SOME_CPUS)
         pmdaAddLabels(labels, "{\"device_type\":\"cpu\",\"indom_name\":\"per cpu\"}");
     else if (type == PM_LABEL_ITEM)
         label_metric((pmID) ident, labels);
-    else if (type == PM_LABEL_INSTANCES)
-        agent_refresh(&the_agent, indom);
     return pmdaLabel(ident, type, labels, pmda);
 }
 
 static int label_job(const struct job *job, pmLabelSet **labels)
 {
     AUTO_FREE char *id = presets_find_job(the_agent.plan->cgroups.presets, job->path);
-    AUTO_FREE char *path = text_as_instance(job->path);
+    AUTO_FREE char *path = strlen(job->path) < MAX_LABEL_VALUE ? text_as_instance(job->path) : NULL;
 
     if (id)
         add_text(labels, "job", id);
-    return add_text(labels, "cgroup", path);
+    if (path)
+        add_text(labels, "cgroup", path);
+    return (*labels)->nlabels;
 }
 
-/* If a client's profile names an instance that does not exist, libpcp_pmda still asks for it. */
 static int on_instance_label(pmInDom number, unsigned which, pmLabelSet **labels)
 {
     const struct indoms *indoms = &the_agent.catalog.indoms;

@@ -2,139 +2,60 @@
 /* A fetch reads each counter that it needs once, and then answers from what it read. */
 #include "agent/metrics.h"
 
+#include "agent/reply.h"
 #include "base/keyed.h"
 
 #define RECONNECTION_SPAN (900 * SECOND)
 
-/*
- * The result is built in one block. pmdaFetch() allocates each value by itself and walks each
- * metric's instances twice, which takes longer than reading the counters. libpcp_pmda sends it
- * after on_fetch() has returned, and then calls on_sent().
- */
-static struct {
-    pmdaResult *pcp;
-    char *free_space;
-    struct strings texts; /* The blocks of string values, whose size is not known beforehand. */
-} reply;
+enum {
+    MAX_VALUES = 4000000
+};
 
 /* The instances of one domain that the client's profile lets through. */
 struct selection {
     bool is_made;
-    struct instance *instances;
-    size_t count;
+    struct instances instances;
 };
 
+/* One metric of a fetch. */
 struct request {
+    pmID pmid;
+    int error;
+    const struct request *first; /* If the fetch has named the metric before. */
     struct metric metric;
-    const struct selection *selection; /* NULL for an unknown PMID. */
+    struct instances instances;
 };
 
-/* A pmValueBlock that holds 64 bits, padded so that what follows is aligned. */
-enum {
-    NUMBER_BLOCK = 16
+struct fetch {
+    struct client *client;
+    struct request *requests;
+    size_t n_requests;
+    struct selection selections[INDOM_NONE + 1];
+    size_t n_values;   /* The most that there can be. */
+    unsigned refusals; /* The allowances for want of which some metrics are refused. */
 };
 
-static void on_sent(pmdaResult *sent)
+static struct instances select_instances(struct selection *selections, enum indom indom)
 {
-    (void) sent;
-    free_pointer(&reply.pcp);
-    strings_clear(&reply.texts);
-}
-
-static void *carve(size_t size)
-{
-    reply.free_space += size;
-    return reply.free_space - size;
-}
-
-/* There is then room for that many metrics, with that many values in all. */
-static void reply_start(size_t n_metrics, size_t n_values)
-{
-    size_t head = sizeof(pmdaResult) + n_metrics * sizeof(pmValueSet *);
-    size_t body = n_metrics * sizeof(pmValueSet) + n_values * (sizeof(pmValue) + NUMBER_BLOCK);
-
-    on_sent(NULL); /* In case the library has not called it for the last one. */
-    reply.free_space = xreallocarray(NULL, 1, head + body);
-    reply.pcp = carve(head);
-    *reply.pcp = (pmdaResult){.numpmid = 0};
-}
-
-/* A negative `n_values` is the metric's error. */
-static pmValueSet *reply_add_metric(pmID pmid, int n_values)
-{
-    pmValueSet **sets = reply.pcp->vset;
-    pmValueSet *set =
-        carve(sizeof(*set) + (n_values > 0 ? (size_t) n_values : 0) * sizeof(pmValue));
-
-    *set = (pmValueSet){.pmid = pmid, .numval = n_values < 0 ? n_values : 0};
-    sets[reply.pcp->numpmid++] = set;
-    return set;
-}
-
-static pmValueBlock *fill_block(void *space, int type, const void *bytes, size_t size)
-{
-    pmValueBlock *block = space;
-
-    block->vtype = (unsigned) type & 0xff;
-    block->vlen = (PM_VAL_HDR_SIZE + size) & PM_VAL_VLEN_MAX;
-    memcpy((char *) space + PM_VAL_HDR_SIZE, bytes, size);
-    return block;
-}
-
-/* A string is freed. */
-static void reply_add_value(pmValueSet *set, int instance, int type, const pmAtomValue *atom)
-{
-    pmValue *values = set->vlist;
-    pmValue *value = &values[set->numval++];
-
-    value->inst = instance;
-    set->valfmt = type == PM_TYPE_32 || type == PM_TYPE_U32 ? PM_VAL_INSITU : PM_VAL_DPTR;
-    if (set->valfmt == PM_VAL_INSITU) {
-        value->value.lval = atom->l;
-    } else if (type == PM_TYPE_STRING) {
-        size_t size = strlen(atom->cp) + 1;
-        char *space = xcalloc(1, sizeof(pmValueBlock) + size);
-
-        value->value.pval = fill_block(space, type, atom->cp, size);
-        strings_take(&reply.texts, space);
-        free(atom->cp);
-    } else {
-        value->value.pval = fill_block(carve(NUMBER_BLOCK), type, atom, sizeof(atom->ull));
-    }
-}
-
-static const struct selection *select_instances(struct selection *selections, enum indom indom,
-                                                pmdaExt *pmda)
-{
-    const struct indoms *indoms = &the_agent.catalog.indoms;
     struct selection *selection = &selections[indom];
-    int number;
 
     if (selection->is_made)
-        return selection;
+        return selection->instances;
 
     /* One refresh serves both of the jobs' domains, so that they show the same moment. */
     if (indom_is_of_jobs(indom) && !selections[INDOM_CGROUPS].is_made &&
         !selections[INDOM_LIVES].is_made)
         agent_refresh(&the_agent, indom);
-    selection->is_made = true;
-    if (indom == INDOM_NONE) {
-        ARRAY_APPEND(selection->instances, selection->count)->number = (int) PM_IN_NULL;
-        return selection;
-    }
-    __pmdaStartInst(indoms->table[indom].it_indom, pmda);
-    while (__pmdaNextInst(&number, pmda)) {
-        const struct instance *instance = indoms_find(indoms, indom, number);
-
-        if (instance)
-            *ARRAY_APPEND(selection->instances, selection->count) = *instance;
-    }
-    return selection;
+    *selection = (struct selection){
+        true, indoms_select(&the_agent.catalog.indoms, indom, the_agent.pmda->e_prof)};
+    return selection->instances;
 }
 
 /* Clients take rates between samples, so a sample with no value keeps one from spanning a gap. */
-static bool must_show_gap(struct client *client, const struct metric *metric, pmID pmid)
+static bool must_show_gap(const struct fetch *fetch, const struct request *request)
 {
+    const struct metric *metric = &request->metric;
+    struct client *client = fetch->client;
     struct gap_told *told;
     uint64_t found_at;
 
@@ -144,30 +65,28 @@ static bool must_show_gap(struct client *client, const struct metric *metric, pm
     found_at = series_last_gap(metric->series);
     if (found_at <= client->first_fetch)
         return false;
-    told = keyed_add(&client->gaps_told, &client->n_gaps_told, sizeof(*told), (int) pmid);
+    told = keyed_add(&client->gaps_told, &client->n_gaps_told, sizeof(*told), (int) request->pmid);
     if (told->found_at == found_at)
         return false;
-    told->found_at = found_at;
+
+    /* A client that is refused a part may throw the rest away, and fetch it all again. */
+    if (fetch->refusals == 0)
+        told->found_at = found_at;
     return true;
 }
 
-static int number_of(const struct client *client)
+static void answer(const struct fetch *fetch, const struct request *request)
 {
-    return (int) (client - the_agent.clients);
-}
-
-static void answer(struct client *client, const struct request *request, pmID pmid)
-{
-    const struct selection *selection = request->selection;
-    const struct metric *metric = &request->metric;
-    const struct metric_def *def = metric->def;
-    pmValueSet *set = reply_add_metric(pmid, selection ? (int) selection->count : PM_ERR_PMID);
-    struct query query = {def, number_of(client), metric->series};
+    const struct instances *instances = &request->instances;
+    const struct metric_def *def = request->metric.def;
+    pmValueSet *set = reply_add_metric(request->pmid, request->error < 0 ? request->error
+                                                                         : (int) instances->count);
+    struct query query = {def, client_number(fetch->client), request->metric.series};
     pmAtomValue atom;
 
-    if (!selection || (metric->id && !query.series) || must_show_gap(client, metric, pmid))
+    if (request->error < 0 || must_show_gap(fetch, request))
         return;
-    ARRAY_FOREACH (instance, selection->instances, selection->count) {
+    ARRAY_FOREACH (instance, instances->items, instances->count) {
         query.instance = def->indom == INDOM_NONE ? 0 : instance->number;
         if (indom_is_of_jobs(def->indom)) {
             query.job = instance->item;
@@ -189,14 +108,14 @@ static int give_nothing(pmdaMetric *metric, unsigned instance, pmAtomValue *atom
 }
 
 /* News of changed names travels in a result's time stamp, in a form that only pmdaFetch() knows. */
-static void announce_changes(pmdaExt *pmda)
+static void announce_changes(pmdaResult *reply, pmdaExt *pmda)
 {
     pmID any = metric_pmid(&(struct metric){metric_defs});
     pmdaResult *carrier;
 
     if (pmdaFetch(1, &any, &carrier, pmda) < 0)
         return;
-    reply.pcp->timestamp = carrier->timestamp;
+    reply->timestamp = carrier->timestamp;
     free(carrier->vset[0]);
 }
 
@@ -226,92 +145,211 @@ static bool is_result(const struct metric *metric)
     return metric->series && metric->series->kind == SERIES_FORMULA && !metric->def->summary;
 }
 
-/*
- * Between fetches, the agent's data leaves the CPU's caches. So each of these passes asks memory
- * for what the next will need, and the waits overlap. Returns the most values that there can be.
- */
-static size_t look_up(struct request *requests, const pmID *pmids, int count,
-                      struct selection *selections, pmdaExt *pmda)
-{
-    bool has_resctrl = false;
-    size_t n_values = 0;
-
-    for (int i = 0; i < count; i++)
-        if (metric_from_pmid(pmids[i], &requests[i].metric) == 0)
-            __builtin_prefetch(requests[i].metric.series);
-    ARRAY_FOREACH (request, requests, count) {
-        const struct metric *metric = &request->metric;
-
-        if (!metric->def)
-            continue;
-        if (metric->series)
-            series_prefetch(metric->series);
-        if (!metric->id && !has_resctrl && text_after(metric->def->name, "resctrl.")) {
-            agent_refresh(&the_agent, INDOM_RESCTRL_PACKAGES);
-            has_resctrl = true;
-        }
-        request->selection = select_instances(selections, metric_indom(metric), pmda);
-        n_values += request->selection->count;
-    }
-    return n_values;
-}
-
-static void want(struct metric *metric)
-{
-    if (metric->series && (metric->series->kind != SERIES_FORMULA || is_result(metric)))
-        series_want(metric->series);
-    else if (metric->id && metric->id->family == FAMILY_CGROUP_EVENT)
-        metric->series = find_dropped(metric->id);
-    else if (metric->def && metric->def->fact == offsetof(struct facts, first_child))
-        follow_seek_children(the_agent.follower);
-}
-
 /* A job's formula needs the facts too, since it has no value over a gap. */
 static bool needs_facts(const struct metric *metric)
 {
-    return metric->def && indom_is_of_jobs(metric->def->indom) &&
-           (!metric->id || is_result(metric));
+    return indom_is_of_jobs(metric->def->indom) && (!metric->id || is_result(metric));
+}
+
+static bool needs_series(const struct metric *metric)
+{
+    return metric->series && (metric->series->kind != SERIES_FORMULA || is_result(metric));
+}
+
+/* An event's state and times come from its counters. What is discrete comes from the plan. */
+static bool needs_every_event(const struct metric *metric)
+{
+    return metric->def->indom == INDOM_EVENTS && metric->def->semantics != PM_SEM_DISCRETE;
+}
+
+/* The rest of the name of one of resctrl's metrics; or NULL. */
+static const char *resctrl_name(const struct metric *metric)
+{
+    return metric->id ? NULL : text_after(metric->def->name, "resctrl.");
+}
+
+/* The allowances that a fetch of the metric draws on. */
+static unsigned cost_of(const struct metric *metric)
+{
+    const char *resctrl = resctrl_name(metric);
+    unsigned cost = needs_series(metric) ? limits_cost_of(metric->series) : 0;
+
+    if (resctrl)
+        return 1U << (text_after(resctrl, "energy.") ? ALLOWANCE_ENERGY : ALLOWANCE_COUNTS);
+    if (needs_facts(metric) || needs_every_event(metric))
+        cost |= 1U << ALLOWANCE_COUNTS;
+    return cost;
+}
+
+static bool is_to_be_read(const struct request *request)
+{
+    return request->error == 0 && !request->first;
+}
+
+/* Links each repeat to the first request for its PMID, through a hash table that is half empty. */
+static void find_repeats(struct fetch *fetch)
+{
+    size_t size = 2 * fetch->n_requests;
+    AUTO_FREE const struct request **table = xcalloc(size, sizeof(void *));
+
+    ARRAY_FOREACH (request, fetch->requests, fetch->n_requests) {
+        size_t slot = (size_t) ((uint64_t) (request->pmid * 0x9e3779b1U) * size >> 32);
+
+        if (request->error < 0)
+            continue;
+        while (table[slot] && table[slot]->pmid != request->pmid)
+            slot = slot + 1 < size ? slot + 1 : 0;
+        request->first = table[slot];
+        if (!request->first)
+            table[slot] = request;
+    }
+}
+
+/*
+ * Between fetches, the agent's data leaves the CPU's caches. So this pass and choose_instances()
+ * ask memory for what the next will need, and the waits overlap.
+ */
+static void look_up(struct fetch *fetch, const pmID *pmids)
+{
+    ARRAY_FOREACH (request, fetch->requests, fetch->n_requests) {
+        request->pmid = *pmids++;
+        request->error = metric_from_pmid(request->pmid, &request->metric);
+        __builtin_prefetch(request->metric.series);
+    }
+    find_repeats(fetch);
+}
+
+/* A fetch is one reading of counts, and one of energy, however many of each it names. */
+static void apply_limits(struct fetch *fetch)
+{
+    unsigned exhausted = limits_exhausted(fetch->client), used = 0;
+
+    ARRAY_FOREACH (request, fetch->requests, fetch->n_requests) {
+        unsigned cost = is_to_be_read(request) ? cost_of(&request->metric) : 0;
+
+        fetch->refusals |= cost & exhausted;
+        if (cost & exhausted)
+            request->error = PM_ERR_AGAIN;
+        else
+            used |= cost;
+    }
+    limits_charge_reading(fetch->client, used);
+    if (fetch->refusals != 0)
+        limits_note_refusal(fetch->client, fetch->refusals);
+}
+
+static void choose_instances(struct fetch *fetch)
+{
+    bool has_resctrl = false;
+
+    ARRAY_FOREACH (request, fetch->requests, fetch->n_requests) {
+        struct metric *metric = &request->metric;
+
+        if (!is_to_be_read(request))
+            continue;
+        if (!metric->series && metric->id && metric->id->family == FAMILY_CGROUP_EVENT)
+            metric->series = find_dropped(metric->id);
+        if (metric->series)
+            series_prefetch(metric->series);
+        else if (metric->id)
+            continue;
+        if (!has_resctrl && resctrl_name(metric)) {
+            agent_refresh(&the_agent, INDOM_RESCTRL_PACKAGES);
+            has_resctrl = true;
+        }
+        request->instances = select_instances(fetch->selections, metric_indom(metric));
+        if (fetch->n_values + request->instances.count > MAX_VALUES)
+            request->error = PM_ERR_TOOBIG;
+        else
+            fetch->n_values += request->instances.count;
+    }
+}
+
+static void read_counters(const struct fetch *fetch)
+{
+    bool has_series = false, has_every_event = false, has_facts = false;
+
+    ARRAY_FOREACH (request, fetch->requests, fetch->n_requests) {
+        const struct metric *metric = &request->metric;
+
+        if (!is_to_be_read(request))
+            continue;
+        if (needs_series(metric)) {
+            series_want(metric->series);
+            has_series = true;
+        }
+        if (metric->def->fact == offsetof(struct facts, first_child))
+            follow_seek_children(the_agent.follower);
+        has_every_event |= needs_every_event(metric);
+        has_facts |= needs_facts(metric);
+    }
+    if (has_every_event)
+        engine_want_all(the_agent.engine, SCOPE_CPU);
+    if (has_facts)
+        follow_read(the_agent.follower);
+    else if (has_series || has_every_event)
+        engine_read(the_agent.engine);
+}
+
+static pmdaResult *make_reply(const struct fetch *fetch)
+{
+    struct client *client = fetch->client;
+    pmdaResult *reply = reply_start(fetch->n_requests, fetch->n_values);
+    size_t n_gaps_told = client->n_gaps_told;
+    bool has_formulas = false;
+
+    ARRAY_FOREACH (request, fetch->requests, fetch->n_requests) {
+        if (is_to_be_read(request) && is_result(&request->metric)) {
+            engine_evaluate(the_agent.engine, request->metric.series, client_number(client));
+            has_formulas = true;
+        }
+    }
+    ARRAY_FOREACH (request, fetch->requests, fetch->n_requests) {
+        if (request->first)
+            reply_repeat_metric((int) (request->first - fetch->requests));
+        else
+            answer(fetch, request);
+    }
+    if (has_formulas || client->n_gaps_told > n_gaps_told)
+        limits_trim_memory(client);
+    return reply;
+}
+
+static void fetch_clear(struct fetch *fetch)
+{
+    free(fetch->requests);
+    ARRAY_FOREACH (selection, fetch->selections + 0, ARRAY_SIZE(fetch->selections))
+        free(selection->instances.items);
 }
 
 static int on_fetch(int n_pmids, pmID *pmids, pmdaResult **ret, pmdaExt *pmda)
 {
-    AUTO_FREE struct request *requests = xcalloc((size_t) n_pmids, sizeof(*requests));
-    struct selection selections[INDOM_NONE + 1] = {0};
-    struct client *client = client_numbered(pmda->e_context);
-    bool has_facts = false;
-    size_t n_values;
+    AUTO(fetch_clear) struct fetch fetch = {client_numbered(pmda->e_context)};
 
+    if (!limits_begin_request(fetch.client))
+        return PM_ERR_AGAIN;
     pause_update(&the_agent);
-    n_values = look_up(requests, pmids, n_pmids, selections, pmda);
-    ARRAY_FOREACH (request, requests, n_pmids) {
-        want(&request->metric);
-        has_facts |= needs_facts(&request->metric);
-    }
-    if (selections[INDOM_EVENTS].is_made)
-        engine_want_all(the_agent.engine, SCOPE_CPU);
-    if (has_facts)
-        follow_read(the_agent.follower);
-    else
-        engine_read(the_agent.engine);
-    ARRAY_FOREACH (request, requests, n_pmids)
-        if (is_result(&request->metric))
-            engine_evaluate(the_agent.engine, request->metric.series, number_of(client));
-
-    reply_start((size_t) n_pmids, n_values);
-    for (int i = 0; i < n_pmids; i++)
-        answer(client, &requests[i], pmids[i]);
-    if (client->first_fetch == 0)
-        greet(client, pmda);
-    for (size_t i = 0; i < ARRAY_SIZE(selections); i++)
-        free(selections[i].instances);
+    fetch.n_requests = (size_t) n_pmids;
+    fetch.requests = xcalloc(fetch.n_requests, sizeof(*fetch.requests));
+    look_up(&fetch, pmids);
+    if (!fetch.client->is_root)
+        apply_limits(&fetch);
+    choose_instances(&fetch);
+    read_counters(&fetch);
+    *ret = make_reply(&fetch);
+    if (fetch.client->first_fetch == 0)
+        greet(fetch.client, pmda);
     if (pmda->e_flags & PMDA_EXT_NAMES_CHANGE)
-        announce_changes(pmda);
-    *ret = reply.pcp;
+        announce_changes(*ret, pmda);
     return 0;
 }
 
 static int on_instance(pmInDom indom, int instance, char *name, pmInResult **ret, pmdaExt *pmda)
 {
+    bool is_listing = instance == (int) PM_IN_NULL && !name;
+
+    if (is_listing && !limits_begin_request(client_numbered(pmda->e_context)))
+        return PM_ERR_AGAIN;
     agent_refresh(&the_agent, indoms_identify(&the_agent.catalog.indoms, indom));
     return pmdaInstance(indom, instance, name, ret, pmda);
 }
@@ -320,6 +358,6 @@ void serve_fetch(pmdaInterface *dispatch)
 {
     dispatch->version.seven.instance = on_instance;
     dispatch->version.seven.fetch = on_fetch;
-    pmdaSetResultCallBack(dispatch, on_sent);
+    pmdaSetResultCallBack(dispatch, reply_free);
     pmdaSetFetchCallBack(dispatch, give_nothing);
 }

@@ -6,6 +6,10 @@
 
 #include "base/keyed.h"
 
+enum {
+    MAX_JOB_NAME = 4096
+};
+
 void instances_add(struct instances *list, char *name, void *item)
 {
     struct instance *added = ARRAY_APPEND(list->items, list->count);
@@ -96,6 +100,64 @@ const struct instance *indoms_find(const struct indoms *indoms, enum indom indom
     return keyed_find(held->items, held->count, sizeof(*held->items), number);
 }
 
+static pmInDomProfile profile_of(const pmProfile *profile, pmInDom indom)
+{
+    if (!profile)
+        return (pmInDomProfile){indom, PM_PROFILE_INCLUDE};
+    ARRAY_FOREACH (domain, profile->profile, profile->profile_len)
+        if (domain->indom == indom)
+            return *domain;
+    return (pmInDomProfile){indom, profile->state};
+}
+
+/* libpcp_pmda would search the whole profile for each instance, and both can be long. */
+struct instances indoms_select(const struct indoms *indoms, enum indom indom,
+                               const pmProfile *profile)
+{
+    const pmdaIndom *listed = &indoms->table[indom];
+    AUTO_FREE int *exceptions = NULL;
+    struct instances selected = {0};
+    pmInDomProfile rule;
+    size_t n_exceptions;
+
+    if (indom == INDOM_NONE) {
+        ARRAY_APPEND(selected.items, selected.count)->number = (int) PM_IN_NULL;
+        return selected;
+    }
+    rule = profile_of(profile, listed->it_indom);
+    n_exceptions = (size_t) rule.instances_len;
+    exceptions = array_copy(rule.instances, n_exceptions, sizeof(int));
+    array_sort(exceptions, n_exceptions, sizeof(int), keyed_compare);
+    ARRAY_FOREACH (id, listed->it_set, listed->it_numinst) {
+        bool is_exception = keyed_find(exceptions, n_exceptions, sizeof(int), id->i_inst);
+
+        if (is_exception != (rule.state == PM_PROFILE_INCLUDE))
+            *ARRAY_APPEND(selected.items, selected.count) = *indoms_find(indoms, indom, id->i_inst);
+    }
+    return selected;
+}
+
+/*
+ * A user can give a cgroup a name that takes 16 KB once escaped. A part that would take the
+ * instance's name past the limit becomes its hash, so a parent's name still starts its child's.
+ */
+static char *name_job(const char *path)
+{
+    char *escaped = text_as_instance(path);
+    char *name = NULL;
+
+    if (strlen(escaped) <= MAX_JOB_NAME)
+        return escaped;
+    for (char *rest = escaped + 1, *part; (part = strsep(&rest, "/"));) {
+        if ((name ? strlen(name) : 0) + 1 + strlen(part) <= MAX_JOB_NAME)
+            text_append(&name, "", "/%s", part);
+        else
+            text_append(&name, "", "/...%08" PRIx32, text_hash(part));
+    }
+    free(escaped);
+    return name;
+}
+
 void indoms_list_jobs(struct indoms *indoms, struct follower *follower, struct instance_file *file)
 {
     uint64_t n_changes = follow_report(follower).n_changes;
@@ -109,10 +171,10 @@ void indoms_list_jobs(struct indoms *indoms, struct follower *follower, struct i
     indoms->paths.count = indoms->lives.count = 0;
     follow_list(follower, &indoms->paths, &indoms->lives);
     ARRAY_FOREACH (job, indoms->paths.items, indoms->paths.count)
-        instances_add(&paths, text_as_instance(job->path), job);
+        instances_add(&paths, name_job(job->path), job);
     indoms_replace(indoms, INDOM_CGROUPS, paths, file);
     ARRAY_FOREACH (job, indoms->lives.items, indoms->lives.count) {
-        AUTO_FREE char *path = text_as_instance(job->path);
+        AUTO_FREE char *path = name_job(job->path);
 
         instances_add(&lives, xasprintf("%s#%" PRIu64, path, job->serial), job);
     }

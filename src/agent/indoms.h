@@ -66,5 +66,9 @@ void indoms_list_resctrl(struct indoms *indoms, struct resctrl *resctrl);
 /* INDOM_NONE if it is not ours. */
 enum indom indoms_identify(const struct indoms *indoms, pmInDom number);
 
+/* Copies of the instances that the profile lets through, as listed. They share their names. */
+struct instances indoms_select(const struct indoms *indoms, enum indom indom,
+                               const pmProfile *profile);
+
 /* NULL if there is no such instance. */
 const struct instance *indoms_find(const struct indoms *indoms, enum indom indom, int number);

@@ -81,6 +81,7 @@ GETTER(get_config_stale, ul, the_agent.reading.n_stale)
 GETTER(get_config_reason, cp, xstrdup(the_agent.reading.reason ? the_agent.reading.reason : ""))
 GETTER(get_config_differs, cp, reload_list_differences(&the_agent))
 GETTER(get_reload, ul, agent_is_changing(&the_agent) || follow_is_busy(the_agent.follower))
+GETTER(get_refused, ull, the_agent.limits.n_refused)
 GETTER(get_state, cp, xstrdup(state_name(state_of(query->series))))
 GETTER(get_reason, cp, reason_of(query->series))
 GETTER(get_counting, ul, state_of(query->series) == STATE_COUNTING)
@@ -281,6 +282,10 @@ static const struct metric_def rows[] = {
      "It does what SIGHUP does, and does not wait; 'pcp perfevent reload' does. The\n"
      "metric reads 1 while the agent is still opening or closing counters, and\n"
      "otherwise 0."},
+    {"refused", FIXED(15, 5), INDOM_NONE, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_COUNT, get_refused,
+     "Requests that were refused because a user was past a limit",
+     "Each user but root gets 20 readings a second of energy, 100 of other counts,\n"
+     "and a share of the agent's time. The agent's log names one user a minute."},
     {"event.state", FIXED(0, 3), INDOM_EVENTS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
      get_state, "What each configured event is doing",
      "    counting     it counts, on the CPUs where it opened\n"

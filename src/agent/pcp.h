@@ -9,3 +9,13 @@
 #ifndef pmdaResult
 #define pmdaResult pmResult
 #endif
+
+/* libpcp exports this for libpcp_pmda, but its header is not installed. */
+int __pmUnpinPDUBuf(void *handle); // NOLINT(bugprone-reserved-identifier, cert-dcl*)
+
+/* From version 6, libpcp_pmda never frees a store's values. They are all in one buffer. */
+static inline void pcp_free_stored_values(pmdaResult *request)
+{
+    if (request->numpmid > 0 && __pmUnpinPDUBuf(request->vset[0]))
+        request->numpmid = 0;
+}

@@ -13,16 +13,31 @@ struct client *client_numbered(int number)
     return &the_agent.clients[index];
 }
 
+int client_number(const struct client *client)
+{
+    return (int) (client - the_agent.clients);
+}
+
+void client_forget(struct client *client)
+{
+    engine_forget_client(the_agent.engine, client_number(client));
+    free_pointer(&client->gaps_told);
+    client->n_gaps_told = 0;
+    client->kept = 0;
+}
+
 /* pmcd knows the uid only of a client on its Unix socket, or one that has authenticated. */
 static int on_attribute(int client, int attribute, const char *value, int length, pmdaExt *pmda)
 {
-    if (attribute == PMDA_ATTR_USERID)
-        client_numbered(client)->is_root = length > 0 && strncmp(value, "0", (size_t) length) == 0;
+    AUTO_FREE char *text = length > 0 ? xstrndup(value, (size_t) length) : NULL;
+
+    if (text)
+        limits_identify(client_numbered(client), attribute, text);
     return pmdaAttribute(client, attribute, value, length, pmda);
 }
 
 /* The reload is only queued, since pmcd is waiting. */
-static int on_store(pmdaResult *request, pmdaExt *pmda)
+static int store(pmdaResult *request, const struct client *client)
 {
     pmValueSet **sets = request->vset;
 
@@ -31,8 +46,7 @@ static int on_store(pmdaResult *request, pmdaExt *pmda)
 
         if (metric_from_pmid((*set)->pmid, &metric) < 0)
             return PM_ERR_PMID;
-        if (strcmp(metric.def->name, "control.reload") != 0 ||
-            !client_numbered(pmda->e_context)->is_root)
+        if (strcmp(metric.def->name, "control.reload") != 0 || !client->is_root)
             return PM_ERR_PERMISSION;
         if ((*set)->numval != 1 || (*set)->valfmt != PM_VAL_INSITU ||
             (*set)->vlist[0].value.lval != 1)
@@ -43,13 +57,20 @@ static int on_store(pmdaResult *request, pmdaExt *pmda)
     return 0;
 }
 
+static int on_store(pmdaResult *request, pmdaExt *pmda)
+{
+    int r = store(request, client_numbered(pmda->e_context));
+
+    pcp_free_stored_values(request);
+    return r;
+}
+
 /* pmcd gives the number to its next client. */
 static void on_client_end(int number)
 {
     struct client *client = client_numbered(number);
 
-    engine_forget_client(the_agent.engine, (int) (client - the_agent.clients));
-    free(client->gaps_told);
+    client_forget(client);
     *client = (struct client){0};
 }
 
@@ -65,6 +86,7 @@ void serve_init(pmdaInterface *dispatch)
     dispatch->version.seven.attribute = on_attribute;
     dispatch->version.seven.store = on_store;
     pmdaSetEndContextCallBack(dispatch, on_client_end);
+    pmdaSetDoneCallBack(dispatch, limits_end_request);
     pmdaSetCommFlags(dispatch, PMDA_FLAG_AUTHORIZE);
     for (unsigned i = 0; i < N_INDOMS; i++)
         indoms[i].it_indom = FIRST_INDOM_SERIAL + i;

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/diag.h"
 #include "base/keyed.h"
 
@@ -13,6 +14,10 @@
 
 /* A record's time, as a double, may be just before or after the record. */
 #define ROUNDING 2e-6
+
+/* How a client waits for an agent that says to try again. */
+#define RETRY_GAP (10 * MILLISECOND)
+#define PATIENCE (3 * SECOND)
 
 /* pmcd refuses a request of more than 64 KiB. */
 enum {
@@ -222,6 +227,39 @@ static int read_archive(struct reader *reader)
     return has_any;
 }
 
+/* The error for which the agent has refused one of the metrics, or 0. */
+static int find_refusal(const pmResult *result)
+{
+    pmValueSet *const *sets = result->vset;
+
+    ARRAY_FOREACH (set, sets, result->numpmid)
+        if ((*set)->numval == PM_ERR_AGAIN || (*set)->numval == PM_ERR_TOOBIG)
+            return (*set)->numval;
+    return 0;
+}
+
+/* A result that lacks a refused part is thrown away, so that the sample is of one moment. */
+static int fetch_patiently(pmID *pmids, size_t count, pmResult **ret, char **why)
+{
+    for (uint64_t deadline = clock_now() + PATIENCE;; clock_sleep(RETRY_GAP)) {
+        int r = pmFetch((int) count, pmids, ret);
+
+        if (r < 0)
+            return fail(why, r, "cannot fetch from pmcd: %s", pmErrStr(r));
+        r = find_refusal(*ret);
+        if (r == 0)
+            return 0;
+        pmFreeResult(*ret);
+        if (r == PM_ERR_TOOBIG)
+            return fail(why, r,
+                        "the agent has too many values for one fetch; lower max= in [cgroup]");
+        if (clock_now() >= deadline)
+            return fail(why, r,
+                        "the agent limits each user's readings, and other clients are taking all "
+                        "of yours; stop them, or run this as root on that host");
+    }
+}
+
 static int read_host(struct reader *reader, char **why)
 {
     AUTO_FREE pmID *pmids = xcalloc(reader->n_metrics, sizeof(*pmids));
@@ -234,10 +272,11 @@ static int read_host(struct reader *reader, char **why)
     for (size_t done = 0; done < reader->n_metrics; done += MAX_FETCHED) {
         AUTO(record_release) struct pcp_record *record = NULL;
         pmResult *result;
-        int r = pmFetch((int) MIN(reader->n_metrics - done, MAX_FETCHED), &pmids[done], &result);
+        int r =
+            fetch_patiently(&pmids[done], MIN(reader->n_metrics - done, MAX_FETCHED), &result, why);
 
         if (r < 0)
-            return fail(why, r, "cannot fetch from pmcd: %s", pmErrStr(r));
+            return r;
         record = record_new(result);
         take_record(reader, record);
         reader->reached = record->time;
@@ -329,8 +368,11 @@ static void read_names(struct instance_names *names)
 {
     AUTO_FREE int *instances = NULL;
     AUTO_FREE char **texts = NULL;
-    int count = pmGetInDom((pmInDom) names->indom, &instances, &texts);
+    int count;
 
+    /* Without its name a job would be left out, so this waits for as long as it takes. */
+    while ((count = pmGetInDom((pmInDom) names->indom, &instances, &texts)) == PM_ERR_AGAIN)
+        clock_sleep(RETRY_GAP);
     forget_names(names);
     for (int i = 0; i < count; i++)
         *ARRAY_APPEND(names->items, names->count) =

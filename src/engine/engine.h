@@ -154,6 +154,9 @@ void engine_evaluate(struct engine *engine, struct series *series, int client);
 /* The length of the client's latest interval of the formula, at any scope, or of its first. */
 bool engine_interval(const struct engine *engine, const struct series *formula, int client,
                      double *ret_seconds);
+
+/* The bytes that are kept for the client's intervals. Forgetting the client frees them. */
+size_t engine_client_memory(const struct engine *engine, int client);
 void engine_forget_client(struct engine *engine, int client);
 
 /* Sets every total to 0, at the start of a measurement. */

@@ -359,6 +359,7 @@ bool engine_interval(const struct engine *engine, const struct series *formula, 
                      double *ret_seconds)
 {
     const struct snapshot *latest = NULL, *start = NULL;
+    uint64_t now = clock_now();
 
     for (enum scope scope = 0; scope < N_SCOPES; scope++) {
         const struct series *series = engine_find(engine, scope, SERIES_FORMULA, formula->name);
@@ -370,12 +371,24 @@ bool engine_interval(const struct engine *engine, const struct series *formula, 
             latest = own;
     }
     if (formula->evaluation)
-        start = snapshots_start(&formula->evaluation->snapshots, client, engine->read_at);
+        start = snapshots_start(&formula->evaluation->snapshots, client, now);
     if (!latest && !start)
         return false;
-    *ret_seconds =
-        (double) (latest ? latest->interval : engine->read_at - start->taken_at) / (double) SECOND;
+    *ret_seconds = (double) (latest ? latest->interval : now - start->taken_at) / (double) SECOND;
     return *ret_seconds > 0;
+}
+
+size_t engine_client_memory(const struct engine *engine, int client)
+{
+    size_t size = 0;
+
+    ARRAY_FOREACH (series, engine->formulas, engine->n_formulas) {
+        const struct snapshot *own = snapshots_find(&(*series)->evaluation->snapshots, client);
+
+        if (own)
+            size += sizeof(*own) + own->n_counts * sizeof(struct mark);
+    }
+    return size;
 }
 
 void engine_forget_client(struct engine *engine, int client)

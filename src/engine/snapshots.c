@@ -2,7 +2,6 @@
 #include "engine/snapshots.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -27,35 +26,45 @@ const struct snapshot *snapshots_start(const struct snapshots *snapshots, int cl
     return start;
 }
 
-void snapshots_release(struct snapshots *snapshots, int client)
+/* False if the client has no snapshot. */
+static bool disown(struct snapshots *snapshots, int client)
 {
-    ARRAY_FOREACH (snapshot, snapshots->items, snapshots->count)
-        if (snapshot->client == client)
-            snapshot->client = NO_CLIENT;
+    const struct snapshot *own = snapshots_find(snapshots, client);
+
+    if (own)
+        snapshots->items[own - snapshots->items].client = NO_CLIENT;
+    return own != NULL;
 }
 
-/* A snapshot with no client is kept only if a new client would start from it, now or next. */
-void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot)
+/* A snapshot with no client is kept only if a new client would start from it, now or later. */
+static void prune(struct snapshots *snapshots)
 {
-    const struct snapshot *start;
-    bool is_start_old;
+    const struct snapshot *last = &snapshots->items[snapshots->count - 1];
+    const struct snapshot *start = snapshots_start(snapshots, NO_CLIENT, last->taken_at);
+    bool is_start_old = start->taken_at + SECOND <= last->taken_at;
     size_t n_kept = 0;
 
-    snapshots_release(snapshots, snapshot.client);
-    *ARRAY_APPEND(snapshots->items, snapshots->count) = snapshot;
-    start = snapshots_start(snapshots, NO_CLIENT, snapshot.taken_at);
-    is_start_old = start->taken_at + SECOND <= snapshot.taken_at;
     ARRAY_FOREACH (other, snapshots->items, snapshots->count) {
-        if (other->client != NO_CLIENT || other == start || (other == start + 1 && is_start_old))
+        if (other->client != NO_CLIENT || other == start || other == last ||
+            (other == start + 1 && is_start_old))
             snapshots->items[n_kept++] = *other;
         else
             free(other->counts);
     }
-    if (n_kept > MAX_SNAPSHOTS) {
-        free(snapshots->items[0].counts);
-        memmove(snapshots->items, snapshots->items + 1, --n_kept * sizeof(*snapshots->items));
-    }
     snapshots->count = n_kept;
+}
+
+void snapshots_release(struct snapshots *snapshots, int client)
+{
+    if (disown(snapshots, client))
+        prune(snapshots);
+}
+
+void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot)
+{
+    disown(snapshots, snapshot.client);
+    *ARRAY_APPEND(snapshots->items, snapshots->count) = snapshot;
+    prune(snapshots);
 }
 
 void snapshots_clear(struct snapshots *snapshots)

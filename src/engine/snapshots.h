@@ -6,8 +6,7 @@
 #include <stdint.h>
 
 enum {
-    MAX_SNAPSHOTS = 64,
-    NO_CLIENT = -1,
+    NO_CLIENT = -1
 };
 
 struct snapshot {
@@ -29,7 +28,7 @@ const struct snapshot *snapshots_find(const struct snapshots *snapshots, int cli
 /* The client's own snapshot, or else the latest that is a second old, or the oldest, or NULL. */
 const struct snapshot *snapshots_start(const struct snapshots *snapshots, int client, uint64_t now);
 
-/* Takes over the snapshot, in the place of its client's last. Past the limit, the oldest goes. */
+/* Takes over the snapshot, in the place of its client's last. */
 void snapshots_add(struct snapshots *snapshots, struct snapshot snapshot);
 
 /* The client's snapshot stays for as long as a new client could use it. */

@@ -454,22 +454,21 @@ TEST(each_client_has_its_own_interval_and_a_new_one_the_latest_second)
     assert_about(seconds, 3);
 }
 
-TEST(snapshots_are_bounded_however_many_clients_come)
+TEST(snapshots_are_freed_as_their_clients_go)
 {
     struct snapshots snapshots = {0};
 
-    for (int i = 0; i < 1000; i++) {
+    for (int i = 0; i < 1000; i++)
         snapshots_add(&snapshots,
                       (struct snapshot){(uint64_t) i * 10 * MILLISECOND, 0, i, xstrdup("")});
-        assert_true(snapshots.count <= MAX_SNAPSHOTS);
-    }
-    assert_null(snapshots_find(&snapshots, 0));
+    assert_non_null(snapshots_find(&snapshots, 0));
     assert_non_null(snapshots_find(&snapshots, 999));
-    for (int i = 1000; i < 2000; i++) {
-        snapshots_release(&snapshots, i - 1000);
+    for (int i = 0; i < 1000; i++)
+        snapshots_release(&snapshots, i);
+    assert_true(snapshots.count <= 3);
+    for (int i = 1000; i < 2000; i++)
         snapshots_add(&snapshots,
                       (struct snapshot){(uint64_t) i * 10 * MILLISECOND, 0, 5000, xstrdup("")});
-    }
     assert_true(snapshots.count <= 3);
     snapshots_clear(&snapshots);
 }
@@ -686,7 +685,7 @@ int main(void)
         cmocka_unit_test_setup(a_duty_is_below_1_only_where_events_are_multiplexed, start_clock),
         cmocka_unit_test_setup(each_client_has_its_own_interval_and_a_new_one_the_latest_second,
                                start_clock),
-        cmocka_unit_test_setup(snapshots_are_bounded_however_many_clients_come, start_clock),
+        cmocka_unit_test_setup(snapshots_are_freed_as_their_clients_go, start_clock),
         cmocka_unit_test_setup(
             counts_are_summed_over_the_scope_and_scaled_over_the_clients_interval, start_clock),
         cmocka_unit_test_setup(

@@ -117,7 +117,10 @@ static int64_t fetch_all(pmID watched)
     pmValueSet **sets;
     pmAtomValue atom = {.ll = NO_VALUE};
 
+    /* The client is root only here, for readings with no limit. Root's stores would reload. */
+    client_numbered(0)->is_root = true;
     assert_int_equal(CALL(fetch, n_pmids, pmids, &result), 0);
+    client_numbered(0)->is_root = false;
     assert_int_equal(result->numpmid, n_pmids);
     sets = result->vset;
     ARRAY_FOREACH (set, sets, n_pmids)
@@ -322,6 +325,44 @@ TEST(every_request_is_answered_at_each_slice_of_a_hotplug)
     assert_int_equal(the_agent.catalog.indoms.table[INDOM_CGROUPS].it_numinst, 1);
 }
 
+/* A client of that user connects, and fetches a count until it is refused. */
+static int count_readings(unsigned uid)
+{
+    AUTO_FREE char *text = xasprintf("%u", uid);
+    pmID pmid = pmid_of("perfevent.hwcounters.kept.value");
+    int count = -1;
+
+    CALL(attribute, 1, PMDA_ATTR_USERID, text, (int) strlen(text) + 1);
+    the_agent.pmda->e_context = 1;
+    for (bool is_refused = false; !is_refused; count++) {
+        pmdaResult *result;
+
+        assert_int_equal(CALL(fetch, 1, &pmid, &result), 0);
+        is_refused = result->vset[0]->numval == PM_ERR_AGAIN;
+    }
+    the_agent.pmda->e_endCallBack(1);
+    return count;
+}
+
+TEST(users_who_find_the_table_full_share_one_allowance)
+{
+    int burst, total;
+
+    fake_perf.now = clock_now();
+    total = burst = count_readings(1);
+    assert_in_range(burst, 100, 103);
+    for (unsigned uid = 2; uid <= 10240; uid++)
+        total += count_readings(uid);
+    assert_int_equal(total, 1024 * burst);
+    assert_int_equal(the_agent.limits.n_accounts, 1024);
+
+    fake_perf.now += SECOND / 2;
+    assert_int_equal(count_readings(1), 50);
+    fake_perf.now += 2 * SECOND;
+    assert_int_equal(count_readings(20000), burst);
+    assert_int_equal(count_readings(20001), burst);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -329,6 +370,7 @@ int main(void)
         cmocka_unit_test_setup(a_reload_may_come_at_any_slice_of_another, start_agent),
         cmocka_unit_test_setup(every_request_is_answered_at_each_slice_of_a_pause, start_agent),
         cmocka_unit_test_setup(every_request_is_answered_at_each_slice_of_a_hotplug, start_agent),
+        cmocka_unit_test_setup(users_who_find_the_table_full_share_one_allowance, start_agent),
     };
     int status = 0;
 
