@@ -57,7 +57,7 @@ $(BUILD)/with-bpf-$(BPF):
 	@mkdir -p $(@D) && rm -f $(BUILD)/with-bpf-* && touch $@
 	@[ $(BPF) = yes ] || echo "Building without BPF, which takes clang, bpftool and libbpf 0.7."
 
-AGENT = $(filter-out %/main.o,$(call objects,agent)) $(call perfalloc,server lock status_page)
+AGENT = $(filter-out %/main.o,$(call objects,agent)) $(call perfalloc,server grant lock status_page)
 AGENT_LIBS = -lpcp_pmda -lpcp -lcap $(CORE_LIBS)
 
 $(BUILD)/pmdaperfevent $(BUILD)/scripts/namespace: $(AGENT) $(CORE)
@@ -70,7 +70,11 @@ namespace: $(BUILD)/scripts/namespace
 	$< pmns >pmns
 	$< help >help
 
-$(BUILD)/perfalloc: $(call perfalloc,main client lock status_page) $(call objects,base)
+# What a program needs to ask for a pause.
+PERFALLOC_CLIENT = $(call perfalloc,client lock status_page) $(call objects,base) \
+	$(BUILD)/src/os/caller.o $(BUILD)/src/os/sysroot.o
+
+$(BUILD)/perfalloc: $(call perfalloc,main) $(PERFALLOC_CLIENT)
 	$(LINK) -o $@ $^ -lpcp
 
 # The libraries for reports are the command line's alone, so that the agent stays lean.

@@ -4,47 +4,8 @@
 # Runs both ways: with BPF, and with --no-bpf.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
-
-PERFALLOC=$BUILD/sanitized/perfalloc
-
-# begin [EVENT...]
-# shellcheck disable=SC2120 # One test has a second event.
-begin() {
-    lock=$dir/perfevent/perflock
-    pmu_for_workload
-    conf '[dynamic]' calls.made "$@"
-    start
-}
-
-paused_is() { [ "$(value perfevent.perfalloc.paused)" = "$1" ]; }
-calls() { value $H.calls.made.value cpu0; }
-page_says() { "$PERFALLOC" --status | grep -qx "counters: $1"; }
-
-# hold [COMMAND...]: starts $holder, and waits for the pause. $before_perfalloc may wrap it.
-hold() {
-    "${before_perfalloc[@]}" "$PERFALLOC" -f "$lock" "$@" 3>&- &
-    holder=$!
-    wait_until is_listed "$holder"
-    wait_until paused_is 1
-}
-
-is_listed() { "$PERFALLOC" --status | grep -q "pid $1 "; }
-
-# take_locks PERL FILE...: starts $locker, whose PERL read-locks bytes with take(FILE, HOW, OFFSET...).
-take_locks() {
-    perl -MFcntl=:DEFAULT,:seek -e 'use constant F_OFD_SETLK => 37;
-        sub take {
-            my ($path, $how, @offsets) = @_;
-            open my $file, "<", $path or die $!;
-            for (@offsets) {
-                my $flock = pack "s s x![q] q q i x4", F_RDLCK, SEEK_SET, $_, 1, 0;
-                fcntl $file, $how, $flock or die $!;
-            }
-            push @kept_open, $file;
-        }' -e "$1;" -e 'print "locked"; close STDOUT; sleep' "${@:2}" >"$dir/locked" 3>&- &
-    locker=$!
-    wait_until test -s "$dir/locked"
-}
+# shellcheck source=tests/lib/perfalloc.bash
+. tests/lib/perfalloc.bash
 
 # ends_with STATUS
 ends_with() {
@@ -405,12 +366,12 @@ ends_with() {
     same "$(value perfevent.perfalloc.pauses)" 1
 }
 
-@test "byte 1 + N of the lock file asks for CPU N, from any program" {
+@test "byte 1 + N of the lock file asks for CPU N, from any program, unless there is no such CPU" {
     need_two_cpus
     begin
     # shellcheck disable=SC2016 # For perl.
-    take_locks 'take $ARGV[0], F_SETLK, 2, 9, 5' "$lock"
-    wait_until page_says "paused on CPU 1,4,8"
+    take_locks 'take $ARGV[0], F_SETLK, 2, 8000, 8192' "$lock"
+    wait_until page_says "paused on CPU 1"
     same "$("$PERFALLOC" --status | grep -o "pid $locker " | wc -l)" 1
     kill "$locker"
     wait_until page_says counting

@@ -7,6 +7,12 @@
 #include "os/uevent.h"
 #include "perfalloc/server.h"
 
+/* Limits one kind of line that users can provoke to a burst, and then one a minute. */
+struct log_limit {
+    uint64_t due;        /* It moves on a minute for each line. */
+    uint64_t n_left_out; /* Lines since the last one that was logged. */
+};
+
 /* Obeys perfalloc, and tells clients of the pauses that they missed. */
 struct pause {
     struct perfalloc_server *server;
@@ -18,8 +24,8 @@ struct pause {
     bool is_switching;
     char *waiting_holder; /* Who asked for the pause, until it has been confirmed. */
 
-    uint64_t log_due;    /* A rate limit: it moves on a minute for each logged pause. */
-    uint64_t n_unlogged; /* Pauses since the last one that was logged. */
+    char *refusal; /* The latest that the server gave, or NULL. */
+    struct log_limit pause_lines, refusal_lines;
 };
 
 /* The latest count of free counters, and what it was for. Counting asks the kernel many times. */
@@ -37,6 +43,7 @@ struct logged {
     char *summary;
     char *cgroup_method;
     char *scan;
+    struct log_limit scan_lines;
     bool has_omitted;
     bool has_dropped;
     bool has_missed;
@@ -161,6 +168,9 @@ bool pause_was_missed(struct pause *pause, uint64_t *mark);
 bool spare_count(struct agent *agent, uint32_t *ret);
 
 /* log.c */
+
+/* Logs the text, if the limit allows. `kind` names such lines, as "pauses" does. */
+void log_limited(struct log_limit *limit, const char *kind, const char *text);
 
 /* Logs the diagnostics that `logged` lacks. It may be NULL. */
 void log_diags(const struct diags *diags, const struct diags *logged);

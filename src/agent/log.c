@@ -2,6 +2,28 @@
 /* What the agent writes to perfevent.log about a file and its counters. */
 #include "agent/agent.h"
 
+#include <inttypes.h>
+#include <sys/param.h>
+
+#define LOG_GAP (60 * SECOND)
+#define LOG_BURST 20
+
+void log_limited(struct log_limit *limit, const char *kind, const char *text)
+{
+    uint64_t now = clock_now();
+
+    if (limit->due > now + (LOG_BURST - 1) * LOG_GAP) {
+        if (limit->n_left_out++ == 0)
+            pmNotifyErr(LOG_INFO, "%s are frequent, so only one a minute is logged", kind);
+        return;
+    }
+    limit->due = MAX(limit->due, now) + LOG_GAP;
+    if (limit->n_left_out > 0)
+        pmNotifyErr(LOG_INFO, "%" PRIu64 " %s were not logged", limit->n_left_out, kind);
+    pmNotifyErr(LOG_INFO, "%s", text);
+    limit->n_left_out = 0;
+}
+
 static int priority_of(enum severity severity)
 {
     return severity == DIAG_ERROR ? LOG_ERR : severity == DIAG_NOTE ? LOG_INFO : LOG_WARNING;
@@ -64,6 +86,15 @@ void log_plan(struct agent *agent)
                                          agent->config_path, n_open, events->count, online));
 }
 
+/* The text names a cgroup, which a user may have made. */
+static void log_scan(struct logged *logged, char *text)
+{
+    if (text && !text_equal(text, logged->scan))
+        log_limited(&logged->scan_lines, "unreadable cgroups", text);
+    free(logged->scan);
+    logged->scan = text;
+}
+
 void log_cgroups(struct agent *agent)
 {
     struct follow_report report = follow_report(agent->follower);
@@ -72,7 +103,7 @@ void log_cgroups(struct agent *agent)
 
     log_news(&logged->cgroup_method, follow_describe_method(agent->follower));
     if (!follow_is_busy(agent->follower))
-        log_news(&logged->scan, follow_describe_scan(agent->follower));
+        log_scan(logged, follow_describe_scan(agent->follower));
     if (omission && !logged->has_omitted && !follow_is_busy(agent->follower)) {
         pmNotifyErr(LOG_WARNING, "%s; perfevent.cgroup.omitted counts them", omission);
         logged->has_omitted = true;

@@ -158,7 +158,7 @@ static void run(struct agent *agent, pmdaInterface *dispatch, int hangup_fd, int
     for (;;) {
         struct pollfd sources[N_SOURCES] = {
             [FROM_PMCD] = {__pmdaInFd(dispatch), POLLIN},
-            [FROM_PERFALLOC] = {agent->pause.server->notify_fd, POLLIN},
+            [FROM_PERFALLOC] = {server_fd(agent->pause.server), POLLIN},
             [FROM_KERNEL] = {uevent_fd, POLLIN},
             [FROM_CGROUPS] = {follow_fd(agent->follower), POLLIN},
             [FROM_SIGHUP] = {hangup_fd, POLLIN},

@@ -2,49 +2,42 @@
 /* Obeys perfalloc, and tells clients of the pauses that they missed. */
 #include "agent/agent.h"
 
-#include <inttypes.h>
-#include <sys/param.h>
-
-/* Any user can pause the agent in a loop, so after a burst only one pause a minute is logged. */
-#define LOG_GAP (60 * SECOND)
-#define LOG_BURST 20
-
 static void log_pause(struct pause *pause)
 {
     AUTO_FREE char *holder = take_pointer(&pause->waiting_holder);
-    uint64_t now;
+    AUTO_FREE char *text = holder ? xasprintf("paused by %s", holder) : NULL;
 
-    if (!holder)
+    if (text)
+        log_limited(&pause->pause_lines, "pauses", text);
+}
+
+static void log_refusal(struct pause *pause, const char *refusal)
+{
+    if (text_equal(refusal, pause->refusal))
         return;
-    now = clock_now();
-    if (pause->log_due > now + (LOG_BURST - 1) * LOG_GAP) {
-        if (pause->n_unlogged++ == 0)
-            pmNotifyErr(LOG_INFO, "pauses are frequent, so only one a minute is logged; "
-                                  "perfevent.perfalloc.pauses counts them all");
-        return;
-    }
-    pause->log_due = MAX(pause->log_due, now) + LOG_GAP;
-    if (pause->n_unlogged > 0)
-        pmNotifyErr(LOG_INFO, "%" PRIu64 " pauses were not logged", pause->n_unlogged);
-    pmNotifyErr(LOG_INFO, "paused by %s", holder);
-    pause->n_unlogged = 0;
+    free(pause->refusal);
+    pause->refusal = text_copy(refusal);
+    if (refusal)
+        log_limited(&pause->refusal_lines, "refused locks", refusal);
 }
 
 void pause_update(struct agent *agent)
 {
     struct pause *pause = &agent->pause;
+    const struct grant *grant = server_request(pause->server);
     bool was_paused = pause->cpus.n_ranges > 0;
 
+    log_refusal(pause, grant->refusal);
     cpuset_clear(&pause->cpus);
-    pause->cpus = server_request(pause->server);
+    pause->cpus = cpuset_copy(&grant->cpus);
     if (pause->cpus.n_ranges > 0 && !was_paused) {
         /* The holder is described now, since it may have ended by the time of logging. */
-        pause->waiting_holder = holder_describe(server_find_holder(pause->server));
+        pause->waiting_holder = holder_describe(grant->holder);
         pause->began_at = clock_now();
         pause->n_changes++;
     } else if (pause->cpus.n_ranges == 0 && was_paused) {
         log_pause(pause);
-        if (pause->n_unlogged == 0)
+        if (pause->pause_lines.n_left_out == 0)
             pmNotifyErr(LOG_INFO, "counting again");
         pause->time_before += clock_now() - pause->began_at;
         pause->n_changes++;

@@ -23,6 +23,12 @@ static inline uint64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* The CPU time that this thread has used. */
+static inline uint64_t clock_cpu_time(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
 /* A time of clock_now()'s, in seconds since the epoch. */
 static inline double clock_date(uint64_t time)
 {

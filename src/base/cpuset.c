@@ -189,16 +189,21 @@ size_t cpuset_count_common(const struct cpuset *a, const struct cpuset *b)
     return cpuset_count(&common);
 }
 
-struct cpuset affinity_get(void)
+struct cpuset affinity_of(pid_t pid)
 {
     cpu_set_t mask[N_MASKS] = {0};
     struct cpuset cpus = {0};
 
-    sched_getaffinity(0, sizeof(mask), mask);
+    sched_getaffinity(pid, sizeof(mask), mask);
     for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
         if (CPU_ISSET_S(cpu, sizeof(mask), mask))
             cpuset_add(&cpus, (int) cpu);
     return cpus;
+}
+
+struct cpuset affinity_get(void)
+{
+    return affinity_of(0);
 }
 
 int affinity_set(const struct cpuset *cpus)
@@ -208,4 +213,12 @@ int affinity_set(const struct cpuset *cpus)
     CPUSET_FOREACH (cpu, cpus)
         CPU_SET_S((size_t) cpu, sizeof(mask), mask);
     return sched_setaffinity(0, sizeof(mask), mask) < 0 ? -errno : 0;
+}
+
+void affinity_restore(const struct cpuset *cpus)
+{
+    AUTO(cpuset_clear) struct cpuset now = affinity_get();
+
+    if (!cpuset_equal(&now, cpus))
+        affinity_set(cpus);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string.h>
+#include <sys/types.h>
 
 #include "base/alloc.h"
 
@@ -61,6 +62,12 @@ int cpuset_nth(const struct cpuset *set, unsigned position);
 /* The lowest CPU above `cpu`, or -1. */
 int cpuset_next(const struct cpuset *set, int cpu);
 
+/* The CPUs that a process may run on; none if it has gone, or the kernel will not tell. */
+struct cpuset affinity_of(pid_t pid);
+
 /* The CPUs that this process may run on. */
 struct cpuset affinity_get(void);
 int affinity_set(const struct cpuset *cpus);
+
+/* Sets the affinity only if it differs, since one that has been set never grows with the cpuset. */
+void affinity_restore(const struct cpuset *cpus);

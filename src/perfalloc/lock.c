@@ -9,14 +9,12 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
-#include "base/text.h"
+#include "os/sysroot.h"
 
 enum {
     MAX_HOLDERS = 64,
-
-    /* Each query walks the file's locks. Past this many, the rest of a range is taken as held. */
-    MAX_QUERIES = 2048,
 
     /*
      * How many lines of /proc/locks are read. The kernel walks its list of locks from the start
@@ -52,50 +50,63 @@ int lock_take(int fd, const struct cpuset *cpus)
     return r;
 }
 
-/* Finds any one lock of another process on these bytes. A length of 0 reaches to the end. */
-static bool find_held(int fd, off_t start, off_t length, struct flock *ret)
+/* Finds the oldest lock of another process on any of these bytes. */
+static bool find_held(int fd, struct cpu_range bytes, struct lock *ret)
 {
-    *ret =
-        (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
-    return fcntl(fd, F_GETLK, ret) == 0 && ret->l_type != F_UNLCK;
+    struct flock lock = {.l_type = F_WRLCK,
+                         .l_whence = SEEK_SET,
+                         .l_start = bytes.first,
+                         .l_len = 1 + bytes.last - bytes.first};
+
+    if (fcntl(fd, F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
+        return false;
+    *ret = (struct lock){lock.l_pid, {(int) lock.l_start, MAX_CPUS}};
+    if (lock.l_len > 0) /* A length of 0 reaches to the end. */
+        ret->bytes.last = (int) MIN(MAX_CPUS, lock.l_start - 1 + lock.l_len);
+    return true;
 }
 
 bool lock_is_held(int fd, pid_t *ret_pid)
 {
-    struct flock lock;
+    struct lock lock;
 
-    if (!find_held(fd, 0, 1 + MAX_CPUS, &lock))
+    if (!find_held(fd, (struct cpu_range){0, MAX_CPUS}, &lock))
         return false;
-    *ret_pid = lock.l_pid;
+    *ret_pid = lock.pid;
     return true;
 }
 
 /* The kernel names one lock at a time, so the bytes on both sides of it need further queries. */
-void lock_add_held(int fd, struct cpuset *held)
+bool lock_find_next(int fd, struct cpuset *unasked, struct lock *ret)
 {
-    AUTO(cpuset_clear) struct cpuset unasked = {0};
-    struct flock lock;
+    bool is_found = false;
 
-    if (!find_held(fd, 0, 1 + MAX_CPUS, &lock))
-        return;
-    if (find_held(fd, 0, 1, &lock)) {
-        cpuset_add_all(held, &whole_machine);
-        return;
-    }
-    cpuset_add_range(&unasked, (struct cpu_range){0, MAX_CPUS - 1});
-    for (int n_queries = 0; unasked.n_ranges > 0 && n_queries < MAX_QUERIES; n_queries++) {
-        AUTO(cpuset_clear) struct cpuset before = unasked;
-        struct cpu_range range = before.ranges[0];
+    while (!is_found && unasked->n_ranges > 0) {
+        AUTO(cpuset_clear) struct cpuset before = *unasked;
 
-        if (find_held(fd, 1 + range.first, 1 + range.last - range.first, &lock)) {
-            range.first = (int) MAX(range.first, lock.l_start - 1);
-            if (lock.l_len > 0)
-                range.last = (int) MIN(range.last, lock.l_start - 2 + lock.l_len);
-            cpuset_add_range(held, range);
-        }
-        unasked = cpuset_without(&before, &(struct cpuset){&range, 1});
+        is_found = find_held(fd, before.ranges[0], ret);
+        *unasked =
+            cpuset_without(&before, &(struct cpuset){is_found ? &ret->bytes : before.ranges, 1});
     }
-    cpuset_add_all(held, &unasked);
+    return is_found;
+}
+
+struct cpuset lock_cpus(const struct lock *lock, int last_cpu)
+{
+    struct cpu_range range = {lock->bytes.first - 1, MIN(lock->bytes.last - 1, last_cpu)};
+
+    if (lock->bytes.first == 0)
+        return cpuset_copy(&whole_machine);
+    return cpuset_copy(&(struct cpuset){&range, range.first <= range.last ? 1 : 0});
+}
+
+void widen_if_all_online(struct cpuset *allowed)
+{
+    AUTO(cpuset_clear) struct cpuset online = {0};
+
+    if (sysroot_read_cpus(&(struct sysroot){""}, &online, "/sys/devices/system/cpu/online") == 0 &&
+        cpuset_has_all(allowed, &online))
+        cpuset_add_all(allowed, &whole_machine);
 }
 
 bool is_file_at(int fd, const char *path)
@@ -119,8 +130,8 @@ char *holder_describe(pid_t pid)
 }
 
 /* A line of /proc/locks. */
-struct table_lock {
-    pid_t pid;     /* 0 for an open file description's lock, which has no pid. */
+struct table_line {
+    struct lock lock;
     char file[64]; /* MAJOR:MINOR:INODE */
 };
 
@@ -130,58 +141,88 @@ struct holders {
 };
 
 /*
- * Whether a line such as "1: POSIX ADVISORY READ 4242 fe:00:1234 0 0" is for a byte of this inode
- * that can ask for a pause. On btrfs and overlayfs, its device is not the one that stat() gives.
+ * Whether a line such as "1: POSIX ADVISORY READ 4242 fe:00:1234 0 EOF" is for a byte of this inode
+ * that can ask for a pause.
  */
-static bool parse_lock(const char *line, uint64_t inode, struct table_lock *ret)
+static bool parse_line(const char *text, uint64_t inode, struct table_line *ret)
 {
     AUTO_FREE char *ending = xasprintf(":%" PRIu64, inode);
-    char type[16], pid[16], start[24];
-    uint64_t number;
+    char type[16], pid[16], start[24], end[24];
+    uint64_t first, last, number;
 
-    if (sscanf(line, "%*s %15s %*s %*s %15s %63s %23s", type, pid, ret->file, start) != 4 ||
-        !text_equal(strrchr(ret->file, ':'), ending) || parse_u64(start, &number) < 0 ||
-        number > MAX_CPUS || (strcmp(type, "POSIX") != 0 && strcmp(type, "OFDLCK") != 0))
+    if (sscanf(text, "%*s %15s %*s %*s %15s %63s %23s %23s", type, pid, ret->file, start, end) != 5)
         return false;
-    ret->pid = parse_u64(pid, &number) == 0 ? (pid_t) number : 0;
+    if (!text_equal(strrchr(ret->file, ':'), ending) || parse_u64(start, &first) < 0 ||
+        first > MAX_CPUS || (strcmp(type, "POSIX") != 0 && strcmp(type, "OFDLCK") != 0))
+        return false;
+    if (parse_u64(end, &last) < 0 || last > MAX_CPUS)
+        last = MAX_CPUS;
+    ret->lock =
+        (struct lock){parse_u64(pid, &number) == 0 ? (pid_t) number : 0, {(int) first, (int) last}};
     return true;
 }
 
-/* A process has a lock for each range of its CPUs. Locks without a pid all count as different. */
+/*
+ * The table's name for our file, or NULL. On btrfs and overlayfs, its device is not the one that
+ * stat() gives, so it is taken from a line of a known holder.
+ */
+static const char *find_file(const struct table_line *lines, size_t n_lines, dev_t device,
+                             pid_t holder)
+{
+    AUTO_FREE char *prefix = xasprintf("%02x:%02x:", major(device), minor(device));
+
+    ARRAY_FOREACH (line, lines, n_lines)
+        if (text_after(line->file, prefix))
+            return line->file;
+    ARRAY_FOREACH (line, lines, n_lines)
+        if (line->lock.pid == MAX(holder, 0))
+            return line->file;
+    return NULL;
+}
+
+struct lock_table lock_table_read(int fd)
+{
+    AUTO_FREE struct table_line *lines = NULL;
+    struct lock_table table = {0};
+    struct table_line parsed;
+    struct stat status;
+    size_t n_lines = 0;
+    const char *file;
+    char text[256];
+    pid_t holder;
+    FILE *stream;
+
+    if (fstat(fd, &status) < 0 || !lock_is_held(fd, &holder))
+        return table;
+    stream = fopen("/proc/locks", "re");
+    if (!stream)
+        return table;
+    for (int n = 0; n < MAX_TABLE_LINES && fgets(text, sizeof(text), stream); n++)
+        if (parse_line(text, status.st_ino, &parsed))
+            *ARRAY_APPEND(lines, n_lines) = parsed;
+    file = find_file(lines, n_lines, status.st_dev, holder);
+    table.is_whole = file && feof(stream);
+    fclose(stream);
+
+    ARRAY_FOREACH (line, lines, n_lines)
+        if (text_equal(line->file, file))
+            *ARRAY_APPEND(table.locks, table.count) = line->lock;
+    return table;
+}
+
+void lock_table_clear(struct lock_table *table)
+{
+    free(table->locks);
+    *table = (struct lock_table){0};
+}
+
+/* A process has a lock for each range of its CPUs. Locks without a pid count as one holder. */
 static void add_holder(struct holders *holders, pid_t pid)
 {
     ARRAY_FOREACH (known, holders->pids, holders->count)
-        if (pid > 0 && *known == pid)
+        if (*known == MAX(pid, 0))
             return;
-    *ARRAY_APPEND(holders->pids, holders->count) = pid;
-}
-
-/* Adds those who lock the same file as `pid`, by /proc/locks. Returns whether that is all of them.
- */
-static bool add_other_holders(struct holders *holders, uint64_t inode, pid_t pid)
-{
-    FILE *table = fopen("/proc/locks", "re");
-    AUTO_FREE struct table_lock *locks = NULL;
-    struct table_lock parsed, *first = NULL;
-    size_t n_locks = 0;
-    bool is_complete;
-    char line[256];
-
-    if (!table)
-        return false;
-    for (int n = 0; n < MAX_TABLE_LINES && fgets(line, sizeof(line), table); n++)
-        if (parse_lock(line, inode, &parsed))
-            *ARRAY_APPEND(locks, n_locks) = parsed;
-    is_complete = feof(table);
-    fclose(table);
-
-    ARRAY_FOREACH (lock, locks, n_locks)
-        if (!first && lock->pid == MAX(pid, 0))
-            first = lock;
-    ARRAY_FOREACH (lock, locks, n_locks)
-        if (first && lock != first && strcmp(lock->file, first->file) == 0)
-            add_holder(holders, lock->pid);
-    return first && is_complete;
+    *ARRAY_APPEND(holders->pids, holders->count) = MAX(pid, 0);
 }
 
 char *lock_list_holders(const int *fds, size_t n_fds)
@@ -191,13 +232,16 @@ char *lock_list_holders(const int *fds, size_t n_fds)
     char *text = NULL;
 
     ARRAY_FOREACH (fd, fds, n_fds) {
-        struct stat status;
+        AUTO(lock_table_clear) struct lock_table table = {0};
         pid_t pid;
 
         if (!lock_is_held(*fd, &pid))
             continue;
         add_holder(&holders, pid);
-        if (fstat(*fd, &status) < 0 || !add_other_holders(&holders, status.st_ino, pid))
+        table = lock_table_read(*fd);
+        ARRAY_FOREACH (lock, table.locks, table.count)
+            add_holder(&holders, lock->pid);
+        if (!table.is_whole)
             is_partial = true;
     }
     ARRAY_FOREACH (pid, holders.pids, MIN(holders.count, MAX_HOLDERS)) {

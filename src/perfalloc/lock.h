@@ -12,14 +12,35 @@
 
 #define LOCK_NAME "perflock"
 
+struct lock {
+    pid_t pid;              /* 0 or less if the kernel names no process. */
+    struct cpu_range bytes; /* Cut off at the last byte that can ask for a CPU. */
+};
+
+/* The locks on one file, from the start of /proc/locks. */
+struct lock_table {
+    struct lock *locks;
+    size_t count;
+    bool is_whole;
+};
+
 int lock_open(const char *path);
 int lock_take(int fd, const struct cpuset *cpus);
 
 /* Whether another process holds any byte. *ret_pid is 0 or less if the holder's pid is unknown. */
 bool lock_is_held(int fd, pid_t *ret_pid);
 
-/* Adds what other processes hold. */
-void lock_add_held(int fd, struct cpuset *held);
+/* Finds another process's lock on these bytes, and removes those that need no further query. */
+bool lock_find_next(int fd, struct cpuset *unasked, struct lock *ret);
+
+/* What the lock asks for: the whole machine, or some of the CPUs up to last_cpu. */
+struct cpuset lock_cpus(const struct lock *lock, int last_cpu);
+
+struct lock_table lock_table_read(int fd);
+void lock_table_clear(struct lock_table *table);
+
+/* A process that may run on every online CPU may pause the whole machine. */
+void widen_if_all_online(struct cpuset *allowed);
 
 /* Whether `path` still names the file that `fd` has open. */
 bool is_file_at(int fd, const char *path);

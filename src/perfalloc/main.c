@@ -28,6 +28,12 @@ struct options {
     char **command; /* NULL to hold the lock until a signal comes. */
 };
 
+/* What a command takes over from perfalloc. */
+struct hold {
+    struct perfalloc_client client;
+    struct cpuset affinity; /* As perfalloc was started with. */
+};
+
 enum {
     MAX_TIMEOUT = 86400,
     OPTION_TIMEOUT = 256,
@@ -39,6 +45,7 @@ enum {
 static const char usage[] =
     "Usage: perfalloc [options] [command [argument ...]]\n"
     "Pauses PCP's perfevent agent, so that other programs get the hardware counters.\n"
+    "Unless you are root, it pauses only the CPUs of your cpuset.\n"
     "The pause lasts while the command runs or, with none, until a signal.\n"
     "\n"
     "  -D                 stay in the foreground (the default)\n"
@@ -66,6 +73,7 @@ static struct cpuset parse_cpus(const char *text)
 {
     long n_cpus = MIN(sysconf(_SC_NPROCESSORS_CONF), MAX_CPUS);
     AUTO(cpuset_clear) struct cpuset mine = affinity_get();
+    AUTO(cpuset_clear) struct cpuset allowed = client_allowed_cpus();
     struct cpuset cpus;
     int highest;
 
@@ -76,6 +84,9 @@ static struct cpuset parse_cpus(const char *text)
     highest = cpus.ranges[cpus.n_ranges - 1].last;
     if (highest >= n_cpus && !cpuset_has(&mine, highest))
         errx(EXIT_FAILURE, "--cpus %s: this machine has no CPU %d", text, highest);
+    if (!cpuset_has_all(&allowed, &cpus))
+        errx(EXIT_FAILURE, "--cpus %s: only root may pause CPUs outside its cpuset, which is CPU %s",
+             text, CPU_LIST(&allowed));
     return cpus;
 }
 
@@ -227,14 +238,16 @@ static void fill_standard_fds(void)
  */
 static int share_lock(const void *context)
 {
-    const struct perfalloc_client *client = context;
+    const struct hold *hold = context;
+    const struct perfalloc_client *client = &hold->client;
     pid_t holder;
     int r;
 
+    affinity_restore(&hold->affinity);
     close(client->wake_fd);
     if (fcntl(client->lock_fd, F_SETFD, 0) < 0)
         return -errno;
-    r = lock_take(client->lock_fd, client->cpus);
+    r = client_lock_again(client);
     if (r < 0)
         return r;
 
@@ -242,9 +255,9 @@ static int share_lock(const void *context)
     return lock_is_held(client->lock_fd, &holder) ? 0 : -ESRCH;
 }
 
-static _Noreturn void run_command(char **argv, const struct perfalloc_client *client)
+static _Noreturn void run_command(char **argv, const struct hold *hold)
 {
-    struct child_options options = {(const char *const *) argv, .prepare = share_lock, client};
+    struct child_options options = {(const char *const *) argv, .prepare = share_lock, hold};
     struct child child;
     int r;
 
@@ -266,7 +279,7 @@ int main(int argc, char **argv)
 {
     AUTO_FREE char *default_path = NULL;
     struct options options = {.timeout = 10};
-    struct perfalloc_client client;
+    struct hold hold;
     int ready_fd = -1;
 
     parse_options(argc, argv, &options);
@@ -288,7 +301,11 @@ int main(int argc, char **argv)
         if (!signal_stays_ignored(SIGHUP))
             signal(SIGHUP, exit_quietly);
     }
-    client = pause_agent(&options);
+
+    /* An agent from which /proc is hidden goes by the affinity, so that must show the cpuset. */
+    hold.affinity = affinity_get();
+    affinity_set(&whole_machine);
+    hold.client = pause_agent(&options);
 
     if (options.in_background && !options.command)
         detach();
@@ -296,7 +313,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     close_fd(&ready_fd);
     if (options.command)
-        run_command(options.command, &client);
+        run_command(options.command, &hold);
     for (;;)
         pause();
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,22 @@
 
 /* Unlocking raises no inotify event, so a paused agent polls. So does an agent without inotify. */
 #define SLOW_POLL_INTERVAL (100 * MILLISECOND)
+
+/* Any user can make work here, so past a burst the server rests for ten times its CPU time. */
+#define REST_FACTOR 10
+#define BURST SECOND
+
+/* Added to the measured CPU time: the cost of waking, and the time that /proc/locks blocks for. */
+#define WAKE_COST (MILLISECOND / 10)
+#define TABLE_COST (10 * MILLISECOND)
+
+static void charge(struct perfalloc_server *server, uint64_t cost)
+{
+    uint64_t now = clock_now();
+
+    server->rest_until = MAX(server->rest_until, now - MIN(now, BURST)) + REST_FACTOR * cost;
+    server->is_resting = server->rest_until > now;
+}
 
 /* An existing lock file keeps its mode, which is the site's choice of who may pause the agent. */
 static void create_lock_file(const char *path)
@@ -89,6 +106,7 @@ struct perfalloc_server *server_open(const char *lock_path, struct diags *diags)
         .notify_fd = -1,
         .fast_poll_until = clock_now() + FAST_POLL_DURATION,
     };
+    server->grantor = grantor_make(strrchr(server->path, '/') + 1);
     *ARRAY_APPEND(server->lock_fds, server->n_lock_fds) = -1;
     create_lock_file(lock_path);
     r = watch_directory(server);
@@ -110,17 +128,23 @@ struct perfalloc_server *server_open(const char *lock_path, struct diags *diags)
 /* Whether an inotify event is about the lock file or the status page, and not another file. */
 static bool is_relevant(const struct perfalloc_server *server, const struct inotify_event *event)
 {
-    const char *lock_name = strrchr(server->path, '/') + 1;
+    const char *lock_name = server->grantor.lock_name;
     AUTO_FREE char *page_name = status_page_path(lock_name);
 
     return event->len == 0 || strcmp(event->name, lock_name) == 0 ||
            strcmp(event->name, page_name) == 0;
 }
 
+int server_fd(const struct perfalloc_server *server)
+{
+    return server->is_resting ? -1 : server->notify_fd;
+}
+
 /* Reads inotify only once, so that a flood of opens cannot keep the agent from answering pmcd. */
 void server_notice(struct perfalloc_server *server)
 {
     _Alignas(struct inotify_event) char buffer[4096];
+    uint64_t began = clock_cpu_time();
     ssize_t length = read(server->notify_fd, buffer, sizeof(buffer));
     bool has_changed = false;
 
@@ -134,11 +158,12 @@ void server_notice(struct perfalloc_server *server)
         if ((event->mask & IN_CLOSE) == 0)
             server->fast_poll_until = clock_now() + FAST_POLL_DURATION;
     }
-    if (!has_changed)
-        return;
-    server->last_test = 0;
-    follow_lock_file(server);
-    publish(server);
+    if (has_changed) {
+        server->last_test = 0;
+        follow_lock_file(server);
+        publish(server);
+    }
+    charge(server, clock_cpu_time() - began + WAKE_COST);
 }
 
 void server_announce(struct perfalloc_server *server, uint64_t pmu_mask)
@@ -149,49 +174,61 @@ void server_announce(struct perfalloc_server *server, uint64_t pmu_mask)
 
 uint64_t server_deadline(const struct perfalloc_server *server)
 {
+    if (server->is_resting)
+        return server->rest_until;
     if (server->last_test == 0)
         return 0;
     if (!cpuset_is_whole_machine(&server->confirmed) && server->last_test < server->fast_poll_until)
         return server->last_test + FAST_POLL_INTERVAL;
-    if (server->confirmed.n_ranges > 0 || server->notify_fd < 0)
+    if (server->confirmed.n_ranges > 0 || server->grant.refusal || server->notify_fd < 0)
         return server->last_test + SLOW_POLL_INTERVAL;
     return NEVER;
 }
 
-static void add_held(struct perfalloc_server *server, struct cpuset *held)
+static void add_held(struct perfalloc_server *server)
 {
     pid_t pid;
 
     while (server->n_lock_fds > 1 && !lock_is_held(server->lock_fds[server->n_lock_fds - 1], &pid))
         close_fd(&server->lock_fds[--server->n_lock_fds]);
-    ARRAY_FOREACH (fd, server->lock_fds, server->n_lock_fds)
-        lock_add_held(*fd, held);
+    grant_add(&server->grant, &server->grantor, server->lock_fds, server->n_lock_fds);
 }
 
 /*
  * A client locks and then reads the page; the agent writes the page and then tests the lock again.
  * So at least one sees the other, and no client acts on a confirmation that is being withdrawn.
  */
-struct cpuset server_request(struct perfalloc_server *server)
+static void test_locks(struct perfalloc_server *server)
 {
-    struct cpuset held = {0};
     struct cpuset kept;
 
-    server->last_test = clock_now();
     if (server->notify_fd < 0)
         follow_lock_file(server);
-    add_held(server, &held);
-    if (cpuset_has_all(&held, &server->confirmed))
-        return held;
+    grant_clear(&server->grant);
+    add_held(server);
+    if (cpuset_has_all(&server->grant.cpus, &server->confirmed))
+        return;
 
-    kept = cpuset_common(&server->confirmed, &held);
+    kept = cpuset_common(&server->confirmed, &server->grant.cpus);
     cpuset_clear(&server->confirmed);
     server->confirmed = kept;
     write_page(server);
     atomic_thread_fence(memory_order_seq_cst); /* Pairs with the fence in client_lock(). */
     follow_lock_file(server); /* The inotify event for a new lock file may still be unread. */
-    add_held(server, &held);
-    return held;
+    add_held(server);
+}
+
+const struct grant *server_request(struct perfalloc_server *server)
+{
+    uint64_t now = clock_now();
+    uint64_t began = clock_cpu_time();
+
+    if (now < server->rest_until)
+        return &server->grant;
+    server->last_test = now;
+    test_locks(server);
+    charge(server, clock_cpu_time() - began + (server->grant.has_read_table ? TABLE_COST : 0));
+    return &server->grant;
 }
 
 void server_confirm(struct perfalloc_server *server, const struct cpuset *paused)
@@ -201,16 +238,6 @@ void server_confirm(struct perfalloc_server *server, const struct cpuset *paused
     cpuset_clear(&server->confirmed);
     server->confirmed = cpuset_copy(paused);
     publish(server);
-}
-
-pid_t server_find_holder(const struct perfalloc_server *server)
-{
-    pid_t pid;
-
-    ARRAY_FOREACH (fd, server->lock_fds, server->n_lock_fds)
-        if (lock_is_held(*fd, &pid))
-            return pid;
-    return 0;
 }
 
 char *server_list_holders(const struct perfalloc_server *server)

@@ -27,7 +27,8 @@ struct page_contents {
 };
 
 enum {
-    VERSION = 1
+    VERSION = 1,
+    MAX_WOKEN = 1024, /* Any user can wait on the page. Clients that are not woken poll. */
 };
 
 static const char magic[12] = "perfcpus\n";
@@ -64,7 +65,7 @@ int status_page_write(int fd, const struct cpuset *paused, uint64_t pmu_mask)
     written = pwrite(fd, &contents, sizeof(contents), 0);
     if (written != (ssize_t) sizeof(contents))
         return written < 0 ? -errno : -ENOSPC;
-    futex(fd, FUTEX_WAKE, INT_MAX, NULL);
+    futex(fd, FUTEX_WAKE, MAX_WOKEN, NULL);
     return 0;
 }
 

@@ -9,7 +9,7 @@
 /* Whether a running agent may be counting in any of these pools; see encoding_pool_bit(). */
 bool agent_uses_pools(uint64_t pools);
 
-/* Pauses the agent on these CPUs, or whole_machine, and says so. False if it cannot. */
+/* Pauses the agent on these CPUs, or whole_machine, as far as this user may. False if it cannot. */
 bool reserve_counters(const struct cpuset *cpus);
 
 /* The end of this program does the same. */
