@@ -8,24 +8,38 @@ set -eu
 # Before 6.2.2 they complain of the guard, and need none.
 has_novalue=$(printf '%s\n' 6.2.2 "$1" | sort -V | sed -n '1s/^6\.2\.2$/yes/p')
 
-# A restart of the agent makes counters fall. Those later versions then give rate() no value.
-growth='delta'
-[ -z "$has_novalue" ] || growth='rate'
+# unchanged METRIC: a test that the metric has not moved. An archive may lack it.
+unchanged() {
+    if [ "$has_novalue" ]; then
+        echo "(defined($1) ? delta($1) == 0 : 1)"
+    else
+        echo "(delta($1) == 0)"
+    fi
+}
+
+same_agent=$(unchanged perfevent.cgroup.since)
+no_pause=$(unchanged perfevent.perfalloc.time)
+
+# nan_unless TEST: a factor of 1, or else NaN, as infinity times 0. It stands in for novalue(), which
+# is missing before 6.2.2, and mixes up the instances if it is chosen for only some.
+nan_unless() { echo "(1 / ($1) * ($1))"; }
 
 # define NAME OPERAND EXPRESSION SUMMARY. The standard names come together, so one stands for all.
+# The metric has a value only while $valid is true.
 define() {
     echo
     if [ "$has_novalue" ]; then
-        echo "perfmetric.$1 = defined($2) ? $3 : novalue()"
+        echo "perfmetric.$1 = defined($2) ? ($valid ? $3 : novalue()) : novalue()"
     else
-        echo "perfmetric.$1 = $3"
+        echo "perfmetric.$1 = $3 * $(nan_unless "$valid")"
     fi
     echo "perfmetric.$1(oneline) = $4"
 }
 
-# ratio NAME NUMERATOR DENOMINATOR SUMMARY
+# ratio NAME NUMERATOR DENOMINATOR SUMMARY. PCP would take 0/0 as 0.
 ratio() {
-    define "$scope$1" "$from.$2.value" "$growth($from.$2.value) / $growth($from.$3.value)" "$4, $each"
+    divisor="delta($from.$3.value)"
+    define "$scope$1" "$from.$2.value" "delta($from.$2.value) / $divisor * $(nan_unless "$divisor > 0")" "$4, $each"
 }
 
 # rate NAME COUNTER CONVERSION SUMMARY
@@ -43,10 +57,12 @@ core_ratios() {
 }
 
 echo "# Ratios over the perfevent agent's standard names, for PCP $1. See pmdaperfevent(1)."
+valid="$same_agent && $no_pause"
 scope=cgroup. each='by cgroup'
 core_ratios
 scope='' each='by CPU'
 core_ratios
 each='by package'
 rate memory_bandwidth memory_bytes ' * mkconst(1, type=double, units="byte/count")' 'Bytes to and from memory a second'
+valid=$same_agent # Energy is counted through a pause.
 rate watts joules ' / mkconst(1, type=double, units="count/sec")' "The processor's power in watts"

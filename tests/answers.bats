@@ -79,7 +79,7 @@ ratios_are_right() {
 
 @test "each ratio is right, live and from an archive, and for a job" {
     start_with_a_job
-    echo 'log mandatory on 100 msec { perfevent.derived perfevent.cgroup perfevent.hwcounters }' >"$dir/logger.conf"
+    echo 'log mandatory on 100 msec { perfevent.derived perfevent.cgroup perfevent.perfalloc perfevent.hwcounters }' >"$dir/logger.conf"
     pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -s 9 "$dir/archive"
     ratios_are_right -t 0.3
     ratios_are_right -a "$dir/archive" -O 0.1 -t 0.3
@@ -87,6 +87,31 @@ ratios_are_right() {
     same "$(last_value perfmetric.cgroup.cache_miss_ratio -a "$dir/archive" -O 0.1)" 0.250000
     holds "$(pminfo -d perfmetric.memory_bandwidth)" "Units: byte / sec"
     omits Error pminfo -t perfmetric
+}
+
+# samples_around METRIC COMMAND...: what pmval shows of the first instance, with repeats left out.
+samples_around() {
+    local viewer
+    : >"$dir/samples"
+    stdbuf -oL pmval -t 0.2 -f 3 -w 20 "$1" >"$dir/samples" 2>&1 3>&- &
+    viewer=$!
+    shown() { sed -E '1,/^samples/d; /^ *(cpu|package|\/|$)/d; s/^ *-?[0-9]+\.[0-9]+.*/value/; /^value/!s/.*/none/' "$dir/samples" | uniq | xargs; }
+    has_shown() { [[ $(shown) == *$1 ]]; }
+    wait_until has_shown value || same "$(head -n 20 "$dir/samples")" "a value of $1"
+    "${@:2}"
+    wait_until has_shown "value none value"
+    kill $viewer
+    same "$(awk '$1 ~ /^-?[0-9]+\.[0-9]+$/ && $1 <= 0' "$dir/samples")" ""
+}
+
+@test "perfmetric has no number over a pause or a restart, but for power over a pause" {
+    start_with_a_job
+    for name in ipc ghz cgroup.ghz memory_bandwidth; do
+        samples_around perfmetric.$name "$BUILD/perfalloc" --strict sleep 0.5
+    done
+    samples_around perfmetric.ghz "$BUILD/perfalloc" --strict true
+    for name in ipc watts; do samples_around perfmetric.$name restart_agent TERM; done
+    holds "$("$BUILD/perfalloc" --strict pmval -t 0.1 -s 2 -f 1 perfmetric.watts | tail -n 1)" .0
 }
 
 @test "no client complains on a host without the operands, or without the agent" {
