@@ -7,9 +7,9 @@
 /* While a part of the hierarchy cannot be read or watched. */
 #define WALK_RETRY SECOND
 
-/* A walk is followed by a rest of so many times its length. */
 enum {
-    REST_FACTOR = 20
+    REST_FACTOR = 20,         /* A walk is followed by a rest of so many times its length. */
+    MAX_USERS_WAITING = 2048, /* Without BPF, the users' cgroups that are known beyond max=. */
 };
 
 static void flush_followed(struct follower *follower)
@@ -140,6 +140,11 @@ static void take_arrival(struct follower *follower, const struct cgroup_news *ne
         return;
     if (known && has_gone(follower, known))
         end_unheard(follower, known);
+    if (news->is_users && !follower->bpf &&
+        follower->known.n_users >= follower->engine->plan->cgroups.max + MAX_USERS_WAITING) {
+        follower->n_unfitting++;
+        return;
+    }
     added = life_add(follower, news);
 
     /* Between two walks, another cgroup of this path may come and go unseen. */
@@ -265,7 +270,8 @@ uint64_t follow_deadline(const struct follower *follower)
 static void note_omissions(struct follower *follower)
 {
     /* BPF hears of a new cgroup wherever it is, so only inotify must look again after an error. */
-    bool must_retry = follower->n_unfitting > 0 || (follower->finder.error < 0 && !follower->bpf);
+    bool must_retry = follower->n_unfitting > 0 || follower->finder.error == -E2BIG ||
+                      (follower->finder.error < 0 && !follower->bpf);
 
     follower->report.n_omitted =
         (unsigned) (follower->known.count - follower->followed.count) + follower->n_unfitting;

@@ -90,7 +90,7 @@ struct follower {
     uint64_t next_look;      /* At the lives under suspicion, or NEVER. */
     uint64_t next_to_review; /* The id that a pass over `known` has reached, or NEVER. */
     int limit_error;         /* -EMFILE or -ENFILE while that keeps new cgroups out. */
-    unsigned n_unfitting;    /* The last walk found them, and BPF had no room for them. */
+    unsigned n_unfitting;    /* The last walk found them, and there was no room for them. */
 };
 
 static inline struct life *life_of(const struct group *group, const struct counter *counter)

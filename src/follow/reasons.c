@@ -44,6 +44,9 @@ char *follow_describe_omission(const struct follower *follower)
 
     if (follower->report.n_omitted == 0)
         return NULL;
+    if (follower->n_unfitting > 0 && !follower->bpf)
+        return xstrdup("cgroups are left out, since users have made too many; narrow the paths in "
+                       "[cgroup]");
     if (follower->n_unfitting > 0)
         return xasprintf("cgroups are left out, past the %d that BPF can hold, or half that for "
                          "those that users make; narrow the paths in [cgroup]",
@@ -65,6 +68,10 @@ char *follow_describe_scan(const struct follower *follower)
 
     if (!path)
         return NULL;
+    if (finder->error == -E2BIG)
+        return xasprintf("users have made too many cgroups to search, so jobs below %s may be "
+                         "absent; narrow the paths in [cgroup]",
+                         path);
     if (finder->error == -ENOSPC)
         return xasprintf("no inotify watch is left for %s, so jobs there are found late; raise "
                          "sysctl fs.inotify.max_user_watches",

@@ -11,9 +11,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-/* The most that the search for a cgroup's first child looks at. */
 enum {
-    MAX_CHILDREN = 256
+    MAX_CHILDREN = 256, /* The most that the search for a cgroup's first child looks at. */
+    MAX_PARENTS = 4096, /* While so many are watched or queued, a user's are passed over. */
 };
 
 const char *cgroups_find_mount(const struct sysroot *root)
@@ -80,18 +80,26 @@ const struct dirent *cgroup_next_child(DIR *directory)
     return entry;
 }
 
-static int find_lowest_child(DIR *directory, struct dirent *ret)
+/* A cgroup's name can be far longer than NAME_MAX, so a struct dirent could not hold a copy. */
+static int find_lowest_child(DIR *directory, char **ret_name)
 {
-    ret->d_ino = 0;
+    AUTO_FREE char *name = NULL;
+    uint64_t lowest = UINT64_MAX;
+
     for (unsigned count = 0; count <= MAX_CHILDREN; count++) {
         const struct dirent *child = cgroup_next_child(directory);
 
-        if (!child)
-            return errno == 0 && ret->d_ino != 0 ? 0 : -ENOENT;
-        if (ret->d_ino != 0 && child->d_ino > ret->d_ino)
-            continue;
-        ret->d_ino = child->d_ino;
-        memcpy(ret->d_name, child->d_name, strlen(child->d_name) + 1);
+        if (!child && (errno != 0 || !name))
+            return -ENOENT;
+        if (!child) {
+            *ret_name = take_pointer(&name);
+            return 0;
+        }
+        if (child->d_ino < lowest) {
+            lowest = child->d_ino;
+            free(name);
+            name = xstrdup(child->d_name);
+        }
     }
     return -E2BIG;
 }
@@ -100,7 +108,7 @@ int cgroup_read_first_child(const char *mount, const char *path, uint64_t id, ch
                             size_t size)
 {
     AUTO_FREE char *name = mount ? directory_of(mount, path) : NULL;
-    struct dirent child;
+    AUTO_FREE char *child = NULL;
     struct stat status;
     DIR *directory;
     int r = -ENOENT;
@@ -115,7 +123,7 @@ int cgroup_read_first_child(const char *mount, const char *path, uint64_t id, ch
         r = find_lowest_child(directory, &child);
     closedir(directory);
     if (r == 0)
-        snprintf(ret, size, "%.*s", (int) size - 1, child.d_name);
+        snprintf(ret, size, "%.*s", (int) size - 1, child);
     return r;
 }
 
@@ -198,9 +206,24 @@ static void note_error(struct cgroup_finder *finder, const char *path, int error
     finder->error_path = xstrdup(path);
 }
 
+static bool is_one_too_many(const struct cgroup_finder *finder, const char *path)
+{
+    AUTO_FREE char *directory = directory_of(finder->mount, path);
+    struct stat status;
+
+    if (finder->n_unlisted + finder->watch.count < MAX_PARENTS ||
+        watch_has(&finder->watch, directory))
+        return false;
+    return stat(directory, &status) < 0 ? errno != ENOENT : status.st_uid != 0;
+}
+
 static void list_later(struct cgroup_finder *finder, const char *path, bool is_new)
 {
-    if (matches_any(&finder->parents, path))
+    if (!matches_any(&finder->parents, path))
+        return;
+    if (is_one_too_many(finder, path))
+        note_error(finder, path, -E2BIG);
+    else
         *ARRAY_APPEND(finder->unlisted, finder->n_unlisted) =
             (struct cgroup_listing){xstrdup(path), is_new};
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <linux/filter.h>
 #include <linux/netlink.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,6 +15,36 @@ enum {
     MAX_AT_ONCE = 1024, /* So that a storm of them cannot keep the agent from pmcd. */
 };
 
+/* Four bytes of a message, as a socket filter loads them. */
+#define WORD(a, b, c, d) ((uint32_t) (a) << 24 | (b) << 16 | (c) << 8 | (d))
+
+/*
+ * Users can make the kernel announce virtual devices, by a FUSE mount for example, and an overflow
+ * would make the agent reopen every counter. So this drops "ACTION@/devices/virtual/...", but for
+ * msr and powercap. The actions that users cause are add, remove and change.
+ */
+static void ignore_virtual_devices(int fd)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LDX | BPF_IMM, sizeof("add")),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, WORD('a', 'd', 'd', '@'), 1, 0),
+        BPF_STMT(BPF_LDX | BPF_IMM, sizeof("remove")),
+
+        /* X is now where the path starts. A message is always longer than these offsets. */
+        BPF_STMT(BPF_LD | BPF_W | BPF_IND, sizeof("/devices") - 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, WORD('/', 'v', 'i', 'r'), 0, 4),
+        BPF_STMT(BPF_LD | BPF_W | BPF_IND, sizeof("/devices/virtual") - 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, WORD('/', 'm', 's', 'r'), 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, WORD('/', 'p', 'o', 'w'), 1, 0),
+        BPF_STMT(BPF_RET, 0),
+        BPF_STMT(BPF_RET, UINT32_MAX),
+    };
+    struct sock_fprog filter = {ARRAY_SIZE(steps), steps};
+
+    setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter));
+}
+
 int uevent_open(void)
 {
     struct sockaddr_nl address = {.nl_family = AF_NETLINK, .nl_groups = KERNEL_GROUP};
@@ -22,6 +53,7 @@ int uevent_open(void)
 
     if (fd < 0 || bind(fd, (struct sockaddr *) &address, sizeof(address)) < 0)
         return -errno;
+    ignore_virtual_devices(fd);
     return take_fd(&fd);
 }
 

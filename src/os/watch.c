@@ -33,6 +33,7 @@ int watch_add(struct watch *watch, const char *directory)
     key = xasprintf("%d", number);
     memcpy(map_make(&watch->paths, key, strlen(directory) + 1), directory, strlen(directory) + 1);
     *(int *) map_make(&watch->numbers, directory, sizeof(number)) = number;
+    watch->count++;
     return 0;
 }
 
@@ -51,6 +52,7 @@ void watch_remove(struct watch *watch, const char *directory)
     inotify_rm_watch(watch->fd, *number);
     map_remove(&watch->numbers, directory);
     map_remove(&watch->paths, key);
+    watch->count--;
 }
 
 static const struct inotify_event *next_event(struct watch *watch)

@@ -2,6 +2,7 @@
 /* Directories whose subdirectories come and go, by inotify. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,8 +13,10 @@ struct watch {
     int fd;             /* To poll; -1 until there is something to watch. */
     struct map numbers; /* From each directory to its watch's number. */
     struct map paths;   /* From each number, in decimal, to its directory. */
+    size_t count;
 
-    _Alignas(int) char events[4096];
+    /* read() fails unless the next event fits, and a cgroup's name can be as long as a path. */
+    _Alignas(int) char events[2 * PATH_MAX];
     size_t next, end; /* The part of `events` that is still to be told. */
     uint64_t read_at;
 };
