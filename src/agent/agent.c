@@ -116,6 +116,7 @@ static void run_engine(struct agent *agent, uint64_t span)
 
     follow_work(agent->follower, deadline);
     if (has_applied_plan) {
+        privilege_finish(agent);
         server_announce(agent->pause.server, engine_summarize(agent->engine).pool_mask);
         rebuild_catalog(agent);
         save_ids(agent);

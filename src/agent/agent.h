@@ -79,6 +79,7 @@ struct agent {
     struct sysroot root;
     enum naming naming;
     bool may_use_bpf;
+    bool borrows_sys_admin; /* Under -U, to open the first counters. */
     uint64_t slice; /* The longest that it works on counters before it looks for a request. */
     pmdaExt *pmda;
 
@@ -201,5 +202,11 @@ void client_forget(struct client *client);
 
 /* privilege.c */
 
-/* Becomes the user, keeping only CAP_PERFMON and CAP_BPF. Root or the present user is a no-op. */
-int privilege_drop(const char *user, char **why);
+/*
+ * Becomes the user, keeping only CAP_PERFMON and CAP_BPF. Root or the present user is a no-op. If
+ * the kernel opens no counter without CAP_SYS_ADMIN, that stays too, until privilege_finish().
+ */
+int privilege_drop(struct agent *agent, const char *user, char **why);
+
+/* Called once the counters of a plan are open. */
+void privilege_finish(struct agent *agent);

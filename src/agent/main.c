@@ -212,7 +212,7 @@ int main(int argc, char **argv)
     make_room_for_large_results(dispatch.version.any.ext);
 
     agent_open_files(&the_agent, pmGetConfig("PCP_PMDAS_DIR"), pmGetConfig("PCP_VAR_DIR"));
-    if (user && privilege_drop(user, &why) < 0) {
+    if (user && privilege_drop(&the_agent, user, &why) < 0) {
         pmNotifyErr(LOG_ERR, "%s", why);
         return EXIT_FAILURE;
     }

@@ -11,7 +11,6 @@
 enum {
     OTHER_FDS = 32, /* For pmcd's connection, the log, the id file and the like, and some more. */
     STARVATION = 1, /* Not an errno: the counter is open, but gets no time. */
-    PARANOID_ADMIN_ONLY = 3, /* Debian and Ubuntu add it. CAP_PERFMON may not be enough there. */
 };
 
 const char *state_name(enum state state)
@@ -119,14 +118,25 @@ char *explain_fd_limit(const struct plan *plan, bool jobs_have_counters)
                      for_jobs > 0 ? jobs : "");
 }
 
-static const char *privilege_remedy(const struct caller *caller)
+static char *privilege_remedy(const struct caller *caller, long level)
 {
+    const char *capability = level >= PARANOID_ADMIN_ONLY ? "CAP_SYS_ADMIN" : "CAP_PERFMON";
+
     if (caller->is_in_user_namespace)
-        return "run outside this container's user namespace";
+        return xstrdup("run outside this container's user namespace");
+    if (caller->is_root)
+        return xasprintf("give this container or service %s", capability);
+    return xasprintf("run as root or with %s", capability);
+}
+
+/* The highest level of perf_event_paranoid at which the caller could count. */
+static const char *level_needed(const struct caller *caller, enum scope scope, long level)
+{
     if (caller->has_perfmon)
-        return "run with CAP_SYS_ADMIN";
-    return caller->is_root ? "give this container or service CAP_PERFMON"
-                           : "run as root or with CAP_PERFMON";
+        return "2";
+    if (scope != SCOPE_TASK)
+        return "0";
+    return level >= PARANOID_ADMIN_ONLY ? "2, or to 1 for kernel mode too" : "1";
 }
 
 /* It names only what is possible for this process. */
@@ -135,13 +145,15 @@ char *engine_explain_denial(const struct host *host, enum scope scope, bool is_h
     struct caller caller = caller_describe();
     long level = host->paranoid ? strtol(host->paranoid, NULL, 10) : 2;
     int enough = scope == SCOPE_TASK ? 1 : 0;
+    AUTO_FREE char *remedy = privilege_remedy(&caller, level);
     char *causes;
 
     if (level > enough && !caller.has_sys_admin &&
         (!caller.has_perfmon || level >= PARANOID_ADMIN_ONLY))
         return xasprintf(
-            "permission denied (kernel.perf_event_paranoid is %s); %s, or set that to %d",
-            host->paranoid ? host->paranoid : "unknown", privilege_remedy(&caller), enough);
+            "permission denied (kernel.perf_event_paranoid is %s); %s, or set that to %s",
+            host->paranoid ? host->paranoid : "unknown", remedy,
+            level_needed(&caller, scope, level));
 
     causes = xstrdup("permission denied, though this process has the privilege");
     if (selinux_is_enforcing(host->root))

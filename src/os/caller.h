@@ -4,6 +4,11 @@
 
 #include "os/sysroot.h"
 
+/* Debian and Ubuntu add this level of perf_event_paranoid, at which CAP_PERFMON is not enough. */
+enum {
+    PARANOID_ADMIN_ONLY = 3
+};
+
 struct caller {
     bool is_root;
     bool is_in_user_namespace; /* Its capabilities then do not count for perf. */
