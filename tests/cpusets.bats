@@ -30,7 +30,7 @@ counted() {
     "${CONFINED[@]}" "$dir/perfalloc" --strict sleep 600 2>"$dir/said" 3>&- &
     holder=$!
     wait_until page_says "paused on CPU 1"
-    calls_in far 1000 0
+    (taskset -pc 0 $BASHPID >/dev/null && calls_in far 1000 0)
     calls_in near 1000 1
     same "$(calls_of far) $(value $C.complete "$J/far") $(value $C.gaps "$J/near")" "1000 1 paused"
     same "$(value perfevent.perfalloc.cpus) $(value perfevent.active) $(state uncore.clock)" "1 0 counting"

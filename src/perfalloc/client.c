@@ -112,7 +112,8 @@ int client_lock(const char *lock_path, const struct cpuset *wanted, struct perfa
         /* Each open of the lock file wakes the agent, which will now find the lock taken. */
         wake_fd = lock_open(lock_path);
         if (wake_fd >= 0 && is_file_at(lock_fd, lock_path)) {
-            *ret = (struct perfalloc_client){lock_path, cpuset_copy(&cpus), locks_byte_0, take_fd(&lock_fd), take_fd(&wake_fd)};
+            *ret = (struct perfalloc_client){lock_path, cpuset_copy(&cpus), locks_byte_0,
+                                             take_fd(&lock_fd), take_fd(&wake_fd)};
             return 0;
         }
     }

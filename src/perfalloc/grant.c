@@ -25,10 +25,10 @@ struct grantor grantor_make(const char *lock_name)
     AUTO(cpuset_clear) struct cpuset possible = {0};
 
     sysroot_read_cpus(&(struct sysroot){""}, &possible, "/sys/devices/system/cpu/possible");
-    return (struct grantor){
-        lock_name,
-        possible.n_ranges > 0 ? possible.ranges[possible.n_ranges - 1].last : MAX_CPUS - 1,
-        cpuset_mount_find()};
+    return (struct grantor){lock_name,
+                            possible.n_ranges > 0 ? possible.ranges[possible.n_ranges - 1].last
+                                                  : MAX_CPUS - 1,
+                            cpuset_mount_find()};
 }
 
 static bool is_root(pid_t pid)

@@ -85,8 +85,9 @@ static struct cpuset parse_cpus(const char *text)
     if (highest >= n_cpus && !cpuset_has(&mine, highest))
         errx(EXIT_FAILURE, "--cpus %s: this machine has no CPU %d", text, highest);
     if (!cpuset_has_all(&allowed, &cpus))
-        errx(EXIT_FAILURE, "--cpus %s: only root may pause CPUs outside its cpuset, which is CPU %s",
-             text, CPU_LIST(&allowed));
+        errx(EXIT_FAILURE,
+             "--cpus %s: only root may pause CPUs outside its cpuset, which is CPU %s", text,
+             CPU_LIST(&allowed));
     return cpus;
 }
 

@@ -23,7 +23,8 @@ struct perfalloc_server {
     uint64_t fast_poll_until; /* Until this time, a lock may follow an open of the lock file. */
     uint64_t last_test;       /* When the lock was last tested, or 0 if a test is due now. */
 
-    uint64_t rest_until; /* All work moves this on, which limits the share of a CPU that it takes. */
+    uint64_t
+        rest_until; /* All work moves this on, which limits the share of a CPU that it takes. */
     bool is_resting;
 };
 

@@ -34,6 +34,17 @@ start() {
 # in_cgroup NAME COMMAND...
 in_cgroup() { (echo 0 >"/sys/fs/cgroup/$1/cgroup.procs" && shift && exec "$@"); }
 
+export STOCK_PERFALLOC=/usr/lib/pcp/pmdas/perfevent/perfalloc
+as_user() { /usr/sbin/chroot --userspec 1000:1000 / "$@"; }
+is_paused_on() { perfalloc --status | grep -qx "counters: paused on CPU $1"; }
+
+# confined COMMAND...: the shell becomes a user's command, in a cgroup below a cpuset of CPU 1.
+confined() {
+    cd /sys/fs/cgroup && echo +cpuset >cgroup.subtree_control && mkdir -p confined/inner &&
+        echo 1 >confined/cpuset.cpus && echo 0 >confined/inner/cgroup.procs &&
+        exec /usr/sbin/chroot --userspec 1000:1000 / "$@"
+}
+
 # value METRIC INSTANCE
 value() { pminfo -f "$1" | sed -n "s|.* or \"$2\"\\] value ||p" | tr -d '"'; }
 host_value() { pminfo -f "$1" | sed -n 's/^ *value //p'; }

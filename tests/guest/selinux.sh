@@ -58,6 +58,16 @@ needs_only_the_module() {
         perfalloc --strict true && counts_a_job short_b && ! logged 'Warning\|Error\|SELinux' && ! denials
 }
 
+# holds_a_user_to_the_cpuset [OPTION...]. Root's lock is behind the user's.
+holds_a_user_to_the_cpuset() {
+    load_policy with && conf '[perf]' cs && start "$@" || return
+    confined "$STOCK_PERFALLOC" -f /tmp/perfevent/perflock &
+    wait_until is_paused_on 1 && perfalloc --strict true && logged 'outside its cpuset' && ! denials
+    status=$?
+    kill $!
+    return $status
+}
+
 reads_registers() {
     load_policy with && conf '[perf]' 'RAPL:PACKAGE_ENERGY 0' && start --sysroot /xeon &&
         state_is RAPL_PACKAGE_ENERGY counting && ! denials
@@ -128,6 +138,8 @@ echo 1 >$selinux/enforce
 check "with the module, jobs, a new CPU and perfalloc meet no denial, with BPF" needs_only_the_module
 check "and with the kernel's cgroup events" needs_only_the_module --no-bpf
 check "and with -U" needs_only_the_module -U pcp
+check "with the module, a user pauses only a cpuset, and root the machine" holds_a_user_to_the_cpuset
+check "and with -U" holds_a_user_to_the_cpuset -U pcp
 check "with the module, RAPL's registers are read" reads_registers
 check "the rest of the module works in a policy that lacks some of its names" fits_an_old_policy
 check "without the module, the reason for RAPL names SELinux" refuses_registers

@@ -30,7 +30,7 @@ is_listed() { "$PERFALLOC" --status | grep -q "pid $1 "; }
 # take_locks PERL FILE...: starts $locker, whose PERL read-locks bytes with take(FILE, HOW, OFFSET...).
 # $before_locker may wrap it.
 take_locks() {
-    rm -f "$dir/locked"
+    [ -p "$dir/locked" ] || mkfifo "$dir/locked"
     "${before_locker[@]}" perl -MFcntl=:DEFAULT,:seek -e 'use constant F_OFD_SETLK => 37;
         sub take {
             my ($path, $how, @offsets) = @_;
@@ -40,9 +40,11 @@ take_locks() {
                 fcntl $file, $how, $flock or die $!;
             }
             push @kept_open, $file;
-        }' -e "$1;" -e 'print "locked"; close STDOUT; sleep' "${@:2}" >"$dir/locked" 3>&- &
+        }' -e "$1;" -e 'print "locked\n"; close STDOUT; sleep' "${@:2}" >"$dir/locked" 3>&- &
     locker=$!
-    wait_until test -s "$dir/locked"
+    local said
+    read -r said <"$dir/locked"
+    same "$said" locked
 }
 
 # need_confined_user CPU: $CONFINED is words that run a command as nobody, in a cpuset of that CPU.
