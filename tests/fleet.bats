@@ -130,6 +130,13 @@ start_node() {
     same "$(ask ALERTS)" null
     "$BUILD/perfalloc" --strict sleep 0.1
     wait_until is_answered 'ALERTS{alertname="PerfeventJobIncomplete"}'
+
+    # The host's counts lack the pause, and a job's CPU time does not.
+    "$BUILD/perfalloc" -d -f "$dir/perfevent/perflock" 3>&-
+    wait_until is_answered 'increase(perfevent_host_derived_cycles_value[1m]) == 0'
+    while read -r query; do same "$query: $(ask "$query")" "$query: null"; done \
+        < <(grep -E '(host|package)_derived_(instructions|memory)' "$dir/queries" && query Prometheus ghz)
+    is_answered "$(grep -m 1 cgroup_cputime "$dir/queries") > 0"
 }
 
 @test "one collector logs two hosts, and pmseries answers each query by host" {

@@ -334,14 +334,14 @@ static const struct metric_def rows[] = {
      get_pauses, "Times that perfalloc has paused the counters",
      "Holders that overlap make one pause."},
     {"perfalloc.holders", FIXED(0, 8), INDOM_NONE, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
-     get_holders, "The processes that hold the counters",
+     get_holders, "The processes that hold perfalloc's lock",
      "A list such as \"pid 4242 uid 1000, pid 4243 uid 1000\", or empty. A command\n"
      "that runs under perfalloc is listed beside it. It names at most 64, and ends\n"
      "with \"and possibly others\" if the host has too many file locks to search."},
     {"perfalloc.cpus", FIXED(0, 13), INDOM_NONE, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
      get_paused_cpus, "The CPUs whose counters perfalloc holds",
-     "A list such as 0-3,8, or empty. Without --cpus, perfalloc holds every CPU, and\n"
-     "the uncore counters too."},
+     "A list such as 0-3,8, or empty. An ordinary user gets only the CPUs of that\n"
+     "user's cpuset. The uncore counters stop only with the whole machine."},
     {"perfalloc.time", FIXED(0, 14), INDOM_NONE, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
      get_paused_time, "Time for which perfalloc has held any of the counters",
      "A package's or the host's total is too low over any interval in which this grew."},
