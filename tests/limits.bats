@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each user's readings a second, and the host's pmlogger under a flood.
-# shellcheck disable=SC2154 # A flood sets $answered and the like.
+# shellcheck disable=SC2030,SC2031,SC2154 # A flood sets $answered and the like.
 # shellcheck source=tests/lib/floods.bash
 . tests/lib/floods.bash
 
