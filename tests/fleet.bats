@@ -136,7 +136,7 @@ start_node() {
     wait_until is_answered 'increase(perfevent_host_derived_cycles_value[1m]) == 0'
     while read -r query; do same "$query: $(ask "$query")" "$query: null"; done \
         < <(grep -E '(host|package)_derived_(instructions|memory)' "$dir/queries" && query Prometheus ghz)
-    is_answered "$(grep -m 1 cgroup_cputime "$dir/queries") > 0"
+    wait_until is_answered "$(grep -m 1 cgroup_cputime "$dir/queries") > 0"
 }
 
 @test "one collector logs two hosts, and pmseries answers each query by host" {

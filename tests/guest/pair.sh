@@ -70,7 +70,7 @@ counts_as_pcp_at_level_3() {
     grep -x 'CapPrm:.000000c000000000' "/proc/$(pidof pmdaperfevent)/status" &&
         between 1 1e15 "$(value $H.e.value cpu0)" && between 1 1e15 "$(value $C.e.value /job_u)" || return
 
-    printf '%s\n' '[perf]' 'cycles name=later' >>/tmp/perfevent/perfevent.conf
+    sed -i '1a cycles name=later' /tmp/perfevent/perfevent.conf
     pcp-perfevent reload >/dev/null
     state_is e counting && value perfevent.event.reason later | grep 'paranoid is 3.* set that to 2$' || return
     set_paranoid 2
