@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # For perl, and for inner shells.
+# shellcheck disable=SC2016,SC2119 # Code for perl and inner shells; functions with optional arguments.
 # Who may pause what. The confined user is nobody, in a real cpuset of CPU 1.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash

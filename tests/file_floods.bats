@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # For perl, and for inner shells.
+# shellcheck disable=SC2016,SC2119 # Code for perl and inner shells; functions with optional arguments.
 # What a user can do to the agent's files, at ten times each limit. The kernel caps the agent's CPU
 # time and memory, so a test fails by the agent's death, and never by a slow machine.
 # shellcheck source=tests/lib/helpers.bash

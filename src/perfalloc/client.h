@@ -36,7 +36,7 @@ struct cpuset client_allowed_cpus(void);
  * Asks the agent to pause those of these CPUs that this process may, until client_unlock() or its
  * end. Unless a running agent can pause only some, it asks for the whole machine.
  */
-int client_lock(const char *lock_path, const struct cpuset *cpus, struct perfalloc_client *ret,
+int client_lock(const char *lock_path, const struct cpuset *wanted, struct perfalloc_client *ret,
                 char **why);
 void client_unlock(struct perfalloc_client *client);
 

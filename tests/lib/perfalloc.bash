@@ -14,7 +14,7 @@ begin() {
 }
 
 paused_is() { [ "$(value perfevent.perfalloc.paused)" = "$1" ]; }
-calls() { value $H.calls.made.value cpu0; }
+calls() { value "$H.calls.made.value" cpu0; }
 page_says() { "$PERFALLOC" --status | grep -qx "counters: $1"; }
 
 # hold [COMMAND...]: starts $holder, and waits for the pause. $before_perfalloc may wrap it.
@@ -31,6 +31,7 @@ is_listed() { "$PERFALLOC" --status | grep -q "pid $1 "; }
 # $before_locker may wrap it.
 take_locks() {
     [ -p "$dir/locked" ] || mkfifo "$dir/locked"
+    # shellcheck disable=SC2016 # For perl.
     "${before_locker[@]}" perl -MFcntl=:DEFAULT,:seek -e 'use constant F_OFD_SETLK => 37;
         sub take {
             my ($path, $how, @offsets) = @_;
