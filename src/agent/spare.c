@@ -30,10 +30,10 @@ static unsigned count_job_copies(const struct agent *agent)
         return 0;
     follow_list(agent->follower, &paths, &lives);
     ARRAY_FOREACH (job, paths.items, paths.count)
-        if (!job->facts->ended.is_known)
+        if (job->is_followed)
             map_add(&followed, job->path, job);
     ARRAY_FOREACH (job, paths.items, paths.count)
-        if (!job->facts->ended.is_known)
+        if (job->is_followed)
             most = MAX(most, count_layers(&followed, job->path));
     free(paths.items);
     free(lives.items);

@@ -29,6 +29,7 @@ struct job {
     int instance;                /* Of the life's totals, in the series at SCOPE_CGROUP. */
     int earlier_instance;        /* Of the sums of a path's earlier lives. */
     const struct facts *earlier; /* NULL for a life, and for a path with only one. */
+    bool is_followed;            /* False once it has ended, even if the date of that is unknown. */
 };
 
 struct jobs {

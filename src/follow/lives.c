@@ -332,7 +332,8 @@ struct follow_report follow_report(struct follower *follower)
 
 static void list_life(const struct life *life, struct jobs *paths, struct jobs *lives)
 {
-    struct job job = {life->path, life->serial, &life->facts, life->share.instance};
+    struct job job = {life->path, life->serial, &life->facts, life->share.instance,
+                      .is_followed = life->state == LIFE_FOLLOWED};
 
     if (life->is_earlier || life->earlier)
         *ARRAY_APPEND(lives->items, lives->count) = job;

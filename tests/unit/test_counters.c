@@ -204,7 +204,7 @@ static void assert_gives(const struct core *core, const struct plan *plan, const
         if ((*formula)->is_requested && (*formula)->verdict == PLAN_COUNT)
             text_append(&given, " ", "%s", (*formula)->name);
     if (!text_equal(given ? given : "", expected))
-        fail_msg("%s gives '%s', and not '%s'", core->name, given, expected);
+        fail_msg("%s gives '%s', and not '%s'\n", core->name, given, expected);
 }
 
 TEST(the_shipped_file_leaves_two_counters_and_spends_the_rest)
@@ -216,7 +216,7 @@ TEST(the_shipped_file_leaves_two_counters_and_spends_the_rest)
             int n_free = count_free(plan);
 
             if (n_free < 2 || (n_free > 2 && core->gives[0][0] != '\0'))
-                fail_msg("%s has %d free, with the watchdog at %d", core->name, n_free,
+                fail_msg("%s has %d free, with the watchdog at %d\n", core->name, n_free,
                          has_watchdog);
             assert_gives(core, plan, core->gives[has_watchdog]);
             assert_true(is_filled(plan, "instructions") && is_filled(plan, "cycles"));
@@ -249,7 +249,7 @@ TEST(a_users_events_can_have_the_counters_that_are_left)
                         encoding_is_core(&(*event)->encoding, agent->host))
                         load_add(&load, &(*event)->encoding);
             if (!counters_fit(agent->plan, &load))
-                fail_msg("on %s, a user cannot count %s", core->name, *lines);
+                fail_msg("on %s, a user cannot count %s\n", core->name, *lines);
         }
     }
 }
@@ -268,7 +268,7 @@ TEST(the_example_brings_back_every_event_without_multiplexing)
                         is_filled(plan, "branch_misses"));
             assert_true(has_watchdog || is_filled(plan, "branches"));
             if (multiplexing_of(plan) != MULTIPLEXED_NO)
-                fail_msg("%s multiplexes, with the watchdog at %d", core->name, has_watchdog);
+                fail_msg("%s multiplexes, with the watchdog at %d\n", core->name, has_watchdog);
             if (strstr(core->events, "slots") && !host_is_hybrid(scene->host))
                 assert_int_equal(planned(scene, "slots")->verdict, PLAN_COUNT);
         }
