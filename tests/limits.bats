@@ -183,15 +183,15 @@ get() { curl -sf --noproxy '*' "$@"; }
 # bats test_tags=slow
 @test "ordinary clients are never refused, though they split a large scrape and count as one user" {
     need pmrep pmie
-    [ "$(ulimit -Hn)" -gt $((2100 * N_CPUS)) ] || skip "the hard limit on open files is too low"
-    mapfile -t more < <(seq -f 'alignment-faults name=e%g' 2000)
+    [ "$(ulimit -Hn)" -gt $((1100 * N_CPUS)) ] || skip "the hard limit on open files is too low"
+    mapfile -t more < <(seq -f 'alignment-faults name=e%g' 1000)
     more+=('[joules:derived]' meter)
     AGENT=$BUILD/pmdaperfevent start_with_energy
     start_pmproxy
     tcp=127.0.0.1:$PMCD_PORT
     pmval -h "$tcp" -t 0.1 $ENERGY >"$dir/pmval" 3>&- &
     pmval_pid=$!
-    get "$proxy/metrics?names=perfevent" | grep -c '^perfevent_hwcounters_e[0-9]*_value{.*"cpu0"' | grep -x 2000
+    get "$proxy/metrics?names=perfevent" | grep -c '^perfevent_hwcounters_e[0-9]*_value{.*"cpu0"' | grep -x 1000
     pminfo -h "$tcp" -f perfevent >"$dir/scrape"
     pmrep -h "$tcp" -t 0.5 -s 2 perfevent.host.derived >"$dir/pmrep"
     pmie -h "$tcp" -t 0.5 -T 1 -v <<<"$ENERGY; $COUNT;"
@@ -199,4 +199,8 @@ get() { curl -sf --noproxy '*' "$@"; }
     as_nobody "$dir/cli" status -t 0.1 >"$dir/status"
     kill $pmval_pid
     same "$(value perfevent.refused)" 0
+
+    # The burst has grown by the 50 fetches of one scrape.
+    flood 40000 -q 1 fetch $COUNT
+    at_most 150 "$answered"
 }

@@ -41,20 +41,22 @@ log_as_pcp() {
     rm -f "$dir/logs/"*
     chown pcp "$dir/logs" "$dir/pmlogger"
     printf '%s\n' "${@:2}" >"$dir/logger.conf"
-    (as_uid pcp pmlogger -h local: -c "$dir/logger.conf" -l "$dir/logs/log" -s "$1" "$dir/logs/archive") ||
+    (PCP_RUN_DIR=$dir/logs PMLOGGER_PORT=$(free_port) as_uid pcp pmlogger -h local: -c "$dir/logger.conf" \
+        -l "$dir/logs/log" -s "$1" "$dir/logs/archive") ||
         same "$(cat "$dir/logs/log")" "a logger that ends well"
 }
 
-# logs_each_second METRIC...: five samples, with a value of each metric and no second left out.
+# logs_each_second METRIC...: six samples, with a value of each metric and no second left out.
+# The first interval is not timed, since the logger then asks for each name, label and help text.
 logs_each_second() {
     local metric
-    log_as_pcp 5 "log mandatory on 1 sec { $* }"
+    log_as_pcp 6 "log mandatory on 1 sec { $* }"
     for metric; do
-        same "$metric $(dump_archive "$dir/logs/archive" "$metric" | grep -A 1 "($metric)" | grep -cE '\(.*\): value|inst ')" "$metric 5"
+        same "$metric $(dump_archive "$dir/logs/archive" "$metric" | grep -A 1 "($metric)" | grep -cE '\(.*\): value|inst ')" "$metric 6"
     done
     longest=$(dump_archive -xxx "$dir/logs/archive" "$1" | awk '
         /^[0-9A-Z].*metric/ { for (i = 1; i <= NF; i++) if (split($i, t, ":") == 3) now = (t[1] * 60 + t[2]) * 60 + t[3]
-            if (n++ && now - last > most) most = now - last; last = now }
-        END { printf "%d", n == 5 ? most * 1000 : 1e6 }')
+            if (n++ > 1 && now - last > most) most = now - last; last = now }
+        END { printf "%d", n == 6 ? most * 1000 : 1e6 }')
     at_most "$longest" 1999
 }
