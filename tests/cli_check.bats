@@ -187,13 +187,18 @@ agrees_with_the_agent() {
 }
 
 @test "it counts the counters that jobs take where there is no BPF" {
-    conf '[perf]' r101 r102 r103 '[cgroup]' '/job*' max=10 r101 r102 r103
+    conf '[perf]' r101 r102 r104 '[cgroup]' '/job*' max=10 r101 r102 r104
     like xeon AuthenticAMD
     mkdir -p "$dir/like/sys/fs/cgroup"
     touch "$dir/like/sys/fs/cgroup/cgroup.controllers"
     same "$(on "$dir/like" '[.job_descriptors == .descriptors, (.counters[0] | .multiplexed, .multiplexed_without_bpf)]')" \
-        '[true,"no","yes"]'
-    holds "$(perfevent check --sysroot "$dir/like" | xargs -d '\n' | tr -s ' ')" "Multiplexed no without BPF, yes:"
+        '[true,"no","no"]'
+    same "$(on "$dir/like" .crowded_without_bpf)" '[{"name":"r104","levels":0}]'
+    holds "$(perfevent check --sysroot "$dir/like" | tr -s ' \n' ' ')" "no counter is left for jobs' r104 Result"
+
+    conf '[perf]' r101 r102 '[cgroup]' '/job*' '/job*/step*' r101 r102 cs
+    same "$(on "$dir/like" .crowded_without_bpf)" '[{"name":"r102","levels":1}]'
+    holds "$(perfevent check --sysroot "$dir/like" | tr -s ' \n' ' ')" "followed cgroups may lack r102 Result"
 }
 
 # Makes $dir/intel and $dir/amd.

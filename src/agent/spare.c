@@ -45,8 +45,7 @@ static int count_free(const struct agent *agent, unsigned n_job_copies)
     AUTO(claims_clear) struct claims claims = {0};
 
     engine_add_claims(agent->engine, &agent->plan->events, &claims);
-    for (unsigned i = 0; i < n_job_copies; i++)
-        engine_add_claims(agent->engine, &agent->plan->cgroup_events, &claims);
+    engine_add_job_claims(agent->engine, agent->plan, n_job_copies, &claims);
     ARRAY_FOREACH (claim, claims.items, claims.count) {
         AUTO(cpuset_clear) struct cpuset open = claim->cpus;
 

@@ -81,6 +81,9 @@ struct gap repair_reading(const struct driver *driver, uint64_t time_stopped, st
 static const char *const explanations[] = {
     [GAP_STARVED] = "it had a counter for under 1% of an interval, which is too little for an "
                     "estimate; count fewer events",
+    [GAP_CROWDED] = "another program took its counter while jobs were counted without BPF, and an "
+                    "estimate would be biased; run profilers under perfalloc, count fewer events, "
+                    "or let the agent use BPF",
     [GAP_RESET] = "the kernel's count fell, as if the hardware had been reset",
     [GAP_UNREAD] = "the agent was held up for so long that the hardware counter may have "
                    "wrapped; see what stopped the agent",
@@ -95,7 +98,7 @@ void series_add_gap(struct engine *engine, struct series *series, struct gap gap
     series->gaps.cause = gap.cause;
     series->gaps.length += gap.length;
     series->gaps.found_at = engine->last_gap = clock_now();
-    if (gap.cause != GAP_STARVED)
+    if (gap.cause != GAP_STARVED && gap.cause != GAP_CROWDED)
         series->gaps.broken_at = series->gaps.found_at;
     if (series->scope != SCOPE_CPU ||
         (series->gaps.logged_at > 0 && series->gaps.found_at < series->gaps.logged_at + LOG_GAP))

@@ -26,7 +26,8 @@ struct group *group_new(struct engine *engine, const struct plan_group *plan)
                             .engine = engine,
                             .method = method_for(engine, plan),
                             .plan = plan,
-                            .scope = plan->scope};
+                            .scope = plan->scope,
+                            .is_core = plan_group_is_core(plan, engine->plan->host)};
     ARRAY_FOREACH (member, plan->members, plan->n_members) {
         const struct encoding *encoding = &(*member)->encoding;
 
@@ -89,6 +90,21 @@ bool group_is_whole(const struct group *group)
     return group->mirror_error == 0;
 }
 
+bool group_lacks_room(const struct group *group, unsigned n_outer)
+{
+    return group->method->makes_copies && group->plan && n_outer >= group->plan->n_copies;
+}
+
+/* The plan leaves room for the jobs' copies, so only something that it cannot see makes one wait.
+ */
+static bool may_be_crowded(const struct group *group)
+{
+    const struct engine *engine = group->engine;
+
+    return group->is_core && engine->plan->cgroups.has_core_copies &&
+           engine->share_method->makes_copies;
+}
+
 static void set_live(const struct group *group, const struct counter *counter, bool is_live)
 {
     ARRAY_FOREACH (member, group->members, group->n_members)
@@ -120,6 +136,7 @@ static void take_readings(struct group *group, struct counter *counter)
         if (group->is_uncore)
             series_add_gap(group->engine, member,
                            repair_reading(group->driver, stopped, tally, &reading));
+        tally->may_be_crowded = may_be_crowded(group);
         gap = tally_add(tally, &reading);
         if (gap.cause != GAP_NONE && group->scope == SCOPE_CGROUP)
             group->engine->shares[counter->instance]->has_gap = true;

@@ -35,6 +35,7 @@ struct group {
     const struct method *method;
     const struct plan_group *plan; /* NULL once a plan has dropped or changed it. */
     enum scope scope;
+    bool is_core; /* It takes some of the core's counters. */
     bool is_uncore;
     bool is_wanted;
     uint64_t gauges;          /* A bit for each member that is one. */
@@ -64,6 +65,9 @@ struct method {
 
     /* For cgroups: it reads the source's own counters, so each event is a group of one. */
     bool reads_source;
+
+    /* For cgroups: each has counters of its own, for which there may be no room. */
+    bool makes_copies;
 };
 
 extern const struct method cpu_method, meter_method, task_method, threads_method, dry_run_method;
@@ -191,6 +195,9 @@ struct group *group_source(const struct group *group);
 
 /* For cgroups, whether the source counts on every CPU that it should. Any other group is whole. */
 bool group_is_whole(const struct group *group);
+
+/* Whether a job inside so many other followed cgroups can have no counters for the group. */
+bool group_lacks_room(const struct group *group, unsigned n_outer);
 
 struct counter *group_counter(const struct group *group, int instance);
 int counter_open(struct group *group, int instance);

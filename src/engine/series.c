@@ -205,10 +205,11 @@ static void add_open_cpus(const struct series *event, struct cpuset *cpus)
 {
     const struct group *group = event->source ? event->source->group : event->group;
 
-    if (group)
-        ARRAY_FOREACH (counter, group->counters, group->n_counters)
-            if (counter->is_open)
-                cpuset_add(cpus, counter->instance);
+    if (!group || (event->group && group_lacks_room(event->group, 0)))
+        return;
+    ARRAY_FOREACH (counter, group->counters, group->n_counters)
+        if (counter->is_open)
+            cpuset_add(cpus, counter->instance);
 }
 
 struct cpuset series_cpus(const struct series *series)

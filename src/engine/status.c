@@ -72,6 +72,8 @@ static enum state event_state(const struct series *event)
                                                                      : STATE_UNAVAILABLE;
     if (!event->source)
         return group_state(group);
+    if (group_lacks_room(group, 0))
+        return STATE_UNAVAILABLE;
 
     /* A cgroup's count adds up the CPUs, so it needs them all. */
     state = group_state(event->source->group);
@@ -297,6 +299,9 @@ static char *describe_trouble(const struct series *series)
     if (!series->group)
         return text;
     add_cpu_troubles(series->source ? series->source : series, &text);
+    if (!text && group_lacks_room(series->group, 0))
+        text = xstrdup("without BPF, a job's count takes a hardware counter of its own, and none "
+                       "is left; count fewer events, or see perfevent.bpf.reason");
     if (series->group->mirror_error < 0)
         text_append(&text, "; ", "BPF cannot read this event: %s; start the agent with --no-bpf",
                     strerror(-series->group->mirror_error));

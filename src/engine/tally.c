@@ -18,6 +18,9 @@
 /* Far longer than an event waits for a counter, unless hundreds of events share them. */
 #define MAX_WAIT SECOND
 
+/* A read can race a context switch, and so take the two times from moments this far apart. */
+#define MAX_SKEW (MILLISECOND / 10)
+
 static bool is_long_enough(const struct perf_reading *interval)
 {
     return interval->enabled >= MIN_ENABLED && interval->running >= MIN_RUNNING &&
@@ -48,7 +51,7 @@ static bool steps_back(const struct perf_reading *delta)
 }
 
 /* Takes the pending count as it is, and gives up on the time that it did not run. */
-static struct gap drop_pending(struct tally *tally)
+static struct gap drop_pending(struct tally *tally, enum gap_cause cause)
 {
     struct perf_reading pending = tally->pending;
 
@@ -57,7 +60,7 @@ static struct gap drop_pending(struct tally *tally)
     if (pending.enabled <= pending.running)
         return (struct gap){GAP_NONE};
     tally->starved_until = tally->raw.enabled;
-    return (struct gap){GAP_STARVED, pending.enabled - pending.running};
+    return (struct gap){cause, pending.enabled - pending.running};
 }
 
 /* A counter that stays behind has been reset, and would never be believed again. */
@@ -91,13 +94,15 @@ struct gap tally_add(struct tally *tally, const struct perf_reading *reading)
     tally->waited = delta.running > 0 ? 0 : tally->waited + delta.enabled;
     perf_reading_add(&tally->raw, &delta);
     perf_reading_add(&tally->pending, &delta);
+    if (tally->may_be_crowded && tally->pending.enabled > tally->pending.running + MAX_SKEW)
+        return drop_pending(tally, GAP_CROWDED);
     if (!is_long_enough(&tally->pending) && tally->pending.enabled < MAX_WAIT)
         return (struct gap){GAP_NONE};
 
     /* The interval in which starvation ends is no even sample either. */
     tally->is_sparse = !is_long_enough(&tally->pending);
     if (tally->is_sparse || was_starved)
-        return drop_pending(tally);
+        return drop_pending(tally, GAP_STARVED);
     scale_pending(tally);
     return (struct gap){GAP_NONE};
 }

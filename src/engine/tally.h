@@ -17,12 +17,14 @@ struct tally {
     bool is_doubtful;            /* The latest reading stepped backwards. */
     bool has_fallen;             /* That reading's count fell, and not just its times. */
     bool is_sparse;              /* The last interval ran for too little of its time. */
+    bool may_be_crowded;         /* Set by the owner: a wait would follow the load, and be a gap. */
 };
 
 /* Why a count may lack a part. */
 enum gap_cause {
     GAP_NONE,
     GAP_STARVED, /* The event had too little time on a counter for an estimate. */
+    GAP_CROWDED, /* It waited for a counter at times that would bias an estimate. */
     GAP_RESET,   /* The count fell, by an amount that is not known. */
     GAP_UNREAD,  /* The counter was not read in time, and may have wrapped or saturated. */
     GAP_STOPPED, /* The counter stood still while what it measures went on. */

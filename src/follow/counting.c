@@ -2,6 +2,8 @@
 /* One life's counters, and the record of what they missed. Whatever is in doubt is marked. */
 #include "follow/internal.h"
 
+#include <string.h>
+
 void life_mark(struct life *life, unsigned gaps)
 {
     if (gaps & ~life->facts.gaps.number)
@@ -173,6 +175,20 @@ static bool has_counters(const struct follower *follower, const struct life *lif
     return false;
 }
 
+static unsigned count_outer(const struct follower *follower, const struct life *life)
+{
+    AUTO_FREE char *path = xstrdup(life->path);
+    unsigned count = 0;
+
+    while (path[1] != '\0') {
+        char *slash = strrchr(path, '/');
+
+        slash[slash == path ? 1 : 0] = '\0';
+        count += finder_matches(&follower->finder, path);
+    }
+    return count;
+}
+
 int life_open(struct follower *follower, struct life *life)
 {
     AUTO_CLOSE int directory = life_open_directory(follower, life);
@@ -186,6 +202,8 @@ int life_open(struct follower *follower, struct life *life)
         life->idle_until = clock_now();
     life->directory = directory;
     life->last_plan = follower->engine->n_plans;
+    if (!follower->bpf)
+        life->n_outer = count_outer(follower, life);
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
         int r = 0;
 

@@ -58,7 +58,7 @@ static void apply_plan(struct follower *follower, struct diags *diags)
     follower->limit_error = 0;
     follower->has_news = follower->has_new_plan = true;
     ARRAY_FOREACH (group, events->groups, events->n_groups)
-        if ((*group)->mirror_error < 0)
+        if ((*group)->mirror_error < 0 || group_lacks_room(*group, 0))
             series_report((*group)->members[0], diags);
 }
 

@@ -35,6 +35,7 @@ struct life {
     uint64_t idle_until; /* The life is known not to have run before then. */
     uint64_t joined_at;  /* When counting began without knowing what had run before, or 0. */
     int directory;       /* A descriptor or -errno, while its counters are being opened. */
+    unsigned n_outer;    /* The cgroups above it that match too, as of last_plan. */
     struct suspicion suspicion;
     struct entry_copy *copy;       /* With BPF. */
     struct kernel_counter *timers; /* Without BPF. */

@@ -88,7 +88,12 @@ char *follow_describe_scan(const struct follower *follower)
 static char *explain_failure(const struct follower *follower, const struct series *event,
                              const struct counter *failed)
 {
-    if (life_of(event->group, failed)->directory == -EACCES)
+    const struct life *life = life_of(event->group, failed);
+
+    if (group_lacks_room(event->group, life->n_outer))
+        return xstrdup("it is inside another followed cgroup, whose events take the last hardware "
+                       "counters; follow only one of them, or see perfevent.bpf.reason");
+    if (life->directory == -EACCES)
         return xstrdup("the agent may not read its directory; let it use BPF, or run it as root");
     if (failed->error == -EMEDIUMTYPE)
         return xstrdup("its directory is not on a cgroup v2 file system; check --sysroot");
@@ -107,7 +112,7 @@ static char *describe_failures(const struct follower *follower, const struct ser
     AUTO_FREE char *path = NULL;
     AUTO_FREE char *cause = NULL;
 
-    if (n_failed == 0)
+    if (n_failed == 0 || group_lacks_room(event->group, 0))
         return NULL;
     path = text_printable(life_of(event->group, failed)->path);
     cause = explain_failure(follower, event, failed);

@@ -164,6 +164,11 @@ static void kernel_close(struct group *group, struct counter *counter)
     kernel_counter_free(take_pointer(&counter->handle));
 }
 
+static bool lacks_room(const struct group *group, const struct counter *counter)
+{
+    return group_lacks_room(group, life_of(group, counter)->n_outer);
+}
+
 static int kernel_open(struct group *group, struct counter *counter)
 {
     struct life *life = life_of(group, counter);
@@ -172,9 +177,11 @@ static int kernel_open(struct group *group, struct counter *counter)
     union perf_attr attrs[PERF_MAX_GROUP];
     int r = 0;
 
+    start_timers(group->engine->follower, life, life->directory);
+    if (lacks_room(group, counter))
+        return -ENOSPC;
     if (!counter->is_open)
         counter->handle = counter_new(group->n_members);
-    start_timers(group->engine->follower, life, life->directory);
 
     /* A CPU whose source counter was reopened may have been offline, which stops these too. */
     ARRAY_FOREACH (on_cpu, source->counters, source->n_counters)
@@ -202,7 +209,8 @@ static int kernel_read(struct group *group, struct counter *counter, struct perf
     return add_all_readings(counter->handle, group->n_members, ret);
 }
 
-const struct method kernel_method = {kernel_open, kernel_read, kernel_close};
+const struct method kernel_method = {kernel_open, kernel_read, kernel_close,
+                                     .is_outdated = lacks_room, .makes_copies = true};
 
 /* Jobs may have run on a CPU that had no counters. Only BPF can tell which. */
 void follow_notice_hotplug(struct follower *follower)
@@ -286,8 +294,12 @@ static void account_timers(struct life *life)
     timers->closed[0].enabled -= time.enabled; /* The next reading starts from here. */
 }
 
-static bool is_excused(const struct follower *follower, const struct group *group)
+/* An event that no job needs may be absent, but a part of its count may not. */
+static bool is_excused(const struct follower *follower, const struct group *group,
+                       const struct total *total)
 {
+    if (total && total->tally.raw.enabled > 0)
+        return false;
     ARRAY_FOREACH (member, group->plan->members, group->plan->n_members)
         if (jobs_require(*member))
             return false;
@@ -315,7 +327,7 @@ void kernel_account(struct follower *follower, struct life *life)
         if (!(*group)->plan || (is_open && total && total->is_live) ||
             (counter && counter->error == -ESTALE))
             continue;
-        if (is_excused(follower, *group))
+        if (is_excused(follower, *group, total))
             continue;
         gaps |= 1U << (life->last_plan == follower->engine->n_plans ? JOB_LOST : JOB_RELOAD);
     }

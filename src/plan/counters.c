@@ -480,16 +480,27 @@ static int free_on_cpu(const struct plan *plan, const struct pool *pool, int cpu
     return try_visitors(plan, &(struct load){0}, cpu, 1);
 }
 
+static struct pool core_pool_of(const struct claims *claims)
+{
+    struct pool core = {PERF_TYPE_RAW};
+
+    ARRAY_FOREACH (claim, claims->items, claims->count)
+        *ARRAY_APPEND(core.claims, core.n_claims) = claim;
+    return core;
+}
+
+static void pool_clear(struct pool *pool)
+{
+    free(pool->claims);
+}
+
 int counters_count_free(const struct plan *plan, const struct claims *claims)
 {
-    AUTO_FREE struct claim **all = xcalloc(claims->count, sizeof(*all));
-    struct pool core = {PERF_TYPE_RAW, .claims = all};
+    AUTO(pool_clear) struct pool core = core_pool_of(claims);
     int fewest = MAX_GENERAL, previous = -1;
 
     if (!plan->host->has_core_pmu)
         return -ENODEV;
-    ARRAY_FOREACH (claim, claims->items, claims->count)
-        all[core.n_claims++] = claim;
     CPUSET_FOREACH (cpu, &plan->host->topology.online) {
         if (fewest > 0 && differs_from(plan->host, &core, cpu, previous))
             fewest = free_on_cpu(plan, &core, cpu, fewest);
@@ -498,6 +509,23 @@ int counters_count_free(const struct plan *plan, const struct claims *claims)
 
     /* No core has so many, so its driver accepts any group. */
     return fewest == MAX_GENERAL ? -EOPNOTSUPP : fewest;
+}
+
+bool counters_suffice(const struct plan *plan, const struct claims *claims)
+{
+    AUTO(pool_clear) struct pool core = core_pool_of(claims);
+    int previous = -1;
+
+    CPUSET_FOREACH (cpu, &plan->usable) {
+        if (differs_from(plan->host, &core, cpu, previous)) {
+            AUTO(load_clear) struct load load = load_on(plan, &core, cpu);
+
+            if (judge(plan, &load, cpu) != MULTIPLEXED_NO)
+                return false;
+        }
+        previous = cpu;
+    }
+    return true;
 }
 
 void claims_clear(struct claims *claims)

@@ -39,6 +39,9 @@ void claims_clear(struct claims *claims);
  */
 int counters_count_free(const struct plan *plan, const struct claims *claims);
 
+/* Whether all the claims to the core's counters can count at once, on every CPU. */
+bool counters_suffice(const struct plan *plan, const struct claims *claims);
+
 /* The counters that some events compete for, as they are on the most crowded CPU. */
 struct pool {
     uint32_t id; /* As from encoding_pool(). */

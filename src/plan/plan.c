@@ -258,6 +258,7 @@ static void plan_events(struct planner *planner)
     ARRAY_FOREACH (group, plan->events.groups, plan->events.n_groups)
         finish_group(planner, *group);
     cgroups_plan_finish(planner);
+    copies_plan(plan);
 
     ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections)
         if (section->kind == SECTION_CGROUP)

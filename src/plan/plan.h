@@ -79,6 +79,7 @@ struct plan_group {
     struct meter *meters; /* For a RAPL event, one for each of its CPUs. */
     size_t n_meters;
     char *written_key; /* The key before a repeated member was renamed; or NULL. */
+    unsigned n_copies; /* In kernel_cgroup_events: how many nested jobs have counters for it. */
 };
 
 /* Both arrays are in the file's order. */
@@ -142,7 +143,9 @@ struct plan_cgroups {
     struct strings globs;
     unsigned presets;
     unsigned max;
-    uint64_t keep; /* Nanoseconds. */
+    uint64_t keep;        /* Nanoseconds. */
+    unsigned max_nesting; /* The most followed cgroups that one task may be in. */
+    bool has_core_copies; /* Without BPF, a running job takes some of the core's counters. */
 };
 
 /* One of the kernel's named events that the file does not ask for. It is listed without values. */
@@ -213,6 +216,9 @@ const struct plan_derived *plan_find_derived(const struct plan *plan, const char
 
 /* The perf counters that these events ask for. Without BPF, each job takes the cgroups' again. */
 size_t plan_count_counters(const struct plan_events *events);
+
+/* Whether it takes any of the core's counters. */
+bool plan_group_is_core(const struct plan_group *group, const struct host *host);
 
 bool plan_is_on_every_cpu(const struct plan *plan, const struct plan_event *event);
 

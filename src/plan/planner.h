@@ -151,6 +151,11 @@ int cgroups_plan_for_formula(struct plan *plan, const struct plan_event *const *
 /* Once the sources are final, gives the cgroups' events their encodings and groups. */
 void cgroups_plan_finish(struct planner *planner);
 
+/* copies.c */
+
+/* Once the groups are final, decides how many copies of each job's group have room without BPF. */
+void copies_plan(struct plan *plan);
+
 /* derive.c */
 
 /* Adds the file's derived events, and then the built-in ones that it does not define. */

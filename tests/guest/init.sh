@@ -28,7 +28,7 @@ has_settled() { [ "$(pmprobe -v perfevent.control.reload)" = "perfevent.control.
 # It fails if cgroups are not counted in the way that was asked for, or that the guest expects.
 start() {
     pmcd_start pipe binary /project/bin/pmdaperfevent "$@" && wait_until has_settled || return
-    ! grep "cgroups with the kernel's" /tmp/perfevent.log | grep -v "${expected_fallback:-no-bpf was given}"
+    ! grep "cgroups with the kernel's" /tmp/perfevent.log | grep -v -e 'no-bpf was given' -e "${expected_fallback:-^$}"
 }
 
 # in_cgroup NAME COMMAND...

@@ -55,6 +55,7 @@ counts_two_jobs() {
 
 # Here a cycle is an instruction, so the eight events are one count in spellings that cannot share
 # a counter. They make two groups, which take turns with each other and with the file's events.
+# evaluates_over_multiplexed_groups WAY VALUES
 evaluates_over_multiplexed_groups() {
     terms="instructions:u + inst_retired:u + r8:u + cycles:u + cpu_cycles:u + r11:u"
     terms="$terms + armv8_pmuv3@event=8,long@u + armv8_pmuv3@event=0x11,long@u"
@@ -66,7 +67,7 @@ evaluates_over_multiplexed_groups() {
         perfevent.host.formula.ratio.value | sed -n 's/.* value //p' | xargs)
     duty=$(value $H.inst_retired_u.dutycycle cpu0)
     echo "the host's and the job's of 2000000000, and a ratio of 1: $values, at a duty of $duty"
-    [ "${values##* }" = 1 ] && between 0.1 0.6 "$duty" && [ "$(echo "$values" | wc -w)" = 3 ] &&
+    [ "${values##* }" = 1 ] && between 0.1 0.6 "$duty" && [ "$(echo "$values" | wc -w)" = "$2" ] &&
         between 1.96e9 2.04e9 "${values% *}" &&
         pminfo -T perfevent.host.formula.mean.value | grep 'includes estimates'
 }
@@ -313,8 +314,9 @@ for way in BPF 'read()'; do
     check "12 events on the counters are within 2% at 1 ms, with $way" estimates_a_shared_counter "$way" 1 1500000000
     check "a multiplexed group's members keep their exact ratio, with $way" keeps_a_groups_ratio "$way"
     check "two jobs' instructions are counted within 1%, with $way" counts_two_jobs "$way" 0 1 1
-    check "a formula over multiplexed groups is within 2% for the host and a job, with $way" evaluates_over_multiplexed_groups "$way"
 done
+check "a formula over multiplexed groups is within 2% for the host and a job" evaluates_over_multiplexed_groups BPF 3
+check "without BPF it is for the host, and the job has none" evaluates_over_multiplexed_groups 'read()' 2
 check "and when their event is multiplexed" counts_two_jobs BPF 8 0.3 0.9
 check "a job's report has its IPC within 1%" reports_a_jobs_ipc
 check "a group that is too large names the member that broke it" names_the_member_that_does_not_fit
@@ -335,3 +337,6 @@ check "verify passes with the shipped file" verify_passes
 check "verify fails counters that read half" verify_with_scale 0.5 0 1 failed
 check "verify passes multiplexed counters" verify_with_scale 1.0 11 0 passed
 check "and fails them when they read half" verify_with_scale 0.5 11 1 failed
+
+# shellcheck source=tests/guest/fallback.sh
+. ./fallback.sh

@@ -50,7 +50,7 @@ pack_project() {
         CFLAGS='-O2 -Werror' LDFLAGS="-L$root/usr/lib -Wl,-rpath-link=$root/usr/lib" all guest-tools
     rm -rf "$stage"
     mkdir -p "$stage/project/bin"
-    cp "$work"/arm64/{pmdaperfevent,perfalloc,pcp-perfevent} "$work"/arm64/tests/guest/{spin,occupy,churn,instructions} \
+    cp "$work"/arm64/{pmdaperfevent,perfalloc,pcp-perfevent} "$work"/arm64/tests/guest/{spin,bursts,occupy,churn,instructions} \
         "$work"/arm64/tests/tools/{chaos,hotspots,fetch} "$stage/project/bin"
     cp pmns help perfevent.conf scripts/private-pmcd.sh tests/guest/*.sh bench/large.sh "$stage/project"
     cp -r share/pcp/pmieconf/perfevent "$stage/project/rules"

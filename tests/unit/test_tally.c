@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "harness.h"
 
+#include <math.h>
+
 #include "engine/tally.h"
 
 #define MS UINT64_C(1000000)
@@ -214,6 +216,19 @@ TEST(a_count_that_has_fallen_is_unknown_and_then_a_gap)
     assert_true(tally_is_known(&tally));
 }
 
+TEST(a_wait_that_follows_the_load_is_a_gap_and_is_never_scaled)
+{
+    struct tally tally = {.may_be_crowded = true};
+    struct gap gap = tally_add(&tally, &(struct perf_reading){1000, 100 * MS, 100 * MS - 5000});
+
+    assert_int_equal(gap.cause, GAP_NONE); /* Five microseconds are the skew of a read. */
+    gap = tally_add(&tally, &(struct perf_reading){1800, 1100 * MS, 1040 * MS - 5000});
+    assert_int_equal(gap.cause, GAP_CROWDED);
+    assert_int_equal(gap.length, 60 * MS);
+    assert_int_equal(tally_count(&tally), 1800);
+    assert_true(isnan(tally_growth(&tally, &(struct perf_reading){0})));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +246,7 @@ int main(void)
         cmocka_unit_test(the_estimate_does_not_depend_on_how_often_it_is_read),
         cmocka_unit_test(a_second_of_running_is_not_scaled_over_an_hour_of_starvation),
         cmocka_unit_test(a_count_that_has_fallen_is_unknown_and_then_a_gap),
+        cmocka_unit_test(a_wait_that_follows_the_load_is_a_gap_and_is_never_scaled),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

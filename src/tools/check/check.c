@@ -81,36 +81,44 @@ static json_t *free_json(const struct check_report *report)
     return count < 0 ? json_null() : json_integer(count);
 }
 
-/* A job's events have their sources' pools, so both lists of pools are in the same order. */
+/* The jobs' events that lack a counter without BPF, each with the nested jobs that do get one. */
+static json_t *crowded_json(const struct plan *plan)
+{
+    json_t *rows = json_array();
+
+    ARRAY_FOREACH (group, plan->kernel_cgroup_events.groups, plan->kernel_cgroup_events.n_groups)
+        if ((*group)->n_copies < plan->cgroups.max_nesting)
+            ARRAY_FOREACH (member, (*group)->members, (*group)->n_members)
+                json_array_append_new(rows, OBJECT({"name", text_json((*member)->name)},
+                                                   {"levels", whole_json((*group)->n_copies)}));
+    return rows;
+}
+
 static json_t *counters_json(struct check_report *report)
 {
     const struct plan *plan = report->plan;
     struct claims *claims = &report->claims;
-    struct pools with_job = {0}, pools;
+    struct pools pools;
     json_t *rows = json_array(), *totals;
 
     engine_add_claims(report->engine, &plan->events, claims);
     totals = OBJECT({"descriptors", whole_json(count_descriptors(claims))},
                     {"job_descriptors", whole_json(plan_count_counters(&plan->cgroup_events))},
                     {"free_counters", free_json(report)});
-    engine_add_claims(report->engine, &plan->cgroup_events, claims);
+    engine_add_job_claims(report->engine, plan, 1, claims);
     set_at(totals, "free_counters_without_bpf", free_json(report));
-    if (plan->cgroup_events.count > 0)
-        with_job = counters_share_out(plan, claims->items, claims->count);
+    set_at(totals, "crowded_without_bpf", crowded_json(plan));
     pools = counters_share_out(plan, claims->items, plan->events.n_groups);
-    for (size_t i = 0; i < pools.count; i++) {
-        const struct pool *pool = &pools.items[i];
-        const struct pool *without_bpf = i < with_job.count ? &with_job.items[i] : pool;
+    ARRAY_FOREACH (pool, pools.items, pools.count) {
+        const char *word = multiplexing_words[pool->multiplexing];
 
-        json_array_append_new(
-            rows, OBJECT({"pmu", text_json(pool->name)}, {"events", whole_json(pool->n_events)},
-                         {"watchdog", json_boolean(pool->has_watchdog)},
-                         {"multiplexed", text_json(multiplexing_words[pool->multiplexing])},
-                         {"multiplexed_without_bpf",
-                          text_json(multiplexing_words[without_bpf->multiplexing])}));
+        json_array_append_new(rows, OBJECT({"pmu", text_json(pool->name)},
+                                           {"events", whole_json(pool->n_events)},
+                                           {"watchdog", json_boolean(pool->has_watchdog)},
+                                           {"multiplexed", text_json(word)},
+                                           {"multiplexed_without_bpf", text_json(word)}));
     }
     free(pools.items);
-    free(with_job.items);
     set_at(totals, "counters", rows);
     return totals;
 }

@@ -175,11 +175,24 @@ static void write_multiplexing(struct printer *printer, const json_t *pools)
     print_item(printer, heading, TONE_PLAIN, "%s",
                heading ? "no"
                        : "events that take turns give estimates; for exact counts, use fewer");
-    json_array_foreach (pools, index, pool)
-        if (!text_equal(text_at(pool, "multiplexed_without_bpf"), text_at(pool, "multiplexed")))
-            print_item(printer, NULL, TONE_DOUBT,
-                       "without BPF, %s: a running job's events take counters of their own",
-                       text_at(pool, "multiplexed_without_bpf"));
+}
+
+static void write_crowded(struct printer *printer, const json_t *events)
+{
+    AUTO_FREE char *for_all = NULL;
+    AUTO_FREE char *for_inner = NULL;
+    const json_t *event;
+    size_t index;
+
+    json_array_foreach (events, index, event)
+        text_append(number_at(event, "levels") > 0 ? &for_inner : &for_all, ", ", "%s",
+                    text_at(event, "name"));
+    if (for_all)
+        print_item(printer, NULL, TONE_DOUBT, "without BPF, no counter is left for jobs' %s",
+                   for_all);
+    if (for_inner)
+        print_item(printer, NULL, TONE_DOUBT,
+                   "without BPF, a job inside other followed cgroups may lack %s", for_inner);
 }
 
 void check_write_text(const struct config_files *files, const struct check_report *report)
@@ -205,6 +218,7 @@ void check_write_text(const struct config_files *files, const struct check_repor
     if (number_at(json, "free_counters_without_bpf") < number_at(json, "free_counters"))
         print_item(&printer, NULL, TONE_DOUBT, "without BPF, %.0Lf while a followed job runs",
                    number_at(json, "free_counters_without_bpf"));
+    write_crowded(&printer, json_object_get(json, "crowded_without_bpf"));
     print_item(&printer, "Result", has_passed ? TONE_GOOD : TONE_BAD,
                "%s; lines with errors: %s, unavailable: %s, warnings: %s%s",
                has_passed ? "passed" : "failed", NUMBER(number_at(json, "errors"), STYLE_COUNT),
