@@ -11,7 +11,7 @@ why() { pmprobe -v perfevent.bpf.reason | sed 's/^[^"]*"//; s/"$//'; }
 
 follow_with_bpf_built() {
     has_bpf || skip "the agent was built without BPF"
-    follow
+    follow max=10
 }
 
 # is_told USE WORDS: the metrics, the log and status all give the same reason.
@@ -25,7 +25,7 @@ is_told() {
 }
 
 @test "with BPF in use there is no reason, with jobs or without" {
-    follow
+    follow max=10
     start
     need_bpf
     same "$(use)/$(why)" "1 1 0/"
@@ -36,7 +36,7 @@ is_told() {
 }
 
 @test "--no-bpf is no loss" {
-    follow
+    follow max=10
     start --no-bpf
     is_told "0 0 0" "--no-bpf was given"
 }

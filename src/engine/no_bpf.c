@@ -6,6 +6,8 @@
 
 #include "os/caller.h"
 
+#define NO_LOOP "this kernel lacks bpf_loop; use Linux 5.17, RHEL 9.2 or later"
+
 /* What the verifier or libbpf says on kernels that are known to refuse the programs. */
 static const struct known_cause {
     const char *words;
@@ -13,8 +15,9 @@ static const struct known_cause {
 } known_causes[] = {
     {"bpf_perf_event_read_value",
      "this kernel keeps that helper from BPF programs, as Linux 6.12.122 does by mistake; boot "
-     "another release"},
-    {"#181", "this kernel lacks bpf_loop; use Linux 5.17, RHEL 9.2 or later"},
+     "another release, such as 6.12.123"},
+    {"#181", NO_LOOP},               /* The helper's number. */
+    {"number of subprogs", NO_LOOP}, /* Linux before 5.13 knows no callbacks at all. */
     {"kernel BTF", "the kernel has no BTF; use one built with CONFIG_DEBUG_INFO_BTF"},
 };
 

@@ -27,21 +27,34 @@ static bool was_looked_up_by(int directory, const char *file, uint64_t date)
            (uint64_t) status.st_ctim.tv_sec * SECOND + (uint64_t) status.st_ctim.tv_nsec <= date;
 }
 
-static bool may_have_been_entered_by(int parent, const char *name, uint64_t date, int *n_left)
+/* If the cgroup was not entered by then, this appends its children's paths. */
+static bool is_untouched(int job, const char *path, uint64_t date, struct strings *paths)
 {
-    AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int fd = openat(job, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const struct dirent *child;
-    bool may_have = false;
     DIR *directory;
 
-    if (--*n_left < 0 || was_looked_up_by(fd, "cgroup.procs", date) ||
-        was_looked_up_by(fd, "cgroup.threads", date) || !(directory = fdopendir(fd)))
-        return true;
+    if (was_looked_up_by(fd, "cgroup.procs", date) || was_looked_up_by(fd, "cgroup.threads", date))
+        return false;
+    directory = fdopendir(fd);
+    if (!directory)
+        return false;
     take_fd(&fd);
-    while (!may_have && (child = cgroup_next_child(directory)))
-        may_have = may_have_been_entered_by(dirfd(directory), child->d_name, date, n_left);
+    while (paths->count <= MAX_CGROUPS && (child = cgroup_next_child(directory)))
+        strings_take(paths, xasprintf("%s/%s", path, child->d_name));
     closedir(directory);
-    return may_have;
+    return true;
+}
+
+static bool may_have_been_entered_by(int job, uint64_t date)
+{
+    AUTO(strings_clear) struct strings paths = {0};
+
+    strings_take(&paths, xstrdup("."));
+    for (size_t i = 0; i < paths.count; i++)
+        if (paths.count > MAX_CGROUPS || !is_untouched(job, paths.items[i], date, &paths))
+            return true;
+    return false;
 }
 
 static void look_after_a_tick(struct follower *follower)
@@ -75,9 +88,8 @@ static bool is_too_soon(uint64_t date)
 static void look_at(struct follower *follower, struct life *life, uint64_t now)
 {
     AUTO_CLOSE int directory = life_open_directory(follower, life);
-    int n_left = MAX_CGROUPS;
 
-    if (may_have_been_entered_by(directory, ".", life->suspicion.date, &n_left) ||
+    if (may_have_been_entered_by(directory, life->suspicion.date) ||
         life_may_have_run(follower, life, now))
         life_mark(life, life->suspicion.gaps);
     life->suspicion.gaps = 0;

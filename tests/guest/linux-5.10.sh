@@ -5,7 +5,7 @@
 
 # shellcheck source=tests/guest/cpus.sh
 . ./cpus.sh
-export expected_fallback='the verifier says .*#181.*lacks bpf_loop'
+export expected_fallback='the verifier says .*lacks bpf_loop'
 
 falls_back_and_counts_a_job() {
     uname -r | grep '^5\.10\.' && mount -t tracefs tracefs /sys/kernel/tracing || return
