@@ -127,7 +127,7 @@ calls_for() {
     reload
     kill $!
     wait $! || true
-    holds "$(grep 'reading counters' "$log" | tail -n 1)" "with read(), one interrupt for each: Cannot allocate memory"
+    grep 'reading counters' "$log" | tail -n 1 | grep 'with read(), .* says .*Cannot allocate memory'
     reload
     holds "$(grep 'reading counters' "$log" | tail -n 1)" "with BPF"
     strace -y -p "$(agent_pid)" -o "$dir/trace" -e trace=read,bpf 3>&- &
