@@ -66,7 +66,7 @@ run_jobs() {
     expect_jobs $(($1 + 5)) 5
 }
 
-# run_chaos ROUNDS [floods]
+# run_chaos ROUNDS [floods | moves]
 run_chaos() {
     need_two_cpus
     follow
@@ -284,23 +284,24 @@ is_its_time() {
     same "$(verdict a), $(verdict b)" "210 1 [], 3000 1 []"
 }
 
-@test "with BPF, a running task that another takes out marks the job that it leaves" {
-    need_two_cpus
+@test "a task that moves itself 3,000 times within a job loses no call" {
     follow
-    NO_BPF='' start
-    need_bpf
-    make_cgroups a b
-    taskset -pc 0 $BASHPID
-    in_cgroup a taskset -c 1 sh -c "while :; do :; done # $dir/" 3>&- &
-    wait_until grep -q . "$cgroups/a/cgroup.procs"
-    pid=$(cat "$cgroups/a/cgroup.procs")
+    start
+    make_cgroups a a/0 a/1
+    perl -e '($top) = @ARGV;
+        for (1 .. 3000) {
+            open PROCS, ">$top/a/@{[$_ % 2]}/cgroup.procs" or die; syswrite PROCS, 0;
+            syscall $ENV{LANE_CALL_NUMBER}, -1, 0, 0, 0, 0 for 1 .. 500;
+        }' "$cgroups"
+    same "$(verdict a)" "1500000 1 []"
+}
 
-    # Now and then the move finds it between two slices, which loses nothing.
-    is_marked() {
-        echo "$pid" >"$cgroups/a/cgroup.procs" && sleep 0.05 && echo "$pid" >"$cgroups/b/cgroup.procs"
-        [ "$(gaps_of a)" = lost ]
-    }
-    wait_until is_marked
+@test "running tasks that are moved to and fro leave their jobs exact, and nearly all complete" {
+    run_chaos 15 moves
+    read -r complete _ moved _ <<<"$score"
+
+    # Without BPF, only the half of the jobs that wait for the agent can be complete.
+    if [ -n "${NO_BPF:-}" ]; then ((complete > moved / 4)); else ((complete > moved * 9 / 10)); fi
 }
 
 @test "two paths with one hash get two numbers, one after the other and across a restart" {

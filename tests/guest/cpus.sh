@@ -90,15 +90,32 @@ totals_are_exact_through_hotplug() {
     done
 }
 
-# survives_chaos bpf|no-bpf [OPTION]
-survives_chaos() {
+# run_chaos CGROUP OPTION ROUNDS WORD...: the option is the agent's, and the words are the test's.
+run_chaos() {
     mount | grep -q tracefs || mount -t tracefs tracefs /sys/kernel/tracing || return
     # Each restart would patch the kernel's code twice, which QEMU's other CPUs now and then miss.
     echo 1 >/sys/kernel/tracing/events/syscalls/sys_enter_sched_rr_get_interval/enable
     conf '[dynamic]' cs
     mkdir "/sys/fs/cgroup/$1"
-    pmcd_options='-q 60 -t 60' start ${2:-} || return # With 16 busy CPUs, the emulation is slow.
-    chaos 1 24 /tmp/perfevent "${pmcd_pid:?}" /sys/fs/cgroup "/$1" syscalls:sys_enter_sched_rr_get_interval "$1" hotplug
+    pmcd_options='-q 60 -t 60' start ${2:+"$2"} || return # With 16 busy CPUs, the emulation is slow.
+    local parent=$1 rounds=$3
+    shift 3
+    chaos 1 "$rounds" /tmp/perfevent "${pmcd_pid:?}" /sys/fs/cgroup "/$parent" syscalls:sys_enter_sched_rr_get_interval "$@"
+}
+
+# survives_chaos bpf|no-bpf [OPTION]
+survives_chaos() { run_chaos "$1" "${2:-}" 24 "$1" hotplug; }
+
+# completes_moves CGROUP LEAST MOST: the percentage of jobs with a moved task that are complete.
+completes_moves() {
+    local complete moved
+    run_chaos "$1" '' 4 bpf moves >/tmp/score && cat /tmp/score && read -r complete _ moved _ </tmp/score || return
+    [ $((100 * complete)) -ge $(($2 * moved)) ] && [ $((100 * complete)) -le $(($3 * moved)) ]
+}
+
+# With the controller on a v1 hierarchy, the kernel moves a running task without an interrupt.
+marks_silent_moves() {
+    mkdir /tmp/v1 && mount -t cgroup -o perf_event none /tmp/v1 && completes_moves silent 0 50
 }
 
 # The kernel's side keeps a CPU's latest gains on that CPU, and must give them up before it goes.

@@ -16,3 +16,5 @@ check "the host's and the packages' totals are exact while CPUs go and come" tot
 check "a PMU that appears later is picked up" picks_up_a_new_pmu
 check "100 random offline and online steps, with reloads and pauses, with BPF" survives_churn
 check "and with read()" survives_churn --no-bpf
+check "a running task that is moved leaves its jobs exact and complete" completes_moves moves 75 100
+check "and marked, if the kernel sends no interrupt" marks_silent_moves

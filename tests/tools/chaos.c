@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Usage: chaos SEED ROUNDS HOME PMCD-PID MOUNT PARENT EVENT [bpf] [floods] [hotplug]
+ * Usage: chaos SEED ROUNDS HOME PMCD-PID MOUNT PARENT EVENT [bpf] [floods] [hotplug] [moves]
  * In each round, some jobs run under MOUNT/PARENT while one thing disturbs the agent in HOME. EVENT
  * counts what tools/workload does. A job that is marked complete must be exact, and one that was
- * not disturbed must be marked complete. Hotplug is only for a guest.
+ * not disturbed must be marked complete. Some tasks move between two jobs, a child of the first,
+ * and no job. With `moves` all do, and nothing else happens. Hotplug is only for a guest.
  */
 #include <err.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -19,7 +21,7 @@
 #include "perfalloc/client.h"
 
 enum {
-    N_JOBS = 6,
+    N_TASKS = 6,
     MORE_THAN_THE_MAP = 33000,
     MORE_THAN_THE_RING = 9000, /* With long names. It is more than inotify's queue holds, too. */
 };
@@ -46,19 +48,36 @@ static const char *const kind_names[N_KINDS] = {
     "rename",  "add-event", "restart", "hotplug",   "full-ring", "full-map",
 };
 
-/* It is in shared memory, for the process that runs it. */
+enum mover {
+    NOBODY,
+    ITSELF,
+    ANOTHER, /* Its parent, while the task spins. */
+    N_MOVERS,
+};
+
+static const char *const mover_names[N_MOVERS] = {"nobody", "itself", "another"};
+
 struct job {
     char *path;
+    int64_t n_calls; /* The truth. */
+    uint64_t usage;
+};
+
+/* It is in shared memory, for the process that runs it. */
+struct task {
+    struct job jobs[2]; /* The second is only for a task that moves. */
+    enum mover mover;
     int cpu;
-    bool is_made_early; /* The agent has followed it before anything happens. */
+    bool is_made_early; /* The agent has followed its jobs before anything happens. */
     unsigned delay, n_bursts, n_calls;
-    uint64_t usage, elapsed;
+    atomic_uint n_moves, n_done;
+    uint64_t elapsed;
 };
 
 static struct {
     const char *home, *mount, *parent, *event;
     pid_t pmcd;
-    bool has_bpf, has_floods, has_hotplug;
+    bool has_bpf, has_floods, has_hotplug, has_only_moves;
 } setup;
 
 static struct {
@@ -66,7 +85,7 @@ static struct {
 } file;
 
 static struct {
-    unsigned n_jobs, n_complete, n_undisturbed, n_absent, n_short;
+    unsigned n_jobs, n_complete, n_undisturbed, n_absent, n_short, n_moved, n_moved_complete;
     uint64_t usage, seen;
 } score;
 
@@ -148,7 +167,7 @@ static void reload(void)
     for (int i = 0; i < (file.has_others ? 20 : 0); i++)
         fprintf(out, "alignment-faults name=other%d\n", i);
     fprintf(out, "[cgroup]\n%s/job*\nmax=%d\n%s name=%s\n%s\n", setup.parent,
-            file.has_low_max ? 1 : 16, setup.event, file.is_renamed ? "b" : "a",
+            file.has_low_max ? 1 : 32, setup.event, file.is_renamed ? "b" : "a",
             file.has_second ? "faults" : "");
     fclose(out);
     signal_agent(SIGHUP);
@@ -243,40 +262,116 @@ static void during_jobs(enum kind kind, int cpu)
     fetch_number("cgroup.complete", NULL);
 }
 
-/* A job whose CPU goes offline goes elsewhere, and comes back as soon as it can. */
-static _Noreturn void run(struct job *job, enum kind kind)
+static size_t count_jobs(const struct task *task)
 {
-    AUTO_FREE char *directory = xasprintf("%s%s", setup.mount, job->path);
+    return task->mover == NOBODY ? 1 : 2;
+}
+
+static char *directory_of(const struct job *job, const char *child)
+{
+    return xasprintf("%s%s%s", setup.mount, job->path, child);
+}
+
+static void make_jobs(struct task *task)
+{
+    ARRAY_FOREACH (job, task->jobs, count_jobs(task)) {
+        AUTO_FREE char *directory = directory_of(job, "");
+        AUTO_FREE char *child = directory_of(job, "/child");
+
+        job_make(directory);
+        if (task->mover != NOBODY)
+            job_make(child);
+    }
+}
+
+static void remove_jobs(struct task *task)
+{
+    ARRAY_FOREACH (job, task->jobs, count_jobs(task)) {
+        AUTO_FREE char *directory = directory_of(job, "");
+        AUTO_FREE char *child = directory_of(job, "/child");
+
+        if (task->mover != NOBODY)
+            job_remove(child);
+        job->usage = job_remove(directory);
+    }
+}
+
+/* Chooses where the next burst is made, and adds it to the truth. */
+static void place_burst(struct task *task, int pid)
+{
+    struct job outside = {(char *) setup.parent};
+    struct job *job = task->mover == NOBODY ? &task->jobs[0]
+                      : pick(5) == 0        ? &outside
+                                            : &task->jobs[pick(2)];
+    AUTO_FREE char *directory = directory_of(job, job != &outside && pick(2) ? "/child" : "");
+
+    if (task->mover != NOBODY)
+        job_enter(directory, pid);
+    job->n_calls += task->n_calls;
+}
+
+/* A task whose CPU goes offline goes elsewhere, and comes back as soon as it can. */
+static void make_bursts(struct task *task, enum kind kind)
+{
+    for (unsigned i = 0; i < task->n_bursts; i++) {
+        if (kind == HOTPLUG)
+            affinity_set(&(struct cpuset){&(struct cpu_range){task->cpu, task->cpu}, 1});
+        if (i > 0 && task->mover == NOBODY)
+            usleep(kind == HOTPLUG ? 100000 : 2000);
+        task->n_done = i + 1;
+        while (task->mover == ANOTHER && task->n_moves == i)
+            continue;
+        if (task->mover != ANOTHER)
+            place_burst(task, 0);
+        make_calls(task->n_calls);
+    }
+}
+
+static void move_child(struct task *task, int pid)
+{
+    int other = task->cpu == 0;
+
+    affinity_set(&(struct cpuset){&(struct cpu_range){other, other}, 1});
+    for (; task->n_moves < task->n_bursts; task->n_moves++) {
+        while (task->n_done == task->n_moves)
+            usleep(50);
+        place_burst(task, pid);
+    }
+}
+
+static _Noreturn void run(struct task *task, enum kind kind)
+{
+    AUTO_FREE char *directory = directory_of(&task->jobs[0], "");
     uint64_t start;
     int pid;
 
-    usleep(job->delay);
+    usleep(task->delay);
+    srandom(task->delay);
     start = clock_now();
-    if (!job->is_made_early)
-        job_make(directory);
-    pid = job_fork(directory, kind == HOTPLUG ? 0 : job->cpu);
-    for (unsigned i = 0; pid == 0 && i < job->n_bursts; i++) {
-        if (kind == HOTPLUG)
-            affinity_set(&(struct cpuset){&(struct cpu_range){job->cpu, job->cpu}, 1});
-        if (i > 0)
-            usleep(kind == HOTPLUG ? 100000 : 2000);
-        make_calls(job->n_calls);
+    if (!task->is_made_early)
+        make_jobs(task);
+    pid = job_fork(directory, kind == HOTPLUG ? 0 : task->cpu);
+    if (pid == 0) {
+        make_bursts(task, kind);
+        _exit(0);
     }
-    if (pid > 0) {
-        job->usage = job_remove(directory, pid);
-        job->elapsed = clock_now() - start;
-    }
+    if (task->mover == ANOTHER)
+        move_child(task, pid);
+    job_wait(pid);
+    remove_jobs(task);
+    task->elapsed = clock_now() - start;
     _exit(0);
 }
 
-static bool is_undisturbed(const struct job *job, enum kind kind, int cpu)
+/* BPF marks a move by another process if it has not seen the kernel's interrupt. */
+static bool is_undisturbed(const struct task *task, enum kind kind, int cpu)
 {
-    if (!setup.has_bpf && !job->is_made_early)
+    if (setup.has_bpf ? task->mover == ANOTHER : !task->is_made_early)
         return false;
     if (kind == PAUSE_ONE_CPU || (kind == HOTPLUG && setup.has_bpf))
-        return job->cpu != cpu;
+        return task->cpu != cpu;
     if (kind == FILL_RING || kind == FILL_MAP)
-        return job->is_made_early && setup.has_bpf;
+        return task->is_made_early && setup.has_bpf;
     return kind <= STOP_AGENT || (kind == LOWER_MAX && setup.has_bpf);
 }
 
@@ -289,11 +384,11 @@ static bool falls_short(const struct job *job, uint64_t seen)
     return !setup.has_hotplug && seen + seen / 10 + MILLISECOND < job->usage;
 }
 
-static void judge(const struct job *job, enum kind kind, int cpu)
+static void judge(const struct task *task, const struct job *job, enum kind kind, int cpu)
 {
     const char *value = file.is_renamed ? "cgroup.hwcounters.b.value" : "cgroup.hwcounters.a.value";
     int64_t complete = fetch_number("cgroup.complete", job->path);
-    int64_t count = fetch_number(value, job->path), truth = (int64_t) job->n_bursts * job->n_calls;
+    int64_t count = fetch_number(value, job->path), truth = job->n_calls;
     int64_t missed = fetch_number("cgroup.missed", job->path);
     uint64_t seen = (uint64_t) (fetch_number("cgroup.cputime", job->path) + missed);
     const char *fault = NULL;
@@ -301,64 +396,73 @@ static void judge(const struct job *job, enum kind kind, int cpu)
 
     if (complete == 1 && count != truth)
         fault = "it is marked complete, and is not exact";
-    else if (count > truth)
+    else if (count > truth && task->mover != ANOTHER)
         fault = "its count is too high";
-    else if (complete != 1 && is_undisturbed(job, kind, cpu))
+    else if (complete != 1 && is_undisturbed(task, kind, cpu))
         fault = "it was not disturbed, and is not marked complete";
     else if (complete < 0 && kind != RESTART && kind < FILL_RING)
         fault = "it is absent";
-    else if (missed >= 0 && seen > job->elapsed + job->elapsed / 10)
+    else if (missed >= 0 && seen > task->elapsed + task->elapsed / 10)
         fault = "its times are longer than its life";
     if (fault) {
         fetch("cgroup.gaps", job->path, PM_TYPE_STRING, &gaps);
         errx(1,
-             "%s, %s on CPU %d: %s: on CPU %d, early %d, gaps [%s], count %" PRId64 " of %" PRId64
-             ", %" PRIu64 " ns with %" PRId64 " missed, of %" PRIu64,
-             job->path, kind_names[kind], cpu, fault, job->cpu, job->is_made_early,
-             gaps.cp ? gaps.cp : "", count, truth, seen, missed, job->usage);
+             "%s, %s on CPU %d: %s: on CPU %d, moved by %s, early %d, gaps [%s], count %" PRId64
+             " of %" PRId64 ", %" PRIu64 " ns with %" PRId64 " missed, of %" PRIu64,
+             job->path, kind_names[kind], cpu, fault, task->cpu, mover_names[task->mover],
+             task->is_made_early, gaps.cp ? gaps.cp : "", count, truth, seen, missed, job->usage);
     }
     score.n_jobs++;
     score.n_complete += complete == 1;
-    score.n_undisturbed += is_undisturbed(job, kind, cpu);
+    score.n_undisturbed += is_undisturbed(task, kind, cpu);
     score.n_absent += complete < 0;
-    score.n_short += missed >= 0 && falls_short(job, seen);
-    score.usage += missed >= 0 ? job->usage : 0;
-    score.seen += missed >= 0 ? seen : 0;
+    score.n_moved += task->mover == ANOTHER;
+    score.n_moved_complete += task->mover == ANOTHER && complete == 1;
+    if (missed >= 0 && task->mover == NOBODY) {
+        score.n_short += falls_short(job, seen);
+        score.usage += job->usage;
+        score.seen += seen;
+    }
 }
 
-static void play(struct job *jobs, unsigned round, enum kind kind)
+static void play(struct task *tasks, unsigned round, enum kind kind)
 {
     unsigned n_cpus = sysconf(_SC_NPROCESSORS_ONLN) > 2 ? 3 : 2;
     int cpu = kind == HOTPLUG ? 1 + (int) pick(n_cpus - 1) : (int) pick(n_cpus);
     int status;
 
-    ARRAY_FOREACH (job, jobs, N_JOBS) {
-        AUTO_FREE char *directory = NULL;
-
-        *job = (struct job){xasprintf("%s/job%u-%td", setup.parent, round, job - jobs)};
-        job->cpu = (int) pick(n_cpus);
-        job->is_made_early = pick(2);
-        job->delay = pick(20000);
-        job->n_bursts = pick(3) == 0 ? 1 : 1 + pick(kind == RESTART ? 150 : 20);
-        job->n_calls = 1 + pick(2000);
-        directory = xasprintf("%s%s", setup.mount, job->path);
-        if (job->is_made_early)
-            job_make(directory);
+    ARRAY_FOREACH (task, tasks, N_TASKS) {
+        *task = (struct task){.mover = pick(2) ? NOBODY : (enum mover) pick(N_MOVERS)};
+        if (setup.has_only_moves)
+            task->mover = pick(2) ? ITSELF : ANOTHER;
+        task->cpu = (int) pick(n_cpus);
+        task->is_made_early = pick(2);
+        task->delay = pick(20000);
+        task->n_bursts = pick(3) == 0 ? 1 : 1 + pick(kind == RESTART ? 150 : 20);
+        if (task->mover == ANOTHER && setup.has_hotplug)
+            task->n_bursts = 1 + pick(3); /* A spinning CPU slows all of an emulated machine. */
+        task->n_calls = 1 + pick(2000);
+        for (size_t i = 0; i < count_jobs(task); i++)
+            task->jobs[i].path =
+                xasprintf("%s/job%u-%td-%zu", setup.parent, round, task - tasks, i);
+        if (task->is_made_early)
+            make_jobs(task);
     }
     settle();
     before_jobs(kind);
-    ARRAY_FOREACH (job, jobs, N_JOBS)
+    ARRAY_FOREACH (task, tasks, N_TASKS)
         if (fork() == 0)
-            run(job, kind);
+            run(task, kind);
     during_jobs(kind, cpu);
     while (wait(&status) > 0)
         if (status != 0)
             errx(1, "a job failed");
     settle();
-    ARRAY_FOREACH (job, jobs, N_JOBS) {
-        judge(job, kind, cpu);
-        free(job->path);
-    }
+    ARRAY_FOREACH (task, tasks, N_TASKS)
+        ARRAY_FOREACH (job, task->jobs, count_jobs(task)) {
+            judge(task, job, kind, cpu);
+            free(job->path);
+        }
     if (kind == FILL_MAP)
         flood(MORE_THAN_THE_MAP, 1, false, true);
     if (kind == LOWER_MAX)
@@ -369,6 +473,8 @@ static void play(struct job *jobs, unsigned round, enum kind kind)
 /* The floods are slow, so each comes once, last but for one round. */
 static enum kind choose_kind(unsigned round, unsigned n_rounds)
 {
+    if (setup.has_only_moves)
+        return NOTHING;
     if (setup.has_floods && n_rounds - round <= 3)
         return (enum kind[]){NOTHING, FILL_MAP, FILL_RING}[n_rounds - round - 1];
     if (setup.has_hotplug && pick(3) == 0)
@@ -378,11 +484,11 @@ static enum kind choose_kind(unsigned round, unsigned n_rounds)
 
 int main(int argc, char **argv)
 {
-    struct job *jobs = mmap(NULL, N_JOBS * sizeof(*jobs), PROT_READ | PROT_WRITE,
-                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct task *tasks = mmap(NULL, N_TASKS * sizeof(*tasks), PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     unsigned n_rounds;
 
-    if (argc < 8 || jobs == MAP_FAILED)
+    if (argc < 8 || tasks == MAP_FAILED)
         return 2;
     srandom((unsigned) strtoul(argv[1], NULL, 10));
     n_rounds = (unsigned) strtoul(argv[2], NULL, 10);
@@ -395,13 +501,19 @@ int main(int argc, char **argv)
         setup.has_bpf |= text_equal(argv[i], "bpf");
         setup.has_floods |= text_equal(argv[i], "floods");
         setup.has_hotplug |= text_equal(argv[i], "hotplug");
+        setup.has_only_moves |= text_equal(argv[i], "moves");
     }
     client_start(NULL, 0);
     reload();
     settle();
     for (unsigned round = 0; round < n_rounds; round++)
-        play(jobs, round, choose_kind(round, n_rounds));
+        play(tasks, round, choose_kind(round, n_rounds));
 
+    if (setup.has_only_moves) {
+        printf("%u of %u jobs whose task another process moved are complete\n",
+               score.n_moved_complete, score.n_moved);
+        return 0;
+    }
     printf("%u jobs: %u complete and exact, of which %u undisturbed; %u marked; %u absent. "
            "Their times are %.3f of cpu.stat's, and %u fall short.\n",
            score.n_jobs, score.n_complete, score.n_undisturbed,

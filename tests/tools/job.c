@@ -3,6 +3,7 @@
 
 #include <err.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -19,9 +20,17 @@ void job_make(const char *directory)
         err(1, "cannot make %s", directory);
 }
 
+void job_enter(const char *directory, int pid)
+{
+    AUTO_FREE char *path = xasprintf("%s/cgroup.procs", directory);
+    AUTO_CLOSE int procs = open(path, O_WRONLY | O_CLOEXEC);
+
+    if (dprintf(procs, "%d", pid) < 0)
+        err(1, "cannot enter %s", directory);
+}
+
 int job_fork(const char *directory, int cpu)
 {
-    AUTO_FREE char *procs = xasprintf("%s/cgroup.procs", directory);
     pid_t pid = fork();
 
     if (pid < 0)
@@ -31,19 +40,24 @@ int job_fork(const char *directory, int cpu)
     if (affinity_set(&(struct cpuset){&(struct cpu_range){cpu, cpu}, 1}) < 0)
         err(1, "cannot move to CPU %d", cpu);
     make_calls(3);
-    if (write(open(procs, O_WRONLY | O_CLOEXEC), "0", 1) != 1)
-        err(1, "cannot enter %s", directory);
+    job_enter(directory, 0);
     return 0;
 }
 
-uint64_t job_remove(const char *directory, int pid)
+void job_wait(int pid)
+{
+    int status;
+
+    if (waitpid(pid, &status, 0) < 0 || status != 0)
+        errx(1, "a job has failed");
+}
+
+uint64_t job_remove(const char *directory)
 {
     AUTO_FREE char *path = xasprintf("%s/cpu.stat", directory);
     AUTO_FREE char *text = NULL;
-    int status;
 
-    if (waitpid(pid, &status, 0) < 0 || status != 0 ||
-        file_read(path, FILE_WAIT, 1 << 16, &text, NULL) < 0 || rmdir(directory) < 0)
+    if (file_read(path, FILE_WAIT, 1 << 16, &text, NULL) < 0 || rmdir(directory) < 0)
         err(1, "cannot end %s", directory);
     return strtoull(text_after(text, "usage_usec "), NULL, 10) * 1000;
 }

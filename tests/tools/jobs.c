@@ -28,7 +28,8 @@ int main(int argc, char **argv)
             make_calls(n % 1000 + 1);
             _exit(0);
         }
-        job_remove(directory, pid);
+        job_wait(pid);
+        job_remove(directory);
     }
     return 0;
 }
