@@ -101,6 +101,19 @@ mount_tree() {
     has_no_value $R.energy.core_energy /class::0
 }
 
+@test "a client gets no value over the interval in which a group's count fell" {
+    start_without_resctrl
+    mount_tree
+    energy class 00 100.0
+    pmval -r -t 0.1 -f 0 -i /class::0 $R.energy.core_energy >"$dir/values" 3>&- &
+    wait_until grep -qw 100 "$dir/values"
+    energy class 00 60.0
+    wait_until grep -q 'No values\|?' "$dir/values"
+    energy class 00 65.0
+    wait_until grep -qw 105 "$dir/values"
+    kill $!
+}
+
 @test "nothing looks at resctrl until a client asks for it" {
     pmu none 4000
     conf '[perf]' cs

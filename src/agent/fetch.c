@@ -52,20 +52,14 @@ static struct instances select_instances(struct selection *selections, enum indo
 }
 
 /* Clients take rates between samples, so a sample with no value keeps one from spanning a gap. */
-static bool must_show_gap(const struct fetch *fetch, const struct request *request)
+static bool must_show_gap(const struct fetch *fetch, unsigned key, uint64_t found_at)
 {
-    const struct metric *metric = &request->metric;
     struct client *client = fetch->client;
     struct gap_told *told;
-    uint64_t found_at;
 
-    if (client->first_fetch == 0 || engine_last_gap(the_agent.engine) <= client->first_fetch ||
-        !metric->series || metric->def->summary || metric->series->formula)
+    if (client->first_fetch == 0 || found_at <= client->first_fetch)
         return false;
-    found_at = series_last_gap(metric->series);
-    if (found_at <= client->first_fetch)
-        return false;
-    told = keyed_add(&client->gaps_told, &client->n_gaps_told, sizeof(*told), (int) request->pmid);
+    told = keyed_add(&client->gaps_told, &client->n_gaps_told, sizeof(*told), (int) key);
     if (told->found_at == found_at)
         return false;
 
@@ -73,6 +67,23 @@ static bool must_show_gap(const struct fetch *fetch, const struct request *reque
     if (fetch->refusals == 0)
         told->found_at = found_at;
     return true;
+}
+
+static bool series_has_new_gap(const struct fetch *fetch, const struct request *request)
+{
+    const struct metric *metric = &request->metric;
+
+    return engine_last_gap(the_agent.engine) > fetch->client->first_fetch && metric->series &&
+           !metric->def->summary && !metric->series->formula &&
+           must_show_gap(fetch, request->pmid, series_last_gap(metric->series));
+}
+
+/* Each of resctrl's instances has gaps of its own. No PMID has the key's top bit. */
+static bool domain_has_new_gap(const struct fetch *fetch, pmID pmid, const struct query *query)
+{
+    return query->domain &&
+           must_show_gap(fetch, 1U << 31 | (pmid ^ (unsigned) query->instance),
+                         resctrl_last_gap(query->domain, strrchr(query->def->name, '.') + 1));
 }
 
 static void answer(const struct fetch *fetch, const struct request *request)
@@ -84,7 +95,7 @@ static void answer(const struct fetch *fetch, const struct request *request)
     struct query query = {def, client_number(fetch->client), request->metric.series};
     pmAtomValue atom;
 
-    if (request->error < 0 || must_show_gap(fetch, request))
+    if (request->error < 0 || series_has_new_gap(fetch, request))
         return;
     ARRAY_FOREACH (instance, instances->items, instances->count) {
         query.instance = def->indom == INDOM_NONE ? 0 : instance->number;
@@ -96,7 +107,7 @@ static void answer(const struct fetch *fetch, const struct request *request)
         } else {
             query.domain = instance->item;
         }
-        if (def->get(&query, &atom))
+        if (def->get(&query, &atom) && !domain_has_new_gap(fetch, request->pmid, &query))
             reply_add_value(set, instance->number, def->type, &atom);
     }
 }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+
 #include "base/diag.h"
 #include "os/caller.h"
 
@@ -17,6 +19,7 @@ struct resctrl_total {
     uint64_t inode; /* Of the group that gave the last reading. */
     long double last;
     long double offset;
+    uint64_t last_gap;
 };
 
 static const char *const resource_names[N_RESCTRL_RESOURCES] = {"PERF_PKG", "L3"};
@@ -214,9 +217,18 @@ bool resctrl_read(const struct resctrl *resctrl, struct resctrl_domain *domain,
     /* A count falls when a monitor group leaves, and may be anything in a group made again. */
     total = map_make(&domain->totals, file->name, sizeof(*total));
     if (total->has_reading && !file->is_gauge &&
-        (reading < total->last || domain->inode != total->inode))
+        (reading < total->last || domain->inode != total->inode)) {
         total->offset += total->last - reading;
-    *total = (struct resctrl_total){true, domain->inode, reading, total->offset};
+        total->last_gap = clock_now();
+    }
+    *total = (struct resctrl_total){true, domain->inode, reading, total->offset, total->last_gap};
     *ret = reading + total->offset;
     return true;
+}
+
+uint64_t resctrl_last_gap(const struct resctrl_domain *domain, const char *file)
+{
+    const struct resctrl_total *total = map_get(&domain->totals, file);
+
+    return total ? total->last_gap : 0;
 }

@@ -52,3 +52,6 @@ char *resctrl_explain(const struct resctrl *resctrl);
 /* False if the kernel has no value. A counter is the file's number, plus whatever it has fallen. */
 bool resctrl_read(const struct resctrl *resctrl, struct resctrl_domain *domain,
                   const struct resctrl_file *file, long double *ret);
+
+/* When a reading of that file last found a fall or a new group, which hides some growth; or 0. */
+uint64_t resctrl_last_gap(const struct resctrl_domain *domain, const char *file);
