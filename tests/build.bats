@@ -139,6 +139,6 @@ chosen_bpf() { env -u MAKEFLAGS -u BPF make -s --eval 'show: ; @echo $(BPF)' sho
     sed -n 's/^| `\([^`]*\)` |.*/\1/p' docs/troubleshooting.md >"$dir/reasons"
     (($(wc -l <"$dir/reasons") > 20))
     while read -r reason; do
-        grep -qaF "$reason" "$BUILD"/{pmdaperfevent,pcp-perfevent} || same "$reason" "a text of the programs'"
+        grep -qaF "$reason" "$BUILD"/{pmdaperfevent,pcp-perfevent,perfalloc} || same "$reason" "a text of the programs'"
     done <"$dir/reasons"
 }
