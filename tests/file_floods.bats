@@ -141,7 +141,7 @@ mkdir_in() { (cd "$1" && "${NOBODY[@]}" mkdir "$(printf "%0$2d" 0)"); }
     conf '[cgroup]' "$J/*" "$J/*/*" "$J/*/*/*" max=64 calls.made
     mkdir "$cgroups/user"
     chown nobody "$cgroups/user"
-    start_capped 30 64 --no-bpf
+    start_capped 30 128 --no-bpf # Their names alone take 120 MB.
     first=$(agent_pid)
     "${NOBODY[@]}" perl -e 'mkdir sprintf "%s/%03000d", $ARGV[0], $_ or die $! for 1 .. 40960' "$cgroups/user"
     make_cgroups a
