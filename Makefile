@@ -19,7 +19,7 @@ all: $(BUILD)/pmdaperfevent $(BUILD)/perfalloc $(BUILD)/pcp-perfevent
 # BPF is built if its tools are here. BPF=no leaves it out, and BPF=yes insists.
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH=$$PATH:/usr/sbin command -v bpftool)
-BPF_FLAGS = -target bpf -O2 -g -Wall -Wextra -Wno-missing-field-initializers \
+BPF_FLAGS = -target bpf -ffreestanding -O2 -g -Wall -Wextra -Wno-missing-field-initializers \
 	-idirafter /usr/include/$(shell cc -print-multiarch 2>/dev/null)
 ifndef BPF
 BPF := $(shell scripts/has-bpf.sh '$(CLANG) $(BPF_FLAGS)' '$(BPFTOOL)' \
@@ -35,7 +35,7 @@ else
 BPF_LOADERS = $(BUILD)/src/bpf/none.o
 endif
 
-$(BUILD)/bpf/%.o: src/bpf/%.bpf.c $(wildcard src/bpf/*.h) src/base/gap.h
+$(BUILD)/bpf/%.o: src/bpf/%.bpf.c $(wildcard src/bpf/*.h) src/base/gap.h src/base/words.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@ $<
 

@@ -5,9 +5,9 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 	-U_FORTIFY_SOURCE
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
-TOOLS = $(addprefix $(BUILD)/tests/tools/,workload archive threads switches fetch ask flood race orphan confirm jobs visits chaos hotspots fake_pmu.so miscount.so given.so)
+TOOLS = $(addprefix $(BUILD)/tests/tools/,workload archive threads switches fetch ask flood race orphan confirm jobs visits chaos mix hotspots fake_pmu.so miscount.so given.so)
 GUEST_TOOLS = $(addprefix $(BUILD)/tests/guest/,spin bursts occupy churn instructions) \
-	$(addprefix $(BUILD)/tests/tools/,chaos hotspots fetch)
+	$(addprefix $(BUILD)/tests/tools/,chaos mix hotspots fetch)
 
 # The tests run a second build, under the sanitizers.
 test test-slow:
@@ -70,7 +70,7 @@ $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(AGENT) $(filter-out %/os/perf.o,$(CORE))
 
 $(BUILD)/tests/tools/ask $(GUEST_TOOLS): $(BUILD)/tests/tools/client.o
 $(BUILD)/tests/guest/instructions: $(BUILD)/src/os/perf.o
-$(BUILD)/tests/tools/jobs $(BUILD)/tests/tools/chaos: $(BUILD)/tests/tools/job.o
+$(addprefix $(BUILD)/tests/tools/,jobs chaos mix): $(BUILD)/tests/tools/job.o
 $(sort $(filter-out %.so,$(TOOLS)) $(GUEST_TOOLS)): %: %.o $(PERFALLOC_CLIENT)
 	$(LINK) -o $@ $^ -pthread -Wl,--as-needed $(TOOL_LIBS) -lpcp
 $(BUILD)/tests/tools/archive: TOOL_LIBS = -lpcp_import

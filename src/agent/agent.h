@@ -103,6 +103,7 @@ struct agent {
     struct client *clients;
     size_t n_clients;
     struct limits limits;
+    bool hides_owners; /* As of the latest fetch that needed to know. */
 
     uint64_t started_at;
     double start_date;
@@ -199,6 +200,13 @@ int client_number(const struct client *client);
 
 /* Frees what is kept for the client. Its formulas start afresh, and it is shown each gap again. */
 void client_forget(struct client *client);
+
+/* privacy.c */
+
+void privacy_update(struct agent *agent);
+
+/* Whether the client may learn the owner and the programs of a job that has this owner. */
+bool client_may_see(const struct client *client, struct fact owner);
 
 /* privilege.c */
 

@@ -279,6 +279,7 @@ static void choose_instances(struct fetch *fetch)
 static void read_counters(const struct fetch *fetch)
 {
     bool has_series = false, has_every_event = false, has_facts = false;
+    unsigned needs = 0;
 
     ARRAY_FOREACH (request, fetch->requests, fetch->n_requests) {
         const struct metric *metric = &request->metric;
@@ -289,15 +290,16 @@ static void read_counters(const struct fetch *fetch)
             series_want(metric->series);
             has_series = true;
         }
-        if (metric->def->fact == offsetof(struct facts, first_child))
-            follow_seek_children(the_agent.follower);
+        needs |= metric->def->needs;
         has_every_event |= needs_every_event(metric);
         has_facts |= needs_facts(metric);
     }
     if (has_every_event)
         engine_want_all(the_agent.engine, SCOPE_CPU);
+    if (needs != 0)
+        privacy_update(&the_agent);
     if (has_facts)
-        follow_read(the_agent.follower);
+        follow_read(the_agent.follower, needs);
     else if (has_series || has_every_event)
         engine_read(the_agent.engine);
 }

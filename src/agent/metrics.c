@@ -2,8 +2,10 @@
 #include "agent/metrics.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/gap.h"
+#include "base/lack.h"
 #include "base/version.h"
 
 /* A getter for a metric that has a value whenever the condition holds. */
@@ -140,6 +142,8 @@ static struct fact merged(const struct metric_def *def, const struct facts *earl
         return (struct fact){are_known, .number = first.number + latest.number};
     if (def->merge == MERGE_OR)
         return (struct fact){are_known, .number = first.number | latest.number};
+    if (def->merge == MERGE_MAX)
+        return (struct fact){are_known, .number = MAX(first.number, latest.number)};
     return def->merge == MERGE_FIRST ? first : latest;
 }
 
@@ -167,7 +171,7 @@ static bool get_fact(const struct query *query, pmAtomValue *ret)
     if (!fact.is_known)
         return false;
     if (query->def->type == PM_TYPE_STRING)
-        ret->cp = text_as_instance(fact.text);
+        ret->cp = xstrdup(fact.text);
     else if (query->def->type == PM_TYPE_DOUBLE)
         ret->d = fact.real;
     else if (query->def->type == PM_TYPE_U32)
@@ -179,6 +183,26 @@ static bool get_fact(const struct query *query, pmAtomValue *ret)
 
 GETTER(get_complete, ul, fact_of(query).number == 0)
 GETTER(get_gaps, cp, gaps_format((unsigned) fact_of(query).number))
+
+static bool is_hidden(const struct query *query)
+{
+    return !client_may_see(&the_agent.clients[query->client], query->job->facts->uid);
+}
+
+GETTER_BY(get_private, !is_hidden(query) && get_fact(query, ret))
+GETTER(get_lacks, cp,
+       words_format(lack_kinds, N_LACKS,
+                    (unsigned) fact_of(query).number | (is_hidden(query) ? 1U << LACK_HIDDEN : 0)))
+
+/* A neighbour's program may be anyone's, so the job's owner has no claim to its name. */
+static bool get_neighbours(const struct query *query, pmAtomValue *ret)
+{
+    const struct facts *facts = query->job->facts;
+    bool may_see = client_may_see(&the_agent.clients[query->client], (struct fact){0});
+
+    ret->cp = text_copy(may_see ? facts->neighbours.text : facts->neighbour_jobs.text);
+    return ret->cp != NULL;
+}
 
 /* The last part of the metric's name is the file's. */
 static bool get_resctrl_file(const struct query *query, pmAtomValue *ret)
@@ -239,6 +263,10 @@ static bool get_duty(const struct query *query, pmAtomValue *ret)
 
 /* Ends the row of a job's fact: its field in struct facts, and how a path merges its lives'. */
 #define FACT(field, merge) merge, offsetof(struct facts, field)
+
+/* The same for a fact of the account, and for a list. */
+#define ACCOUNT(field, merge) FACT(field, merge), NEEDS_ACCOUNT
+#define LIST(field) FACT(field, MERGE_LATEST), NEEDS_LISTS
 
 /* Archives hold these numbers and descriptors, so none may ever change. */
 static const struct metric_def rows[] = {
@@ -483,7 +511,7 @@ static const struct metric_def rows[] = {
      "For Slurm it is a step, such as step_batch. It is empty if there has been none,\n"
      "and has no value if that is unknown. It is cut at 63 bytes, and then escaped as\n"
      "an instance's name is.",
-     FACT(first_child, MERGE_LATEST)},
+     FACT(first_child, MERGE_LATEST), NEEDS_CHILD},
     {"cgroup.complete", FIXED(2, 5), INDOM_CGROUPS, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE,
      get_complete, "1 if the cgroup's totals lack nothing, and otherwise 0",
      "It is 1 only if all the events of [cgroup] have counted for all the time that\n"
@@ -517,6 +545,99 @@ static const struct metric_def rows[] = {
      get_fact, "When the cgroup was removed, in seconds since the epoch",
      "It has no value before then. Without BPF, it is when the agent heard of it.",
      FACT(ended, MERGE_LATEST)},
+    {"cgroup.lacks", FIXED(2, 20), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_lacks, "Why some facts about the cgroup have no value",
+     "Empty, or some of these words, with a space between:\n"
+     "    bpf     the agent cannot use BPF; perfevent.bpf.reason says why\n"
+     "    kernel  this kernel does not keep them, or has over 1,024 CPUs\n"
+     "    memcg   the cgroup has no memory controller of version 2\n"
+     "    psi     the kernel does not track waits for memory; boot with psi=1\n"
+     "    gone    the cgroup was removed before its files were read\n"
+     "    unrun   it has not run since the agent began to follow it\n"
+     "    shared  it could use the whole machine, and other jobs ran too\n"
+     "    nested  it is inside one followed cgroup, and holds another\n"
+     "    room    the agent had no room for its lists\n"
+     "    hidden  this client may not learn its owner and programs",
+     ACCOUNT(lacks, MERGE_OR)},
+    {"cgroup.uid", FIXED(2, 21), INDOM_CGROUPS, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE,
+     get_private, "The cgroup's owner",
+     "The first user other than root that ran there, or else 0. Where /proc hides\n"
+     "users from each other, only root and that user get it.",
+     ACCOUNT(uid, MERGE_LATEST)},
+    {"cgroup.cpus", FIXED(2, 22), INDOM_CGROUPS, PM_TYPE_DOUBLE, PM_SEM_INSTANT, UNITS_NONE,
+     get_fact, "The CPUs that the cgroup was allocated",
+     "Its cpuset or its quota, whichever is less. Without a cpuset, the CPUs that its\n"
+     "tasks were allowed stand in. It has no value for a cgroup that could use the\n"
+     "whole machine while other jobs ran.",
+     ACCOUNT(cpus, MERGE_LATEST)},
+    {"cgroup.cpuset", FIXED(2, 23), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_fact, "Which CPUs the cgroup was allocated",
+     "A list such as 0-3,8. Under a quota, perfevent.cgroup.cpus may be fewer.",
+     ACCOUNT(cpuset, MERGE_LATEST)},
+    {"cgroup.wait.own", FIXED(2, 24), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
+     get_fact, "Time that its threads were ready to run, while its own had the CPU",
+     "It is a sum over the threads, and includes the time that an idle CPU takes to\n"
+     "wake. A wait is added once the thread has run again.",
+     ACCOUNT(wait_own, MERGE_SUM)},
+    {"cgroup.wait.others", FIXED(2, 25), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER,
+     UNITS_NANOSECONDS, get_fact,
+     "Time that its threads were ready to run, while other tasks had the CPU",
+     "It is a sum over the threads. perfevent.cgroup.neighbours names those tasks.",
+     ACCOUNT(wait_others, MERGE_SUM)},
+    {"cgroup.wait.throttled", FIXED(2, 26), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER,
+     UNITS_NANOSECONDS, get_fact, "Time that its threads were held back by a CPU quota",
+     "For its own quota it is throttled_usec in its cpu.stat. With BPF, the quotas of\n"
+     "the cgroups above and below it count too.",
+     ACCOUNT(wait_throttled, MERGE_SUM)},
+    {"cgroup.wait.io", FIXED(2, 27), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
+     get_fact, "Time that its threads were blocked on I/O",
+     "It is a sum over the threads, of the sleeps that the kernel calls iowait.",
+     ACCOUNT(wait_io, MERGE_SUM)},
+    {"cgroup.wait.memory", FIXED(2, 28), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER,
+     UNITS_NANOSECONDS, get_fact, "Time that its threads were blocked on reclaim or swap",
+     "It is a sum over the threads. Without the kernel's pressure information it has\n"
+     "no value, and waits for swap count as I/O.",
+     ACCOUNT(wait_memory, MERGE_SUM)},
+    {"cgroup.memory.current", FIXED(2, 29), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_BYTES,
+     get_fact, "The memory that the cgroup holds",
+     "Its memory.current, which includes the page cache.", ACCOUNT(memory_current, MERGE_LATEST)},
+    {"cgroup.memory.peak", FIXED(2, 30), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_BYTES,
+     get_fact, "The most memory that the cgroup has held",
+     "Its memory.peak, which includes the page cache.", ACCOUNT(memory_peak, MERGE_MAX)},
+    {"cgroup.memory.limit", FIXED(2, 31), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_BYTES,
+     get_fact, "The most memory that the cgroup may hold",
+     "Its memory.max. It has no value if there is no limit.", ACCOUNT(memory_limit, MERGE_LATEST)},
+    {"cgroup.memory.oom_kills", FIXED(2, 32), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER,
+     UNITS_COUNT, get_fact, "Its processes that were killed for lack of memory",
+     "oom_kill in its memory.events.", ACCOUNT(oom_kills, MERGE_SUM)},
+    {"cgroup.io.read_bytes", FIXED(2, 33), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_BYTES,
+     get_fact, "Bytes that its tasks had read from storage",
+     "The sum of their read_bytes in /proc/PID/io, which includes network file systems.",
+     ACCOUNT(read_bytes, MERGE_SUM)},
+    {"cgroup.io.write_bytes", FIXED(2, 34), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_BYTES,
+     get_fact, "Bytes that its tasks have sent to storage, or to its cache",
+     "The sum of their write_bytes in /proc/PID/io.", ACCOUNT(write_bytes, MERGE_SUM)},
+    {"cgroup.used.programs", FIXED(2, 35), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT,
+     UNITS_NONE, get_private, "Seconds of CPU time of the cgroup's largest programs",
+     "Such as \"gmx=81.5 python3=2.25 *=0.02\", where * is all the rest. Where /proc\n"
+     "hides users from each other, only root and the cgroup's owner get it.",
+     LIST(programs)},
+    {"cgroup.used.steps", FIXED(2, 36), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_fact, "Seconds of CPU time of the cgroup's largest children",
+     "Such as \"step_0=81.5 step_batch=0.02\", where * is all the rest.", LIST(steps)},
+    {"cgroup.used.ranks", FIXED(2, 37), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_fact, "Seconds of CPU time of each of Slurm's tasks",
+     "Such as \"0=40.7 1=40.8\". Each is a sum over the job's numbered steps.", LIST(ranks)},
+    {"cgroup.used.cpus", FIXED(2, 38), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_fact, "Seconds that the cgroup ran on each of its CPUs",
+     "Such as \"4=81.5 5=0\". It has no value unless the cgroup has CPUs of its own.",
+     LIST(each_cpu)},
+    {"cgroup.neighbours", FIXED(2, 39), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_neighbours, "Seconds for which others had a CPU that the cgroup was waiting for",
+     "Such as \"/batch/job7=12.5 rsync=0.4 *=0.1\": jobs by their paths, other tasks by\n"
+     "their programs, and the rest. Where /proc hides users from each other, only root\n"
+     "gets the programs.",
+     LIST(neighbours)},
     {"cgroup.hwcounters.*.value", FAMILY_CGROUP_EVENT, 0, INDOM_CGROUPS, PM_TYPE_64, PM_SEM_COUNTER,
      UNITS_COUNT, get_count},
     {"cgroup.hwcounters.*.dutycycle", FAMILY_CGROUP_EVENT, 1, INDOM_CGROUPS, PM_TYPE_DOUBLE,

@@ -37,6 +37,7 @@ enum merge {
     MERGE_NONE, /* The metric is no fact. */
     MERGE_SUM,
     MERGE_OR,
+    MERGE_MAX,
     MERGE_FIRST,
     MERGE_LATEST,
 };
@@ -56,6 +57,7 @@ struct metric_def {
     const char *help;
     enum merge merge;
     size_t fact; /* Its offset in struct facts. */
+    enum fact_need needs;
 };
 
 /* The table's rows, and a twin under cgroup.life for each that a single life has too. */

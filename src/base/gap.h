@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Why a count may lack a part. The BPF programs include this too, so it includes nothing. */
+/* Why a count may lack a part. The BPF programs include this too. */
 #pragma once
+
+#include "words.h"
 
 /* A set of gaps has the bit 1 << gap for each. */
 enum job_gap {
@@ -17,10 +19,7 @@ enum job_gap {
     N_GAPS,
 };
 
-extern const struct gap_kind {
-    const char *word;    /* As in "late". */
-    const char *meaning; /* As in "it ran before the agent counted it". */
-} gap_kinds[N_GAPS];
+extern const struct word gap_kinds[N_GAPS];
 
 /* As in "late paused". It is empty for no gaps. */
 char *gaps_format(unsigned gaps);

@@ -2,50 +2,13 @@
 /* What the cgroups' two BPF sources share. The linker merges what is __weak. */
 #pragma once
 
-#include "maps.h"
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
+#include "kernel.bpf.h"
 
 enum {
     MAX_ROOT_LEVEL = 16,
     MAX_LEVELS = MAX_ROOT_LEVEL + CGROUP_BPF_DEPTH,
+    N_RUNS = 64,
 };
-
-/* The kernel's structures, as far as they are used. libbpf finds each field when it loads. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct kernfs_node {
-    __u64 id;
-    const char *name;
-};
-
-struct cgroup_root {
-    int hierarchy_id;
-};
-
-struct cgroup {
-    int level;
-    struct kernfs_node *kn;
-    struct cgroup_root *root;
-    struct cgroup *ancestors[];
-};
-
-/* libbpf ignores a name's part from three underscores on. */
-struct cgroup___before_6_1 {
-    __u64 ancestor_ids[1];
-};
-
-struct css_set {
-    struct cgroup *dfl_cgrp;
-};
-
-struct task_struct {
-    int pid;
-    int tgid;
-    int prio;
-    struct css_set *cgroups;
-};
-#pragma clang attribute pop
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -54,6 +17,46 @@ struct {
     __type(key, __u64);
     __type(value, struct cgroup_entry);
 } entries __weak SEC(".maps");
+
+/* The agent sets the size of a value. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, CGROUP_BPF_DETAILS);
+    __uint(key_size, sizeof(__u64));
+    __uint(value_size, sizeof(struct cgroup_details));
+} details __weak SEC(".maps");
+
+/* A time for which one job had a CPU or, outside all jobs, one program. All zeroes is idle. */
+struct run {
+    __u64 began_at;
+    __u64 job;    /* The innermost. */
+    __u64 who[2]; /* The outermost job, or else the program's name. */
+};
+
+/* What a CPU shows to the others. */
+struct runner {
+    const struct cgroup *cgroup; /* These three are of the task that its slice began with. */
+    int pid, tgid;
+    __u64 began_at;
+    __u64 job;
+    __u64 jobs_time; /* Of the slices before. */
+    __u32 latest;
+    struct run runs[N_RUNS];
+};
+
+/* Indexed by CPU. The agent sets its size. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __type(key, __u32);
+    __type(value, struct runner);
+} runners __weak SEC(".maps");
+
+__weak const volatile struct cgroup_setup setup;
+
+/* Their sum is the number of entries. */
+__weak __s64 n_added_here;
+__weak __s64 n_added_by_agent;
 
 /* The agent writes the one that is not in use, and then switches. */
 __weak struct cgroup_filter filters[2];
@@ -99,4 +102,36 @@ static __always_inline __u32 root_level(const struct cgroup *cgroup,
     while (level < MAX_ROOT_LEVEL && ancestor_id(cgroup, level) != filter->root)
         level++;
     return level;
+}
+
+static __always_inline struct runner *runner_on(__u32 cpu)
+{
+    return bpf_map_lookup_elem(&runners, &cpu);
+}
+
+struct jobs_time {
+    __u64 now, sum;
+};
+
+static long add_jobs_time(__u32 cpu, struct jobs_time *time)
+{
+    const struct runner *runner = runner_on(cpu);
+    __u64 began_at;
+
+    if (!runner)
+        return 1;
+    began_at = runner->began_at;
+    time->sum += runner->jobs_time;
+    if (runner->job != 0 && began_at < time->now)
+        time->sum += time->now - began_at;
+    return 0;
+}
+
+/* The CPU time of all jobs so far. */
+static __noinline __u64 all_jobs_time(void)
+{
+    struct jobs_time time = {bpf_ktime_get_ns()};
+
+    bpf_loop(CGROUP_BPF_CPUS, add_jobs_time, &time, 0);
+    return time.sum;
 }

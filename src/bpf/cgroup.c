@@ -11,12 +11,18 @@
 #include "cgroup.skel.h"
 
 enum {
-    MAX_TRIES = 20
+    MAX_TRIES = 20,
+    MAX_HOOKS = 4,
+
+    /* The threads of jobs whose last slices are remembered. */
+    THREADS_AT_LEAST = 16384,
+    THREADS_FOR_EACH_CPU = 512,
 };
 
 struct cgroup_bpf {
     struct cgroup_skeleton *skeleton;
-    struct bpf_link *resumes;
+    struct bpf_link *hooks[MAX_HOOKS];
+    size_t n_hooks;
     struct ring_buffer *ring;
     struct cgroup_notice notice;
 };
@@ -33,53 +39,85 @@ static int take_notice(void *context, void *record, size_t size)
     return -EINTR;
 }
 
-/* Without these hooks the programs mark the jobs that they would have counted exactly. */
-static void attach_catch_up(struct cgroup_bpf *bpf)
+static bool hook(struct cgroup_bpf *bpf, const struct bpf_program *program, const char *tracepoint)
 {
-    /* Any CPU's from Linux 6.5, then x86's and Arm's. */
-    static const char *const interrupts[] = {"csd_function_entry", "call_function_single_entry",
-                                             "ipi_entry"};
-    const struct bpf_program *program = bpf->skeleton->progs.catch_up;
-    struct bpf_link **link = &bpf->skeleton->links.catch_up;
+    struct bpf_link *link = bpf_program__attach_raw_tracepoint(program, tracepoint);
 
-    libbpf_set_strict_mode(LIBBPF_STRICT_CLEAN_PTRS); /* A failure gives NULL before 1.0 too. */
-    ARRAY_FOREACH (name, interrupts, ARRAY_SIZE(interrupts))
-        if (!*link)
-            *link = bpf_program__attach_raw_tracepoint(program, *name);
-
-    /* Some patched kernels report no sched_switch away from certain tasks. */
-    bpf->resumes = bpf_program__attach_raw_tracepoint(program, "sched_exit_tp");
-    bpf->skeleton->bss->sees_resumes = bpf->resumes != NULL;
+    if (link)
+        bpf->hooks[bpf->n_hooks++] = link;
+    return link != NULL;
 }
 
-static int load(struct cgroup_bpf *bpf)
+static int attach(struct cgroup_bpf *bpf)
+{
+    const struct bpf_program *catch_up = bpf->skeleton->progs.catch_up;
+    int r;
+
+    /* A tracepoint runs its programs in this order, and on_attach() must come last. */
+    if (!hook(bpf, catch_up, "cgroup_attach_task") ||
+        !hook(bpf, bpf->skeleton->progs.end_slice, "task_rename"))
+        return -errno;
+    r = cgroup_skeleton__attach(bpf->skeleton);
+
+    /* Any CPU's interrupts from Linux 6.5, or x86's, or Arm's. With none, more jobs are marked. */
+    if (r == 0 && !hook(bpf, catch_up, "csd_function_entry") &&
+        !hook(bpf, catch_up, "call_function_single_entry"))
+        hook(bpf, catch_up, "ipi_entry");
+
+    /* Some patched kernels report no sched_switch away from certain tasks. */
+    bpf->skeleton->bss->sees_resumes = r == 0 && hook(bpf, catch_up, "sched_exit_tp");
+    return r;
+}
+
+static size_t details_size(const struct cgroup_bpf *bpf)
+{
+    return sizeof(struct cgroup_details) +
+           bpf->skeleton->rodata->setup.n_rows * sizeof(struct cgroup_row);
+}
+
+static void set_up(struct cgroup_bpf *bpf, bool reads_counters, uint32_t n_cpus)
+{
+    struct cgroup_skeleton *skeleton = bpf->skeleton;
+    uint32_t n_known = MIN(n_cpus, CGROUP_MAX_ROWS);
+
+    skeleton->rodata->setup = (struct cgroup_setup){reads_counters, MAX(n_known, CGROUP_MIN_ROWS),
+                                                    (n_known + 63) / 64, (uint32_t) getpagesize()};
+    bpf_map__set_value_size(skeleton->maps.details, (uint32_t) details_size(bpf));
+    bpf_map__set_max_entries(skeleton->maps.counters, n_cpus * CGROUP_BPF_SLOTS);
+    bpf_map__set_max_entries(skeleton->maps.runners, n_cpus);
+    bpf_map__set_max_entries(skeleton->maps.threads,
+                             THREADS_AT_LEAST + n_cpus * THREADS_FOR_EACH_CPU);
+}
+
+static int load(struct cgroup_bpf *bpf, bool reads_counters)
 {
     int r = libbpf_num_possible_cpus();
 
     if (r < 0)
         return r;
+
+    /* An old kernel would log a warning about the maps before it refused the programs. */
+    if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_loop, NULL) == 0)
+        return -EOPNOTSUPP;
+    libbpf_set_strict_mode(LIBBPF_STRICT_CLEAN_PTRS); /* A failure gives NULL before 1.0 too. */
     bpf->skeleton = cgroup_skeleton__open();
     if (!bpf->skeleton)
         return -errno;
-    bpf_map__set_max_entries(bpf->skeleton->maps.counters, (uint32_t) r * CGROUP_BPF_SLOTS);
-    bpf_map__set_max_entries(bpf->skeleton->maps.runners, (uint32_t) r);
+    set_up(bpf, reads_counters, (uint32_t) r);
     r = cgroup_skeleton__load(bpf->skeleton);
     if (r < 0)
         return r;
     bpf->ring = ring_buffer__new(MAP_FD(bpf, notices), take_notice, &bpf->notice, NULL);
-    r = bpf->ring ? cgroup_skeleton__attach(bpf->skeleton) : -errno;
-    if (r == 0)
-        attach_catch_up(bpf);
-    return r;
+    return bpf->ring ? attach(bpf) : -errno;
 }
 
-int cgroup_bpf_load(struct cgroup_bpf **ret)
+int cgroup_bpf_load(bool reads_counters, struct cgroup_bpf **ret)
 {
     struct cgroup_bpf *bpf = xcalloc(1, sizeof(*bpf));
     int r;
 
     bpf_start_listening();
-    r = load(bpf);
+    r = load(bpf, reads_counters);
     if (r < 0)
         cgroup_bpf_free(bpf);
     else
@@ -91,7 +129,8 @@ void cgroup_bpf_free(struct cgroup_bpf *bpf)
 {
     if (!bpf)
         return;
-    bpf_link__destroy(bpf->resumes);
+    while (bpf->n_hooks > 0)
+        bpf_link__destroy(bpf->hooks[--bpf->n_hooks]);
     ring_buffer__free(bpf->ring);
     cgroup_skeleton__destroy(bpf->skeleton);
     free(bpf);
@@ -138,6 +177,11 @@ void cgroup_bpf_set_filter(struct cgroup_bpf *bpf, uint64_t root, const struct s
     bpf->skeleton->bss->filter_in_use = unused;
 }
 
+void cgroup_bpf_set_online(struct cgroup_bpf *bpf, size_t n_cpus)
+{
+    bpf->skeleton->bss->n_online = (uint32_t) n_cpus;
+}
+
 int cgroup_bpf_add_counter(struct cgroup_bpf *bpf, unsigned slot, int cpu, int fd)
 {
     uint32_t index = (uint32_t) cpu * CGROUP_BPF_SLOTS + slot;
@@ -182,24 +226,33 @@ uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu)
     return options.retval;
 }
 
+/* A map takes memory from a small pool, which the kernel refills in the background. */
+static int insert(int map, uint64_t id, const void *value)
+{
+    int r = bpf_map_update_elem(map, &id, value, BPF_NOEXIST);
+
+    for (int tries = 1; r == -ENOMEM && tries < MAX_TRIES; tries++) {
+        usleep(100);
+        r = bpf_map_update_elem(map, &id, value, BPF_NOEXIST);
+    }
+    return r;
+}
+
 int cgroup_bpf_add(struct cgroup_bpf *bpf, uint64_t id, bool is_users)
 {
     __typeof__(bpf->skeleton->bss) shared = bpf->skeleton->bss;
+    AUTO_FREE void *details = xcalloc(1, details_size(bpf));
+    int64_t n_entries = shared->n_added_here + shared->n_added_by_agent;
     struct cgroup_entry entry = {.is_users = is_users};
-    int r = -ENOMEM;
+    int r;
 
     if (cgroup_bpf_read(bpf, id, &entry) == 0)
         return -EEXIST;
-    if (shared->n_added_here + shared->n_added_by_agent >= CGROUP_BPF_CGROUPS >> is_users)
+    if (n_entries >= CGROUP_BPF_CGROUPS >> is_users)
         return -E2BIG;
-
-    /* The map takes memory from a small pool, which the kernel refills in the background. */
-    for (int tries = 0; tries < MAX_TRIES; tries++) {
-        r = bpf_map_update_elem(MAP_FD(bpf, entries), &id, &entry, BPF_NOEXIST);
-        if (r != -ENOMEM)
-            break;
-        usleep(100);
-    }
+    r = insert(MAP_FD(bpf, entries), id, &entry);
+    if (r == 0 && n_entries < cgroup_details_limit(is_users))
+        insert(MAP_FD(bpf, details), id, details);
     if (r == 0)
         shared->n_added_by_agent++;
     return r;
@@ -207,6 +260,7 @@ int cgroup_bpf_add(struct cgroup_bpf *bpf, uint64_t id, bool is_users)
 
 void cgroup_bpf_remove(struct cgroup_bpf *bpf, uint64_t id)
 {
+    bpf_map_delete_elem(MAP_FD(bpf, details), &id);
     if (bpf_map_delete_elem(MAP_FD(bpf, entries), &id) == 0)
         bpf->skeleton->bss->n_added_by_agent--;
 }
@@ -230,6 +284,16 @@ uint32_t cgroup_bpf_read_batch(struct cgroup_bpf *bpf, const uint64_t *ids, size
         if (options.retval >> i & 1)
             memcpy(ret[i], &shared->batch_entries[i], cgroup_entry_size(shared->n_slots));
     return options.retval;
+}
+
+struct cgroup_details *cgroup_bpf_read_details(const struct cgroup_bpf *bpf, uint64_t id,
+                                               size_t *ret_n_rows)
+{
+    AUTO_FREE struct cgroup_details *details = xcalloc(1, details_size(bpf));
+
+    *ret_n_rows = bpf->skeleton->rodata->setup.n_rows;
+    return bpf_map_lookup_elem(MAP_FD(bpf, details), &id, details) < 0 ? NULL
+                                                                       : take_pointer(&details);
 }
 
 int cgroup_bpf_notice_fd(const struct cgroup_bpf *bpf)

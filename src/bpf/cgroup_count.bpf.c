@@ -1,44 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * At each context switch, gives what the CPU's counters have gained to the cgroup of the task that
- * ran. Each CPU collects the gains of its last few cgroups by itself, so that the CPUs of a large
- * job do not fight over its entry. A slice is the time between two readings on one CPU, and belongs
- * to the cgroup that it began in.
+ * At each context switch, gives the time of the task that ran to its cgroup. That time is a slice,
+ * and belongs to the cgroup that it began in. Reading the counters takes far longer, so that is
+ * done only when the job changes. The time between two readings is a stint.
  */
-#include "cgroup.bpf.h"
+#include "waits.bpf.h"
 
 #include <linux/errno.h>
-
-enum {
-    N_CACHED = 8,
-    N_DEPTHS = 2 * CGROUP_BPF_DEPTH, /* The power of two that holds depths 0 to the deepest. */
-
-    /* The agent never flushes a CPU that it skips, or one that it has not heard of. */
-    UNFLUSHED_GAPS = 1 << JOB_SKIPPED | 1 << JOB_LOST,
-};
-
-/* The gains of one task's cgroup that the entries do not have yet. */
-struct cached {
-    __u64 cputime;
-    __u64 missed;
-    __u32 gaps;
-    __u32 depths;           /* A bit for each of `owners` that is set. */
-    __u64 owners[N_DEPTHS]; /* The ids of its ancestors that have an entry, by depth. */
-    struct cgroup_count counts[CGROUP_BPF_SLOTS];
-};
-
-struct cpu_state {
-    __u64 slice_began_at;
-    __u32 slice_gaps; /* The CPU's, when the slice began. */
-    __u32 current;    /* The running task's place in `cached`. */
-    __u32 next_victim;
-    volatile __u32 is_busy; /* A program that interrupts another must leave the state alone. */
-    __u32 has_last;         /* A bit for each slot that `last` holds a reading of. */
-    __u32 has_gain;         /* A bit for each slot that counted in the last slice. */
-    __u64 keys[N_CACHED];   /* From enter(); 0 where the place is free. */
-    struct bpf_perf_event_value last[CGROUP_BPF_SLOTS];
-    struct cached cached[N_CACHED];
-};
 
 /* Indexed by cpu * CGROUP_BPF_SLOTS + slot. The agent sets its size. */
 struct {
@@ -47,52 +15,9 @@ struct {
     __uint(value_size, sizeof(__u32));
 } counters SEC(".maps");
 
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct cpu_state);
-} states SEC(".maps");
-
-/* Who a CPU's slice began with. Other CPUs read it, so each has a cache line of its own. */
-struct runner {
-    const struct cgroup *cgroup;
-    int pid, tgid;
-} __attribute__((aligned(64)));
-
-/* Indexed by CPU. The agent sets its size. */
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __type(key, __u32);
-    __type(value, struct runner);
-} runners SEC(".maps");
-
-__u32 n_slots;
+__u32 n_online;
 __u32 sees_resumes; /* catch_up() runs after every context switch too. */
 __u32 has_flushed;  /* The agent clears it. */
-struct cgroup_cpu cpus[CGROUP_BPF_CPUS];
-
-/* What a loop's body needs. Each loop sets only some of it. */
-struct ctx {
-    struct cpu_state *state;
-    struct cached *cached;
-    struct cgroup_entry *entry;
-    const struct cgroup *cgroup;
-    __u32 root_level;
-    __u32 cpu;
-};
-
-static __always_inline struct cached *cached_at(struct cpu_state *state, __u32 place)
-{
-    return &state->cached[bounded(place, N_CACHED)];
-}
-
-static __always_inline void mark(struct cgroup_entry *entry, __u32 gaps)
-{
-    for (int gap = 0; gap < N_AGENT_GAPS; gap++)
-        if (gaps >> gap & 1)
-            entry->has_gap[gap] = 1;
-}
 
 static long read_slot(__u32 index, struct ctx *ctx)
 {
@@ -101,9 +26,11 @@ static long read_slot(__u32 index, struct ctx *ctx)
     struct bpf_perf_event_value *last = &state->last[slot];
     struct cgroup_count *count = &ctx->cached->counts[slot];
     struct bpf_perf_event_value now;
-    long r = bpf_perf_event_read_value(&counters, (__u64) ctx->cpu * CGROUP_BPF_SLOTS + slot, &now,
-                                       sizeof(now));
+    long r = -ENOENT;
 
+    if (setup.reads_counters)
+        r = bpf_perf_event_read_value(&counters, (__u64) ctx->number * CGROUP_BPF_SLOTS + slot,
+                                      &now, sizeof(now));
     if (r == -ENOENT)
         state->has_last &= ~(1U << slot);
     if (r < 0)
@@ -111,9 +38,11 @@ static long read_slot(__u32 index, struct ctx *ctx)
     if ((state->has_last & 1U << slot) && now.enabled != last->enabled) {
         __u64 running = now.running - last->running;
 
-        count->value += now.counter - last->counter;
-        count->running += running;
-        count->waiting += now.enabled - last->enabled - running;
+        if (ctx->cached->job != 0) {
+            count->value += now.counter - last->counter;
+            count->running += running;
+            count->waiting += now.enabled - last->enabled - running;
+        }
         state->has_gain |= 1U << slot;
     }
     *last = now;
@@ -121,126 +50,73 @@ static long read_slot(__u32 index, struct ctx *ctx)
     return 0;
 }
 
-static __always_inline void end_slice(struct cpu_state *state, __u32 cpu, __u64 now)
+/* Gives what the counters have gained to the cgroup at that place. */
+__noinline int end_stint(__u32 place, __u32 cpu, __u64 now)
 {
     const struct cgroup_cpu *expected = &cpus[bounded(cpu, CGROUP_BPF_CPUS)];
-    struct cached *cached = cached_at(state, state->current);
-    struct ctx ctx = {state, cached, .cpu = cpu};
-    __u64 key = state->keys[bounded(state->current, N_CACHED)];
-    __u64 length = now - state->slice_began_at;
-    __u32 gaps = state->slice_gaps | expected->gaps;
+    struct cpu_state *state = this_state();
+    struct cached *cached;
+    __u32 gaps;
 
+    if (!state)
+        return 0;
+    cached = cached_at(state, place);
+    gaps = state->stint_gaps | expected->gaps;
     state->has_gain = 0;
-    bpf_loop(n_slots, read_slot, &ctx, 0);
-    state->slice_began_at = now;
-    state->slice_gaps = expected->gaps;
+    bpf_loop(n_slots, read_slot, &(struct ctx){state, cached, .number = cpu}, 0);
 
     /* The CPU has been offline, or has lost a counter, and the agent has not caught up. */
-    if (gaps == 0 && (expected->slots == 0 || (expected->slots & ~state->has_gain)))
+    if (gaps == 0 && (expected->slots & ~state->has_gain))
         gaps = 1 << JOB_LOST;
-
-    /* The slice before the program's first run is nobody's, like the idle task's. */
-    if (key == 0 || key & 1)
-        return;
-    cached->gaps |= gaps;
-    if (gaps == 0)
-        cached->cputime += length;
-    else
-        cached->missed += length;
-}
-
-static long add_count(__u32 index, struct ctx *ctx)
-{
-    __u64 slot = bounded(index, CGROUP_BPF_SLOTS);
-    const struct cgroup_count *gain = &ctx->cached->counts[slot];
-    struct cgroup_count *count = &ctx->entry->counts[slot];
-
-    __sync_fetch_and_add(&count->value, gain->value);
-    __sync_fetch_and_add(&count->running, gain->running);
-    __sync_fetch_and_add(&count->waiting, gain->waiting);
-    return 0;
-}
-
-static long credit_owner(__u32 depth, struct ctx *outer)
-{
-    struct ctx ctx = {.cached = outer->cached};
-
-    if (!(ctx.cached->depths >> depth & 1))
-        return ctx.cached->depths >> depth == 0;
-    ctx.entry = bpf_map_lookup_elem(&entries, &ctx.cached->owners[bounded(depth, N_DEPTHS)]);
-    if (!ctx.entry)
-        return 0;
-    mark(ctx.entry, ctx.cached->gaps);
-    __sync_fetch_and_add(&ctx.entry->cputime, ctx.cached->cputime);
-    __sync_fetch_and_add(&ctx.entry->missed, ctx.cached->missed);
-    bpf_loop(n_slots, add_count, &ctx, 0);
-    return 0;
-}
-
-static long clear_count(__u32 slot, struct ctx *ctx)
-{
-    ctx->cached->counts[bounded(slot, CGROUP_BPF_SLOTS)] = (struct cgroup_count){0};
-    return 0;
-}
-
-static long evict(__u32 place, struct ctx *outer)
-{
-    __u64 *key = &outer->state->keys[bounded(place, N_CACHED)];
-    struct cached *cached = cached_at(outer->state, place);
-    struct ctx ctx = {.cached = cached};
-
-    if (*key == 0)
-        return 0;
-    bpf_loop(N_DEPTHS, credit_owner, &ctx, 0);
-    bpf_loop(n_slots, clear_count, &ctx, 0);
-    cached->cputime = cached->missed = *key = 0;
-    cached->gaps = cached->depths = 0;
-    return 0;
-}
-
-static long find_owner(__u32 depth, struct ctx *ctx)
-{
-    __u32 depths = current_filter()->depths >> depth;
-    struct cgroup_entry *entry;
-    __u64 id;
-
-    if (!(depths & 1))
-        return depths == 0;
-    id = ancestor_id(ctx->cgroup, ctx->root_level + depth);
-    entry = bpf_map_lookup_elem(&entries, &id);
-    if (!entry)
-        return 0;
-    ctx->cached->owners[bounded(depth, N_DEPTHS)] = id;
-    ctx->cached->depths |= 1U << depth;
-    if (entry->first_ran_at == 0)
-        entry->first_ran_at = ctx->state->slice_began_at;
-
-    /* The task may keep such a CPU for hours. */
-    mark(entry, ctx->state->slice_gaps & UNFLUSHED_GAPS);
-    return 0;
-}
-
-/* The idle task is in the root cgroup, but its time is no CPU time. So it has a key of its own. */
-static __always_inline void enter(struct cpu_state *state, const struct cgroup *cgroup, int is_idle)
-{
-    struct ctx ctx = {state, .cgroup = cgroup};
-    __u64 key = cgroup->kn->id << 1 | (is_idle != 0);
-    __u32 place = state->next_victim;
-
-    for (__u32 i = 0; i < N_CACHED; i++) {
-        if (state->keys[i] == key) {
-            state->current = i;
-            return;
-        }
+    if (cached->job != 0) {
+        cached->gaps |= gaps;
+        cached->sums[gaps == 0 ? SUM_CPUTIME : SUM_MISSED] += now - state->stint_began_at;
     }
-    evict(place, &ctx);
-    state->next_victim = (place + 1) % N_CACHED;
-    state->current = place;
-    state->keys[bounded(place, N_CACHED)] = key;
-    ctx.cached = cached_at(state, place);
-    ctx.root_level = root_level(ctx.cgroup, current_filter());
-    if (ctx.root_level < MAX_ROOT_LEVEL)
-        bpf_loop(N_DEPTHS, find_owner, &ctx, 0);
+    state->stint_began_at = now;
+    state->stint_gaps = expected->gaps;
+    return 0;
+}
+
+static __always_inline struct tally tally_of(const struct task_struct *task)
+{
+    struct tally tally = {run_delay_of(task)};
+
+    if (bpf_core_field_exists(task->ioac.read_bytes)) {
+        tally.read_bytes = task->ioac.read_bytes;
+        tally.write_bytes = task->ioac.write_bytes;
+    }
+    return tally;
+}
+
+enum ending {
+    RUNS_ON,
+    SLEEPS,
+    IS_PREEMPTED,
+};
+
+/* What a job's task has done in its slice, and why it ends. */
+static __always_inline void account(const struct cpu_state *state, struct cached *cached,
+                                    const struct runner *runner, const struct task_struct *task,
+                                    enum ending ending, __u64 now)
+{
+    const __u64 *name = (const void *) task->group_leader->comm;
+    __u32 uid = task->real_cred->uid.val, n_allowed = (__u32) task->nr_cpus_allowed;
+    __u32 is_confined = n_allowed < n_online;
+    struct tally tally = tally_of(task);
+    struct thread *thread;
+
+    cached->sums[SUM_READ] += tally.read_bytes - state->before.read_bytes;
+    cached->sums[SUM_WRITTEN] += tally.write_bytes - state->before.write_bytes;
+    if (add_note(NOTE_PROGRAM + is_confined + 2 * (uid != 0), name[0], name[1],
+                 now - runner->began_at, n_allowed))
+        introduce(uid, is_confined ? address_of(&task->cpus_mask) : 0);
+    thread = settle(state, cached, runner, task);
+    if (!thread || ending == RUNS_ON)
+        return;
+    thread->left_at = now;
+    thread->blocked_on = find_blocker(task, ending == IS_PREEMPTED);
+    if (thread->blocked_on == SUM_HELD)
+        thread->holders = (__u32) find_holders(address_of(&task->se));
 }
 
 struct pair {
@@ -273,19 +149,29 @@ static __always_inline void mark_mixed(const struct cgroup *one, const struct cg
     bpf_loop(MAX_LEVELS, mark_level, &(struct pair){one, other}, 0);
 }
 
-static __always_inline struct runner *runner_on(__u32 cpu)
+static __always_inline const struct cgroup *show_runner(struct runner *runner,
+                                                        const struct task_struct *task)
 {
-    return bpf_map_lookup_elem(&runners, &cpu);
+    runner->pid = task->pid;
+    runner->tgid = task->tgid;
+    return runner->cgroup = task->cgroups->dfl_cgrp;
+}
+
+static long evict_each(__u32 place, void *context __attribute__((unused)))
+{
+    return evict(place) < 0;
 }
 
 /* Ends the slice that `ran` was in, and begins one for `next`. NULL if the state is in use. */
-static __always_inline struct cpu_state *split(const struct task_struct *ran,
+static __always_inline struct cpu_state *split(const struct task_struct *ran, enum ending ending,
                                                const struct task_struct *next, int must_flush)
 {
-    struct cpu_state *state = bpf_map_lookup_elem(&states, &(__u32){0});
-    __u32 cpu = bpf_get_smp_processor_id();
+    struct cpu_state *state = this_state();
+    __u32 cpu = bpf_get_smp_processor_id(), place;
     struct runner *runner = runner_on(cpu);
     const struct cgroup *cgroup;
+    struct cached *cached;
+    __u64 now;
 
     if (!state || !runner || state->is_busy)
         return NULL;
@@ -294,13 +180,39 @@ static __always_inline struct cpu_state *split(const struct task_struct *ran,
     /* The kernel has not reported the switch to this task, so nothing tells when that was. */
     if (ran->pid != runner->pid && runner->cgroup && !sees_resumes)
         mark_mixed(runner->cgroup, ran->cgroups->dfl_cgrp);
-    end_slice(state, cpu, bpf_ktime_get_ns());
-    if (must_flush || (state->slice_gaps & UNFLUSHED_GAPS))
-        bpf_loop(N_CACHED, evict, &(struct ctx){.state = state}, 0);
-    runner->pid = next->pid;
-    runner->tgid = next->tgid;
-    runner->cgroup = cgroup = next->cgroups->dfl_cgrp;
-    enter(state, cgroup, next->pid == 0);
+    if (runner->job == 0 && n_added_here + n_added_by_agent == 0 && !must_flush) {
+        show_runner(runner, next);
+        state->is_busy = 0;
+        return state;
+    }
+    now = bpf_ktime_get_ns();
+    place = state->current;
+    cached = cached_at(state, place);
+    if (cached->job != 0) {
+        cached->used += now - runner->began_at;
+        runner->jobs_time += now - runner->began_at;
+        if (ran->pid == runner->pid)
+            account(state, cached, runner, ran, ending, now);
+        must_flush |= (state->stint_gaps & UNFLUSHED_GAPS) != 0;
+    }
+    if (must_flush) {
+        end_stint(place, cpu, now);
+        bpf_loop(N_CACHED, evict_each, NULL, 0);
+    }
+    cgroup = show_runner(runner, next);
+    cached = enter(state, cgroup, next->pid == 0);
+    if (cached->job != runner->job && !must_flush)
+        end_stint(place, cpu, now);
+    runner->began_at = now;
+    runner->job = cached->job;
+    add_run(runner, cached, next);
+    if (cached->job != 0) {
+        state->before = tally_of(next);
+
+        /* A new task may have waited on another CPU already. */
+        if (next != ran && switches_of(next) == 0)
+            state->before.run_delay = 0;
+    }
     state->is_busy = 0;
     return state;
 }
@@ -318,17 +230,9 @@ struct switch_args {
 SEC("tp_btf/sched_switch")
 int on_switch(const struct switch_args *args)
 {
-    split(args->prev, args->next, args->next->prio == 0);
+    split(args->prev, args->is_preempted & 1 ? IS_PREEMPTED : SLEEPS, args->next,
+          args->next->prio == 0);
     return 0;
-}
-
-static __always_inline void split_if_changed(void)
-{
-    const struct task_struct *task = bpf_get_current_task_btf();
-    const struct runner *runner = runner_on(bpf_get_smp_processor_id());
-
-    if (runner && (runner->pid != task->pid || runner->cgroup != task->cgroups->dfl_cgrp))
-        split(task, task, 0);
 }
 
 /*
@@ -338,7 +242,22 @@ static __always_inline void split_if_changed(void)
 SEC("raw_tp")
 int catch_up(void *context __attribute__((unused)))
 {
-    split_if_changed();
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct runner *runner = runner_on(bpf_get_smp_processor_id());
+
+    if (runner && (runner->pid != task->pid || runner->cgroup != task->cgroups->dfl_cgrp))
+        split(task, RUNS_ON, task, 0);
+    return 0;
+}
+
+/* The agent attaches this where a task may have moved itself, or is about to run another program.
+ */
+SEC("raw_tp")
+int end_slice(void *context __attribute__((unused)))
+{
+    const struct task_struct *task = bpf_get_current_task_btf();
+
+    split(task, RUNS_ON, task, 0);
     return 0;
 }
 
@@ -375,7 +294,6 @@ int on_attach(const struct attach_args *args)
         return 0;
     if (args->is_whole_process)
         move.tgid = args->task->tgid;
-    split_if_changed();
     bpf_loop(CGROUP_BPF_CPUS, check_runner, &move, 0);
     return 0;
 }
@@ -385,7 +303,7 @@ SEC("raw_tp")
 int flush(void *context __attribute__((unused)))
 {
     const struct task_struct *task = bpf_get_current_task_btf();
-    const struct cpu_state *state = split(task, task, 1);
+    const struct cpu_state *state = split(task, RUNS_ON, task, 1);
 
     has_flushed = state != NULL;
     return state ? (int) state->has_gain : 0;
@@ -395,14 +313,30 @@ int flush(void *context __attribute__((unused)))
 __u64 batch_ids[CGROUP_BPF_BATCH];
 struct cgroup_entry batch_entries[CGROUP_BPF_BATCH];
 
-static long copy_entry(__u32 index, __u32 *found)
+struct batch {
+    __u64 all_jobs_time;
+    __u32 found;
+};
+
+static long copy_entry(__u32 index, struct batch *batch)
 {
     __u64 place = bounded(index, CGROUP_BPF_BATCH);
     const struct cgroup_entry *entry = bpf_map_lookup_elem(&entries, &batch_ids[place]);
+    const struct task_struct *task = NULL;
+    struct cgroup_entry *copy = &batch_entries[place];
     __u64 size = cgroup_entry_size(bounded(n_slots - 1, CGROUP_BPF_SLOTS) + 1);
 
-    if (entry && bpf_probe_read_kernel(&batch_entries[place], (__u32) size, entry) == 0)
-        *found |= 1U << place;
+    if (!entry || bpf_probe_read_kernel(copy, (__u32) size, entry) < 0)
+        return 0;
+    batch->found |= 1U << place;
+    copy->has_waits = bpf_core_field_exists(task->sched_info.run_delay);
+    copy->has_io = bpf_core_field_exists(task->ioac.read_bytes);
+    if (copy->removed_at == 0) {
+        copy->controls.is_unread = 1;
+        copy->all_jobs_time[1] = batch->all_jobs_time;
+        if (copy->address != 0)
+            read_controls((const void *) copy->address, &copy->controls);
+    }
     return 0;
 }
 
@@ -410,10 +344,10 @@ static long copy_entry(__u32 index, __u32 *found)
 SEC("raw_tp")
 int read_batch(const struct bpf_raw_tracepoint_args *context)
 {
-    __u32 found = 0;
+    struct batch batch = {all_jobs_time()};
 
-    bpf_loop((__u32) context->args[0], copy_entry, &found, 0);
-    return (int) found;
+    bpf_loop((__u32) context->args[0], copy_entry, &batch, 0);
+    return (int) batch.found;
 }
 
 static long clear_entry(void *map __attribute__((unused)), const __u64 *id __attribute__((unused)),

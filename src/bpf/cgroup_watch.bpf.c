@@ -4,7 +4,7 @@
  * agent through a ring. So a job needs no help from the agent until its totals are fetched. The
  * kernel runs these programs under one lock, which also guards their variables.
  */
-#include "cgroup.bpf.h"
+#include "controls.bpf.h"
 
 enum {
     MAX_MATCH_STEPS = 1 << 16,
@@ -25,14 +25,11 @@ struct {
     __uint(max_entries, CGROUP_BPF_RING_BYTES);
 } notices SEC(".maps");
 
-/* Their sum is the number of entries. */
-__s64 n_added_here;
-__s64 n_added_by_agent;
-
 __u32 has_lost; /* The agent clears it when it reads the notice. */
 
 static struct cgroup_notice notice;
 static struct cgroup_entry new_entry;
+static char no_details[sizeof(struct cgroup_details) + CGROUP_MAX_ROWS * sizeof(struct cgroup_row)];
 
 static struct match {
     __u32 in_glob, in_path;
@@ -92,7 +89,7 @@ static __always_inline int may_match(const struct cgroup_filter *filter)
 }
 
 /* What ordinary users make gets only half of the map and of the ring, so that root's always fit. */
-static __always_inline int add_entry(__u64 path_size)
+static __always_inline int add_entry(const struct cgroup *cgroup, __u64 path_size)
 {
     int is_users = (__u32) bpf_get_current_uid_gid() != 0;
 
@@ -101,6 +98,7 @@ static __always_inline int add_entry(__u64 path_size)
             (__u64) (CGROUP_BPF_RING_BYTES - RING_RESERVE) >> is_users)
         return 0;
     new_entry.made_at = bpf_ktime_get_ns();
+    new_entry.address = (__u64) cgroup;
     new_entry.is_users = (__u8) is_users;
     if (bpf_map_update_elem(&entries, &notice.id, &new_entry, BPF_NOEXIST) < 0)
         return 0;
@@ -108,6 +106,8 @@ static __always_inline int add_entry(__u64 path_size)
         bpf_map_delete_elem(&entries, &notice.id);
         return 0;
     }
+    if (n_added_here + n_added_by_agent < cgroup_details_limit(is_users))
+        bpf_map_update_elem(&details, &notice.id, no_details, BPF_NOEXIST);
     n_added_here++;
     return 1;
 }
@@ -148,7 +148,7 @@ int on_mkdir(const struct cgroup_args *args)
             return 0;
         size = bpf_probe_read_kernel_str(notice.path, sizeof(notice.path),
                                          args->path + match.path_start % CGROUP_BPF_PATH_BYTES);
-        if (size > 0 && add_entry((__u64) size))
+        if (size > 0 && add_entry(cgroup, (__u64) size))
             return 0;
     }
     if (!has_lost) {
@@ -165,6 +165,8 @@ int on_rmdir(const struct cgroup_args *args)
     struct cgroup_entry *entry = bpf_map_lookup_elem(&entries, &id);
 
     if (entry && args->cgroup->root->hierarchy_id == 0) {
+        read_controls(args->cgroup, &entry->controls);
+        entry->all_jobs_time[1] = all_jobs_time();
         entry->removed_at = bpf_ktime_get_ns();
         bpf_ringbuf_output(&notices, &id, sizeof(id), 0);
     }

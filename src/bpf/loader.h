@@ -34,12 +34,18 @@ bool batch_take(struct batch *batch, int fd, struct perf_reading *ret);
 /* cgroup_watch.bpf.c, which gives new cgroups entries, and cgroup_count.bpf.c, which fills them. */
 struct cgroup_bpf;
 
-/* The programs then run at each context switch. Until a filter is set, no cgroup gets an entry. */
-int cgroup_bpf_load(struct cgroup_bpf **ret);
+/*
+ * The programs then run at each context switch. Until a filter is set, no cgroup gets an entry. A
+ * kernel that refuses them may still take them if they are not to read counters.
+ */
+int cgroup_bpf_load(bool reads_counters, struct cgroup_bpf **ret);
 void cgroup_bpf_free(struct cgroup_bpf *bpf);
 
 /* The globs are as fnmatch() takes them. `root` is the id of the cgroup that they start from. */
 void cgroup_bpf_set_filter(struct cgroup_bpf *bpf, uint64_t root, const struct strings *globs);
+
+/* A task that may run on fewer CPUs than this is confined. */
+void cgroup_bpf_set_online(struct cgroup_bpf *bpf, size_t n_cpus);
 
 /* Gives a slot its counter on one CPU. Only what the counter gains after a flush is credited. */
 int cgroup_bpf_add_counter(struct cgroup_bpf *bpf, unsigned slot, int cpu, int fd);
@@ -60,6 +66,8 @@ uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu);
  */
 int cgroup_bpf_add(struct cgroup_bpf *bpf, uint64_t id, bool is_users);
 void cgroup_bpf_remove(struct cgroup_bpf *bpf, uint64_t id);
+
+/* It has no controls of a cgroup that still exists. */
 int cgroup_bpf_read(const struct cgroup_bpf *bpf, uint64_t id, struct cgroup_entry *ret);
 
 /*
@@ -68,6 +76,10 @@ int cgroup_bpf_read(const struct cgroup_bpf *bpf, uint64_t id, struct cgroup_ent
  */
 uint32_t cgroup_bpf_read_batch(struct cgroup_bpf *bpf, const uint64_t *ids, size_t count,
                                struct cgroup_entry *const *ret);
+
+/* NULL if it has none. */
+struct cgroup_details *cgroup_bpf_read_details(const struct cgroup_bpf *bpf, uint64_t id,
+                                               size_t *ret_n_rows);
 
 /* A descriptor that is readable while a notice waits. */
 int cgroup_bpf_notice_fd(const struct cgroup_bpf *bpf);

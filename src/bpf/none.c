@@ -18,11 +18,13 @@ void batch_queue(struct batch *batch, int fd, int cpu) {}
 void batch_run(struct batch *batch) {}
 bool batch_take(struct batch *batch, int fd, struct perf_reading *ret) { return false; }
 
-int cgroup_bpf_load(struct cgroup_bpf **ret) { return -ENOPKG; }
+int cgroup_bpf_load(bool reads_counters, struct cgroup_bpf **ret) { return -ENOPKG; }
 void cgroup_bpf_free(struct cgroup_bpf *bpf) {}
 int cgroup_bpf_add_counter(struct cgroup_bpf *bpf, unsigned slot, int cpu, int fd) { return -ENOPKG; }
 void cgroup_bpf_remove_counter(struct cgroup_bpf *bpf, unsigned slot, int cpu) {}
 void cgroup_bpf_set_filter(struct cgroup_bpf *bpf, uint64_t root, const struct strings *globs) {}
+void cgroup_bpf_set_online(struct cgroup_bpf *bpf, size_t n_cpus) {}
+struct cgroup_details *cgroup_bpf_read_details(const struct cgroup_bpf *bpf, uint64_t id, size_t *ret_n_rows) { return NULL; }
 void cgroup_bpf_clear_slot(struct cgroup_bpf *bpf, unsigned slot) {}
 struct cgroup_cpu *cgroup_bpf_cpus(struct cgroup_bpf *bpf) { return NULL; }
 uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu) { return 0; }

@@ -107,6 +107,11 @@ struct config {
     struct config_cgroups cgroups;
     struct cpuset skipped_cpus;
     bool skips_isolated;
+    enum show_owners {
+        OWNERS_AS_PROC,
+        OWNERS_SHOWN,
+        OWNERS_HIDDEN,
+    } show_owners;
     char *tables; /* From tables=, or NULL. */
 };
 

@@ -18,6 +18,23 @@ static int parse_tables(struct config *config, const char *path, char **why)
     return 0;
 }
 
+static int parse_show_owners(struct config *config, const char *value, char **why)
+{
+    static const char *const words[] = {
+        [OWNERS_AS_PROC] = "auto", [OWNERS_SHOWN] = "yes", [OWNERS_HIDDEN] = "no"};
+
+    for (enum show_owners setting = 0; setting < ARRAY_SIZE(words); setting++) {
+        if (strcasecmp(value, words[setting]) == 0) {
+            config->show_owners = setting;
+            return 0;
+        }
+    }
+
+    /* A site that wrote anything here may have meant no. */
+    config->show_owners = OWNERS_HIDDEN;
+    return fail(why, -EINVAL, "show_owners=%s: write yes, no or auto", value);
+}
+
 int settings_parse_option(struct config *config, char *text, char **why)
 {
     AUTO(cpuset_clear) struct cpuset cpus = {0};
@@ -26,9 +43,12 @@ int settings_parse_option(struct config *config, char *text, char **why)
 
     if (strcasecmp(key, "tables") == 0)
         return parse_tables(config, value, why);
+    if (strcasecmp(key, "show_owners") == 0)
+        return parse_show_owners(config, value, why);
     if (strcasecmp(key, "skip_cpus") != 0)
-        return fail(why, -EINVAL,
-                    "'%s' is not an option; [options] takes skip_cpus= and tables=", key);
+        return fail(
+            why, -EINVAL,
+            "'%s' is not an option; [options] takes skip_cpus=, show_owners= and tables=", key);
     if (strcasecmp(value, "isolated") == 0)
         config->skips_isolated = true;
     else if (value[0] == '\0' || cpuset_parse(value, &cpus) < 0)

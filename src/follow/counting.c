@@ -34,9 +34,18 @@ void lives_flush(struct follower *follower)
     follower->flushed_at = clock_now();
     if (follower->bpf)
         bpf_flush(follower);
-    else
+    if (counts_by_kernel(follower))
         kernel_flush(follower);
     engine_read_scope(follower->engine, SCOPE_CPU);
+}
+
+void lives_flush_all(struct follower *follower)
+{
+    if (follower->followed.count == 0)
+        return;
+    lives_flush(follower);
+    if (follower->bpf)
+        bpf_read_ahead(follower);
 }
 
 /* One flush serves all that came before it, so an agent that is far behind catches up cheaply. */
@@ -96,35 +105,45 @@ static void mark_absent_events(const struct follower *follower, const struct lif
 }
 
 /* Comes after a flush, and a read of the life's counters. */
-static void account(struct follower *follower, struct life *life)
+static void account(struct follower *follower, struct life *life, unsigned needs)
 {
+    const struct cgroup_entry *entry = NULL;
+
     if (life->share.has_gap)
         life_mark(life, 1U << JOB_LOST);
-    if (follower->bpf)
-        bpf_account(follower, life);
-    else
+    if (counts_by_kernel(follower))
         kernel_account(follower, life);
+    if (follower->bpf)
+        entry = bpf_account(follower, life);
+    else if (needs & NEEDS_CHILD)
+        life_seek_child(follower, life);
+    if (needs & (NEEDS_ACCOUNT | NEEDS_LISTS))
+        account_update(follower, life, entry);
+    if (entry && (needs & NEEDS_LISTS))
+        lists_update(follower, life);
     mark_absent_events(follower, life, life);
     if (life->earlier)
         mark_absent_events(follower, life, life->earlier);
 }
 
-void follow_read(struct follower *follower)
+void follow_read(struct follower *follower, unsigned needs)
 {
     visits_settle(follower);
     engine_want_all(follower->engine, SCOPE_CGROUP);
+    if (follower->events->n_wanted == 0) /* Otherwise the engine asks for it. */
+        lives_flush_all(follower);
     engine_read(follower->engine);
     ARRAY_FOREACH (life, follower->followed.items, follower->followed.count)
-        account(follower, *life);
+        account(follower, *life, needs);
 }
 
 static void read_counters(struct follower *follower, struct life *life,
-                          void (*read)(struct group *, struct counter *))
+                          void (*read)(struct group *, struct counter *), unsigned needs)
 {
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups)
         if (group_counter(*group, life->share.instance))
             read(*group, group_counter(*group, life->share.instance));
-    account(follower, life);
+    account(follower, life, needs);
 }
 
 /* The kernel's own events may not show a running task's time until it leaves the CPU. */
@@ -139,10 +158,11 @@ static bool has_tasks(const struct follower *follower, const struct life *life)
 
 bool life_may_have_run(struct follower *follower, struct life *life, uint64_t time)
 {
-    bool may_be_running = !follower->bpf && has_tasks(follower, life);
+    bool may_be_running = counts_by_kernel(follower) && has_tasks(follower, life);
 
     flush_after(follower, time);
-    read_counters(follower, life, counter_update);
+    read_counters(follower, life, counter_update,
+                  life->throttled_before == NEVER ? NEEDS_ACCOUNT : 0);
     life->facts.missed.is_known = false;
     return life_check_usage(follower, life) || may_be_running;
 }
@@ -237,7 +257,7 @@ void life_close(struct follower *follower, struct life *life)
     life_mark(life, life->suspicion.gaps);
     life->suspicion.gaps = 0;
     flush_after(follower, has_gone ? life->share.gone_by : NEVER);
-    read_counters(follower, life, counter_finish);
+    read_counters(follower, life, counter_finish, NEEDS_ACCOUNT | NEEDS_LISTS);
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
         struct counter *counter = group_counter(*group, life->share.instance);
 

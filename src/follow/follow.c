@@ -12,27 +12,30 @@ enum {
     MAX_USERS_WAITING = 2048, /* Without BPF, the users' cgroups that are known beyond max=. */
 };
 
-static void flush_followed(struct follower *follower)
+static void load_bpf(struct follower *follower, bool counts)
 {
-    if (follower->followed.count > 0)
-        lives_flush(follower);
+    int r = cgroup_bpf_load(counts, &follower->bpf);
+
+    follower->bpf_counts = r == 0 && counts;
+    if (r < 0 && !follower->bpf_refusal)
+        follower->bpf_refusal = engine_explain_no_bpf(follower->engine, r);
 }
 
-/*
- * The method changes only while no cgroup is known, since a change would leave a gap. If read.bpf.c
- * did not load, the cgroups' programs are not tried: an old kernel would log a warning about them.
- */
+/* The method changes only while no cgroup is known, since a change would leave a gap. */
 static void choose_method(struct follower *follower)
 {
-    if (!follower->bpf && follower->events->n_groups > 0 && follower->known.count == 0 &&
-        follower->engine->batch) {
-        int r = cgroup_bpf_load(&follower->bpf);
+    struct engine *engine = follower->engine;
+    const struct plan_cgroups *plan = &engine->plan->cgroups;
 
+    if (!follower->bpf && follower->known.count == 0 && plan->mount && plan->globs.count > 0 &&
+        bpf_is_built && engine->options.may_use_bpf) {
         free_pointer(&follower->bpf_refusal);
-        if (r < 0)
-            follower->bpf_refusal = engine_explain_no_bpf(follower->engine, r);
+        if (!engine->batch_refusal)
+            load_bpf(follower, true);
+        if (!follower->bpf)
+            load_bpf(follower, false);
     }
-    engine_set_share_method(follower->engine, follower->bpf ? &bpf_method : &kernel_method);
+    engine_set_share_method(engine, follower->bpf_counts ? &bpf_method : &kernel_method);
 }
 
 /* Starts to bring the lives into step with the plan. */
@@ -44,7 +47,9 @@ static void apply_plan(struct follower *follower, struct diags *diags)
 
     choose_method(follower);
     if (finder_configure(&follower->finder, plan->mount,
-                         events->n_groups > 0 ? &plan->globs : &(struct strings){0},
+                         plan->mount && (follower->bpf || events->n_groups > 0)
+                             ? &plan->globs
+                             : &(struct strings){0},
                          !follower->bpf))
         follower->next_walk = follower->walk_began_at = 0;
     else if (follower->finder.error < 0)
@@ -64,7 +69,7 @@ static void apply_plan(struct follower *follower, struct diags *diags)
 
 struct follower *follower_new(struct engine *engine, merge_fn *merge)
 {
-    static const struct follower_calls calls = {flush_followed, bpf_withdraw, apply_plan};
+    static const struct follower_calls calls = {lives_flush_all, bpf_withdraw, apply_plan};
     struct follower *follower = xcalloc(1, sizeof(*follower));
 
     *follower = (struct follower){.engine = engine,
@@ -92,7 +97,8 @@ bool follow_pause(struct follower *follower, const struct cpuset *cpus, uint64_t
         return false;
     if (follower->is_switching && follower->bpf)
         bpf_after_pause(follower);
-    else if (follower->is_switching && !kernel_after_pause(follower, deadline))
+    if (follower->is_switching && counts_by_kernel(follower) &&
+        !kernel_after_pause(follower, deadline))
         return false;
     follower->is_switching = false;
     return true;
@@ -293,13 +299,15 @@ void follow_work(struct follower *follower, uint64_t deadline)
         note_omissions(follower);
     if (follower->has_new_plan && !follow_is_busy(follower)) {
         follower->has_new_plan = false;
-        follow_read(follower);
+        follow_read(follower, 0);
         formulas_start(follower->engine, 1U << SCOPE_CGROUP);
     }
 
     /* The programs stay while any cgroup is known, since no plan could load them again then. */
-    if (follower->bpf && follower->known.count + follower->events->n_groups == 0)
+    if (follower->bpf && follower->known.count + follower->finder.globs.count == 0) {
         cgroup_bpf_free(take_pointer(&follower->bpf));
+        follower->bpf_counts = false;
+    }
 }
 
 /* Whether a cgroup that matches may exist now, or may have ended, without being shown. */

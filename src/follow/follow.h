@@ -12,13 +12,27 @@ struct fact {
     union {
         uint64_t number;
         double real;
-        const char *text; /* A life owns its text, so a path can show only its latest life's. */
+        char *text; /* A life owns its text, so a path can show only its latest life's. */
     };
 };
 
 /* What is known of a life, beside its events' totals. agent/metrics.c has a row for each. */
 struct facts {
-    struct fact id, lives, gaps, cputime, missed, started, ended, first_child;
+    struct fact id, lives, gaps, cputime, missed, started, ended;
+    struct fact lacks, uid, cpus, read_bytes, write_bytes;
+    struct fact wait_own, wait_others, wait_throttled, wait_io, wait_memory;
+    struct fact memory_current, memory_peak, memory_limit, oom_kills;
+
+    /* The texts come last. */
+    struct fact first_child, cpuset, programs, steps, ranks, each_cpu, neighbours;
+    struct fact neighbour_jobs; /* The neighbours, with no program named. */
+};
+
+/* The facts that take work to bring up to date. The others come with the counts. */
+enum fact_need {
+    NEEDS_CHILD = 1,
+    NEEDS_ACCOUNT = 2,
+    NEEDS_LISTS = 4,
 };
 
 /* A path or a life, as it is shown. */
@@ -68,11 +82,8 @@ bool follow_is_busy(const struct follower *follower);
 /* As engine_pause(), for the jobs' counters too. */
 bool follow_pause(struct follower *follower, const struct cpuset *cpus, uint64_t deadline);
 
-/* As engine_read(), and brings every life's facts up to date. */
-void follow_read(struct follower *follower);
-
-/* Brings first_child up to date. Without BPF, that takes a look at each childless cgroup. */
-void follow_seek_children(struct follower *follower);
+/* As engine_read(), and brings every life's facts up to date, for a set of needs. */
+void follow_read(struct follower *follower, unsigned needs);
 
 /* Making the report first stops showing the lives whose `keep` has passed. */
 struct follow_report follow_report(struct follower *follower);

@@ -28,8 +28,14 @@ struct life {
     uint64_t shown_until; /* Once it has ended; 0 if it is no longer shown. */
 
     struct facts facts;
-    char first_child[CGROUP_CHILD_BYTES];
-    bool seeks_child; /* No look at its directory has found a child. */
+    bool seeks_child;  /* No look at its directory has found a child. */
+    bool has_own_cpus; /* Its allocation is known, and is not a share of the whole machine. */
+    uint64_t sums[N_CGROUP_SUMS]; /* Of all the entries that it has had. */
+    uint64_t throttled_before;    /* Before it had one; NEVER until that has been read. */
+    struct neighbour {
+        uint64_t id;
+        char *path;
+    } * neighbours; /* One for each place in that list, or NULL. */
 
     uint64_t last_plan;  /* The number of the plan that its counters suit, or 0 if it has none. */
     uint64_t idle_until; /* The life is known not to have run before then. */
@@ -63,7 +69,8 @@ struct follower {
     merge_fn *merge;
     struct follow_report report;
 
-    struct cgroup_bpf *bpf; /* NULL if the kernel's cgroup events are used. */
+    struct cgroup_bpf *bpf; /* It gives the news and the accounts; or NULL. */
+    bool bpf_counts;        /* It gives the events' counts too. */
     char *bpf_refusal;      /* Why the latest load failed, or NULL. */
     struct slot slots[CGROUP_BPF_SLOTS];
     uint64_t flushed_at;
@@ -99,7 +106,19 @@ static inline struct life *life_of(const struct group *group, const struct count
     return (struct life *) group->engine->shares[counter->instance];
 }
 
+/* Whether the kernel's cgroup events give the counts. */
+static inline bool counts_by_kernel(const struct follower *follower)
+{
+    return !follower->bpf || (!follower->bpf_counts && follower->events->n_groups > 0);
+}
+
 /* lives.c */
+
+/* Takes over the text. With NULL, the fact is unknown. */
+void fact_set_text(struct fact *fact, char *text);
+
+/* Without BPF, this looks at the directory of a cgroup that has had no child. */
+void life_seek_child(const struct follower *follower, struct life *life);
 
 /* The first in a list by id whose id is not lower, or NULL. */
 struct life *lives_search(const struct life_list *list, uint64_t id);
@@ -131,6 +150,9 @@ int life_open_directory(const struct follower *follower, const struct life *life
 /* Comes before reading any life. It reads whichever CPUs' groups have been wanted too. */
 void lives_flush(struct follower *follower);
 
+/* As lives_flush(), for when every life is to be read. */
+void lives_flush_all(struct follower *follower);
+
 /* Opens or reopens its counters. Only an error that costs the whole cgroup is returned. */
 int life_open(struct follower *follower, struct life *life);
 
@@ -157,6 +179,17 @@ void visits_look(struct follower *follower);
 /* Waits until no life is under suspicion, which takes two timer ticks at most. */
 void visits_settle(struct follower *follower);
 
+/* account.c, controls.c and lists.c */
+
+/* The entry is NULL without BPF. */
+void account_update(const struct follower *follower, struct life *life,
+                    const struct cgroup_entry *entry);
+struct cgroup_controls controls_read(int directory);
+
+/* Comes after account_update(). */
+void lists_update(const struct follower *follower, struct life *life);
+void lists_forget_neighbours(struct life *life);
+
 /* slots.c */
 
 /* Gives each of the plan's events for cgroups a slot. Returns a bit for each that was emptied. */
@@ -168,7 +201,7 @@ bool slot_is_planned(const struct follower *follower, const struct slot *slot);
 /* Notes which slots count from now on. */
 void slots_start(struct follower *follower);
 
-/* with_bpf.c and without_bpf.c. The first is in use while follower->bpf is set. */
+/* with_bpf.c and without_bpf.c. The first counts while follower->bpf_counts is set. */
 
 extern const struct method bpf_method, kernel_method;
 
@@ -176,8 +209,11 @@ extern const struct method bpf_method, kernel_method;
 void bpf_flush(struct follower *follower);
 void kernel_flush(struct follower *follower);
 
-/* These bring the life's facts up to date, after a flush and a read of its counters. */
-void bpf_account(struct follower *follower, struct life *life);
+/* After a flush, for when every life is to be read. */
+void bpf_read_ahead(struct follower *follower);
+
+/* These bring the life's times and gaps up to date, after a flush and a read of its counters. */
+const struct cgroup_entry *bpf_account(struct follower *follower, struct life *life);
 void kernel_account(struct follower *follower, struct life *life);
 
 /* These come before and after the CPUs' counters are switched for a change of the pause. */

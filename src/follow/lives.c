@@ -84,6 +84,13 @@ static void stop_showing(struct follower *follower, struct life *life)
     life->shown_until = 0;
 }
 
+void fact_set_text(struct fact *fact, char *text)
+{
+    free(fact->text);
+    fact->text = text;
+    fact->is_known = text != NULL;
+}
+
 /* A path is forgotten with its latest life. */
 static void forget(struct follower *follower, struct life *life)
 {
@@ -94,6 +101,9 @@ static void forget(struct follower *follower, struct life *life)
     if (life->earlier)
         engine_remove_share(follower->engine, &life->earlier->share);
     engine_remove_share(follower->engine, &life->share);
+    for (struct fact *fact = &life->facts.first_child; fact < (struct fact *) (&life->facts + 1);
+         fact++)
+        free(fact->text);
     free(life->earlier);
     free(life->path);
     free(life);
@@ -150,7 +160,8 @@ static struct life *life_new(struct follower *follower, const struct cgroup_news
                           .path = xstrdup(news->path),
                           .serial = ++follower->n_lives,
                           .is_users = news->is_users,
-                          .seeks_child = true};
+                          .seeks_child = true,
+                          .throttled_before = news->kind == CGROUP_MADE ? 0 : NEVER};
     life->facts = (struct facts){
         .id = {news->id != 0, .number = news->id},
         .lives = {true, .number = 1},
@@ -158,7 +169,7 @@ static struct life *life_new(struct follower *follower, const struct cgroup_news
         .cputime.is_known = true,
         .missed.is_known = true,
         .started = {news->kind == CGROUP_MADE && news->date > 0, .real = news->date},
-        .first_child.text = life->first_child,
+        .lacks.is_known = true,
     };
     return life;
 }
@@ -183,23 +194,17 @@ static void make_latest(struct follower *follower, struct life *latest, struct l
     map_add(&follower->by_path, latest->path, latest);
 }
 
-static void seek_child(const struct follower *follower, struct life *life)
+void life_seek_child(const struct follower *follower, struct life *life)
 {
+    char name[CGROUP_CHILD_BYTES];
     int r;
 
     if (!life->seeks_child)
         return;
-    r = cgroup_read_first_child(follower->finder.mount, life->path, life->share.id,
-                                life->first_child, sizeof(life->first_child));
+    r = cgroup_read_first_child(follower->finder.mount, life->path, life->share.id, name,
+                                sizeof(name));
     life->seeks_child = r == -ENOENT;
-    life->facts.first_child.is_known = life->first_child[0] != '\0';
-}
-
-void follow_seek_children(struct follower *follower)
-{
-    if (!follower->bpf)
-        ARRAY_FOREACH (life, follower->followed.items, follower->followed.count)
-            seek_child(follower, *life);
+    fact_set_text(&life->facts.first_child, r == 0 ? text_as_instance(name) : NULL);
 }
 
 struct life *life_add(struct follower *follower, const struct cgroup_news *news)
@@ -209,7 +214,8 @@ struct life *life_add(struct follower *follower, const struct cgroup_news *news)
 
     if (previous && previous->share.id == news->id && previous->share.gone_by == 0) {
         /* The cgroup was dropped by one plan, and matches again. */
-        life->seeks_child = life->first_child[0] == '\0';
+        life->seeks_child =
+            !life->facts.first_child.is_known || life->facts.first_child.text[0] == '\0';
         set_state(follower, life, LIFE_WAITING);
     } else {
         life = life_new(follower, news);
@@ -224,7 +230,7 @@ struct life *life_add(struct follower *follower, const struct cgroup_news *news)
     }
     life->joined_at = news->kind == CGROUP_MADE ? 0 : clock_now();
     if (news->kind == CGROUP_FOUND || !follower->bpf)
-        seek_child(follower, life);
+        life_seek_child(follower, life);
     if (news->kind == CGROUP_MADE && !life->is_earlier && has_room(follower))
         follow(follower, life);
     return life;
@@ -249,6 +255,7 @@ static void retire(struct follower *follower, struct life *life, uint64_t shown_
     if (follower->bpf)
         cgroup_bpf_remove(follower->bpf, life->share.id);
     free_pointer(&life->copy);
+    lists_forget_neighbours(life);
     if (life->state == LIFE_FOLLOWED)
         follower->limit_error = 0;
     if (life->share.instance < 0 && !life->earlier) {

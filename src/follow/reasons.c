@@ -11,7 +11,7 @@ static const char *why_no_bpf(const struct follower *follower)
 {
     const char *for_reading = engine_why_no_bpf(follower->engine);
 
-    if (for_reading || follower->bpf || follower->events->n_groups == 0)
+    if (for_reading || follower->bpf_counts || follower->engine->plan->cgroups.globs.count == 0)
         return for_reading;
     if (follower->bpf_refusal || follower->known.count == 0)
         return follower->bpf_refusal;
@@ -23,14 +23,14 @@ struct bpf_use follow_bpf_use(const struct follower *follower)
     const char *reason = why_no_bpf(follower);
     bool is_wanted = bpf_is_built && follower->engine->options.may_use_bpf;
 
-    return (struct bpf_use){follower->bpf != NULL, is_wanted && reason, reason ? reason : ""};
+    return (struct bpf_use){follower->bpf_counts, is_wanted && reason, reason ? reason : ""};
 }
 
 char *follow_describe_method(const struct follower *follower)
 {
     if (follower->events->n_groups == 0)
-        return NULL;
-    if (follower->bpf)
+        return follower->bpf ? xstrdup("following cgroups with BPF, with no event to count") : NULL;
+    if (follower->bpf_counts)
         return xstrdup("counting cgroups with BPF, on the whole machine's counters");
     return xasprintf(
         "counting cgroups with the kernel's cgroup events, which take a descriptor for "
@@ -52,7 +52,7 @@ char *follow_describe_omission(const struct follower *follower)
                          "those that users make; narrow the paths in [cgroup]",
                          CGROUP_BPF_CGROUPS);
     if (follower->limit_error < 0) {
-        AUTO_FREE char *cause = explain_fd_limit(plan, !follower->bpf);
+        AUTO_FREE char *cause = explain_fd_limit(plan, !follower->bpf_counts);
 
         return xasprintf("cgroups are left out, since %s", cause);
     }
@@ -97,7 +97,7 @@ static char *explain_failure(const struct follower *follower, const struct serie
         return xstrdup("the agent may not read its directory; let it use BPF, or run it as root");
     if (failed->error == -EMEDIUMTYPE)
         return xstrdup("its directory is not on a cgroup v2 file system; check --sysroot");
-    if (failed->error == -ENOENT && !follower->bpf)
+    if (failed->error == -ENOENT && !follower->bpf_counts)
         return xstrdup(
             "the kernel has no perf events for it; unmount the cgroup v1 controller "
             "perf_event, or enable any controller in cgroup.subtree_control, and reload");

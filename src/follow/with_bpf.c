@@ -16,7 +16,7 @@ struct entry_copy {
     struct cgroup_entry entry;
 
     /* The parts of the entry that the life's facts, and its closed counters, have taken. */
-    uint64_t cputime, missed;
+    uint64_t sums[N_CGROUP_SUMS];
     struct cgroup_count taken[CGROUP_BPF_SLOTS];
 };
 
@@ -25,18 +25,6 @@ static struct entry_copy *copy_of(struct life *life)
     if (!life->copy)
         life->copy = xcalloc(1, sizeof(struct entry_copy));
     return life->copy;
-}
-
-/* NULL if it has no entry. */
-static struct entry_copy *read_entry(const struct follower *follower, struct life *life)
-{
-    struct entry_copy *copy = copy_of(life);
-
-    if (copy->flushed_at != follower->flushed_at &&
-        cgroup_bpf_read(follower->bpf, life->share.id, &copy->entry) < 0)
-        return NULL;
-    copy->flushed_at = follower->flushed_at;
-    return copy;
 }
 
 /* Copies a batch of entries at once, which spares read_entry() a system call for each. */
@@ -54,6 +42,14 @@ static void read_ahead(const struct follower *follower, struct life *const *live
     for (size_t i = 0; i < count; i++)
         if (found >> i & 1)
             copy_of(lives[i])->flushed_at = follower->flushed_at;
+}
+
+/* NULL if it has no entry. */
+static struct entry_copy *read_entry(const struct follower *follower, struct life *life)
+{
+    if (copy_of(life)->flushed_at != follower->flushed_at)
+        read_ahead(follower, &life, 1);
+    return life->copy->flushed_at == follower->flushed_at ? life->copy : NULL;
 }
 
 static int bpf_open(struct group *group, struct counter *counter)
@@ -98,8 +94,6 @@ static void flush_cpus(struct follower *follower)
 /* Only a source's own read tells why it has stopped, and has it opened again. */
 void bpf_flush(struct follower *follower)
 {
-    const struct life_list *followed = &follower->followed;
-
     CPUSET_FOREACH (cpu, &follower->engine->plan->usable) {
         uint32_t stopped =
             cgroup_bpf_cpus(follower->bpf)[cpu].slots & ~cgroup_bpf_flush(follower->bpf, cpu);
@@ -108,10 +102,26 @@ void bpf_flush(struct follower *follower)
             if ((stopped >> slot & 1) && follower->slots[slot].series->source)
                 series_want(follower->slots[slot].series->source);
     }
-    if (follower->events->n_wanted == 0)
-        return;
+}
+
+void bpf_read_ahead(struct follower *follower)
+{
+    const struct life_list *followed = &follower->followed;
+
     for (size_t done = 0; done < followed->count; done += CGROUP_BPF_BATCH)
         read_ahead(follower, &followed->items[done], MIN(followed->count - done, CGROUP_BPF_BATCH));
+}
+
+/* A bit for each slot that should count on the CPU. With -1, it is on any CPU. */
+static uint32_t slots_on(const struct follower *follower, int cpu)
+{
+    uint32_t slots = 0;
+
+    for (unsigned slot = 0; slot < CGROUP_BPF_SLOTS; slot++)
+        if (follower->slots[slot].cpus.n_ranges > 0 &&
+            (cpu < 0 || cpuset_has(&follower->slots[slot].series->group->plan->cpus, cpu)))
+            slots |= 1U << slot;
+    return slots;
 }
 
 /* Tells the programs what should be counting on each CPU, and why else not. */
@@ -119,23 +129,24 @@ static void expect_counting(struct follower *follower)
 {
     const struct plan *plan = follower->engine->plan;
     struct cgroup_cpu *cpus = cgroup_bpf_cpus(follower->bpf);
+    bool has_events = slots_on(follower, -1) != 0;
 
+    cgroup_bpf_set_online(follower->bpf, cpuset_count(&plan->host->topology.online));
     for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
         struct cgroup_cpu expected = {0};
 
-        if (follower->is_switching)
-            expected.gaps = cpus[cpu].gaps & 1U << JOB_PAUSED;
         if (cpuset_has(&plan->skipped, cpu)) {
             expected.gaps = 1U << JOB_SKIPPED;
         } else if (!cpuset_has(&plan->usable, cpu)) {
             expected.gaps = 1U << JOB_LOST;
-        } else {
+        } else if (has_events) {
+            expected.slots = slots_on(follower, cpu);
+            if (follower->is_switching)
+                expected.gaps = cpus[cpu].gaps & 1U << JOB_PAUSED;
             if (cpuset_has(&follower->engine->paused, cpu))
                 expected.gaps = 1U << JOB_PAUSED;
-            for (unsigned slot = 0; slot < CGROUP_BPF_SLOTS; slot++)
-                if (follower->slots[slot].cpus.n_ranges > 0 &&
-                    cpuset_has(&follower->slots[slot].series->group->plan->cpus, cpu))
-                    expected.slots |= 1U << slot;
+            if (expected.slots == 0)
+                expected.gaps |= 1U << JOB_LOST;
         }
         cpus[cpu] = expected;
     }
@@ -146,7 +157,7 @@ void bpf_before_pause(struct follower *follower, const struct cpuset *paused)
 {
     lives_flush(follower);
     CPUSET_FOREACH (cpu, &follower->engine->plan->usable)
-        if (cpuset_has(paused, cpu))
+        if (cpuset_has(paused, cpu) && slots_on(follower, -1) != 0)
             cgroup_bpf_cpus(follower->bpf)[cpu].gaps |= 1U << JOB_PAUSED;
 }
 
@@ -251,7 +262,8 @@ void bpf_apply(struct follower *follower, uint32_t freed)
             clear_slot(follower, index);
     }
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups)
-        add_missing(*group);
+        if (follower->bpf_counts)
+            add_missing(*group);
     flush_cpus(follower);
     expect_counting(follower);
     slots_start(follower);
@@ -298,20 +310,41 @@ int bpf_add_found(struct follower *follower, const struct cgroup_news *news)
     return -ESTALE;
 }
 
-void bpf_account(struct follower *follower, struct life *life)
+/* Where the kernel's events do the counting, they tell which part of the CPU time that was. */
+static void add_times(const struct follower *follower, struct life *life, uint64_t counted,
+                      uint64_t missed)
+{
+    struct facts *facts = &life->facts;
+    uint64_t used = life->sums[SUM_CPUTIME] + life->sums[SUM_MISSED];
+
+    if (counts_by_kernel(follower)) {
+        uint64_t unseen = used - MIN(used, facts->cputime.number + facts->missed.number);
+
+        counted = facts->gaps.number == 0 ? unseen : 0;
+        missed = unseen - counted;
+        facts->missed.is_known |= life->copy->entry.made_at > 0;
+    }
+    facts->cputime.number += counted;
+    life_add_missed(life, missed);
+}
+
+const struct cgroup_entry *bpf_account(struct follower *follower, struct life *life)
 {
     struct entry_copy *copy = read_entry(follower, life);
     const struct cgroup_entry *entry;
+    uint64_t gains[N_CGROUP_SUMS];
 
     if (!copy) {
         life_mark(life, 1U << JOB_LOST);
-        return;
+        return NULL;
     }
     entry = &copy->entry;
-    life->facts.cputime.number += entry->cputime - copy->cputime;
-    life_add_missed(life, entry->missed - copy->missed);
-    copy->cputime = entry->cputime;
-    copy->missed = entry->missed;
+    for (enum cgroup_sum sum = 0; sum < N_CGROUP_SUMS; sum++) {
+        gains[sum] = entry->sums[sum] - copy->sums[sum];
+        life->sums[sum] += gains[sum];
+        copy->sums[sum] = entry->sums[sum];
+    }
+    add_times(follower, life, gains[SUM_CPUTIME], gains[SUM_MISSED]);
     if (life->share.first_ran_at == 0)
         life->share.first_ran_at = entry->first_ran_at;
     for (enum job_gap gap = 0; gap < N_AGENT_GAPS; gap++)
@@ -319,8 +352,11 @@ void bpf_account(struct follower *follower, struct life *life)
             life_mark(life, 1U << gap);
 
     /* Only an entry that was made with its cgroup can tell that there has been no child. */
-    if (life->seeks_child && entry->has_child)
-        memcpy(life->first_child, entry->first_child, sizeof(life->first_child) - 1);
-    if (life->seeks_child)
-        life->facts.first_child.is_known = entry->has_child || entry->made_at > 0;
+    if (life->seeks_child &&
+        (entry->has_child || (entry->made_at > 0 && !life->facts.first_child.is_known))) {
+        fact_set_text(&life->facts.first_child,
+                      text_as_instance(entry->has_child ? entry->first_child : ""));
+        life->seeks_child = !entry->has_child;
+    }
+    return entry;
 }

@@ -215,7 +215,7 @@ const struct method kernel_method = {kernel_open, kernel_read, kernel_close,
 /* Jobs may have run on a CPU that had no counters. Only BPF can tell which. */
 void follow_notice_hotplug(struct follower *follower)
 {
-    if (follower->bpf)
+    if (!counts_by_kernel(follower))
         return;
     ARRAY_FOREACH (life, follower->followed.items, follower->followed.count) {
         life_mark(*life, 1U << JOB_LOST);

@@ -52,20 +52,22 @@ int cgroup_read_id(const char *mount, const char *path, uint64_t *ret)
     return r;
 }
 
-int cgroup_read_number(int directory, const char *file, const char *key, uint64_t *ret)
+char *cgroup_read_text(int directory, const char *file)
 {
     AUTO_CLOSE int fd = openat(directory, file, O_RDONLY | O_CLOEXEC);
-    AUTO_FREE char *text = NULL;
-    const char *digits;
-    int r = fd < 0 ? -errno : file_read_fd(fd, 1 << 16, &text, NULL);
+    char *text;
 
-    if (r < 0)
-        return r;
-    digits = text_after(text, key);
-    if (!digits)
-        return -ENODATA;
-    *ret = strtoull(digits, NULL, 10);
-    return 0;
+    return fd < 0 || file_read_fd(fd, 1 << 16, &text, NULL) < 0 ? NULL : text;
+}
+
+int cgroup_read_number(int directory, const char *file, const char *key, uint64_t *ret)
+{
+    AUTO_FREE char *text = cgroup_read_text(directory, file);
+
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+        if (text_after(line, key))
+            return parse_u64(text_after(line, key), ret);
+    return -ENODATA;
 }
 
 const struct dirent *cgroup_next_child(DIR *directory)

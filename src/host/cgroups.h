@@ -13,7 +13,10 @@ const char *cgroups_find_mount(const struct sysroot *root);
 /* The kernel's id, which is the directory's inode number. A later cgroup's is higher. */
 int cgroup_read_id(const char *mount, const char *path, uint64_t *ret);
 
-/* The number after `key`, which must start the file in the cgroup's directory. */
+/* A file in the cgroup's directory, or NULL. */
+char *cgroup_read_text(int directory, const char *file);
+
+/* The number after `key`, which must start a line of such a file. */
 int cgroup_read_number(int directory, const char *file, const char *key, uint64_t *ret);
 
 /* NULL at the end, and then errno is 0 unless reading failed. */

@@ -73,6 +73,7 @@ static bool watchdog_takes_counter(const struct host *host)
 struct host *host_scan(const struct sysroot *root)
 {
     struct host *host = xcalloc(1, sizeof(*host));
+    AUTO_FREE char *pressure = NULL;
 
     host->root = root;
     if (topology_scan(root, &host->topology, &host->fault) == 0)
@@ -87,6 +88,7 @@ struct host *host_scan(const struct sysroot *root)
     host->is_watchdog_on = watchdog_is_on(root);
     host->has_watchdog = host->is_watchdog_on && watchdog_takes_counter(host);
     sysroot_read(root, &host->paranoid, "/proc/sys/kernel/perf_event_paranoid");
+    host->has_psi = sysroot_read(&(struct sysroot){""}, &pressure, "/proc/pressure/memory") == 0;
     host->cgroup_mount = cgroups_find_mount(root);
     return host;
 }

@@ -42,6 +42,7 @@ struct host {
     bool has_core_pmu;
     bool is_watchdog_on; /* kernel.nmi_watchdog is 1. */
     bool has_watchdog;   /* It is of the kind that holds a counter on each CPU. */
+    bool has_psi;        /* The running kernel notes which tasks wait for memory. */
     struct cpu_model cpu;
     char *release;            /* The kernel's, or NULL. */
     char *paranoid;           /* kernel.perf_event_paranoid, or NULL. */

@@ -51,7 +51,7 @@ pack_project() {
     rm -rf "$stage"
     mkdir -p "$stage/project/bin"
     cp "$work"/arm64/{pmdaperfevent,perfalloc,pcp-perfevent} "$work"/arm64/tests/guest/{spin,bursts,occupy,churn,instructions} \
-        "$work"/arm64/tests/tools/{chaos,hotspots,fetch} "$stage/project/bin"
+        "$work"/arm64/tests/tools/{chaos,mix,hotspots,fetch} "$stage/project/bin"
     cp pmns help perfevent.conf scripts/private-pmcd.sh tests/guest/*.sh bench/large.sh "$stage/project"
     cp -r share/pcp/pmieconf/perfevent "$stage/project/rules"
     packaging/derived.sh "$(sed -n 's/^PCP_VERSION=//p' "$root/etc/pcp.conf")" >"$stage/project/derived.conf"

@@ -219,7 +219,7 @@ static char *gaps_of(struct engine *engine, const char *path)
     static char text[64];
     AUTO_FREE char *words = NULL;
 
-    follow_read(follower_of(engine));
+    follow_read(follower_of(engine), 0);
     words = gaps_format((unsigned) job_at(engine, path).facts->gaps.number);
     snprintf(text, sizeof(text), "%s", words);
     return text;
