@@ -70,5 +70,5 @@ configure 1 1
 start_agent ours
 sed -n 's/.*\(reading counters\)/ours: \1/p' "$log"
 stop
-[ $# -gt 0 ] || set -- events totals cgroups busy scale exporter perf switches jobs report nodes sleep perfalloc cli tables
+[ $# -gt 0 ] || set -- events totals cgroups busy scale exporter perf switches footprint jobs report nodes sleep perfalloc cli tables
 for part; do "part_$part"; done

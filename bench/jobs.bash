@@ -19,24 +19,58 @@ start_on_cgroups() {
 # A setup is an agent, and the number of cgroups that it follows. Its fastest round counts, since a
 # neighbour on the same core can slow a whole round.
 part_switches() {
-    local round setup setups=("${versions[@]/%/ 0}" "${versions[@]/%/ 2}" "${versions[@]/%/ 256}"
+    local round setup place setups=("${versions[@]/%/ 0}" "${versions[@]/%/ 2}" "${versions[@]/%/ 256}"
         "ours-no-bpf 2" "ours-no-bpf 256")
+    local -A places=([outside]='. .' [within]='job1 job1' [between]='job1 job2')
     for ((round = 0; round < ROUNDS; round++)); do
         for setup in "${setups[@]}"; do
             start_on_cgroups "${setup% *}" "${setup#* }"
-            "$TOOLS/switches" 100000 "$cgroups"/job{1,2}/cgroup.procs >>"$dir/switches.$setup"
+            for place in "${!places[@]}"; do
+                "$TOOLS/switches" 50000 "$cgroups"/{"${places[$place]% *}","${places[$place]#* }"}/cgroup.procs >>"$dir/$place.$setup"
+            done
             stop
         done
     done
-    printf '\nA context switch between two cgroups, with 4 events\n%-15s %8s %7s %8s %14s\n' \
-        agent followed ns 'added ns' added/base
-    for setup in "${setups[@]}"; do
-        echo "$setup $(sort -n "$dir/switches.$setup" | sed -n 1p)"
-    done | gawk '$2 == 0 { alone[$1] = $3 } {
-        added[$1, $2] = $3 - alone[gensub(/-no-bpf/, "", 1, $1)]
-        printf "%-15s %8d %7d %8d %14s\n", $1, $2, $3, added[$1, $2],
-            ($1 == "ours" && added["base", $2] > 0 ? sprintf("%.2f", added[$1, $2] / added["base", $2]) : "-")
-    }'
+    printf '\nA context switch outside all jobs, within one and between two, with 4 events\n%-8s %-15s %8s %7s %8s %14s\n' \
+        switch agent followed ns 'added ns' added/base
+    for place in outside within between; do
+        for setup in "${setups[@]}"; do
+            echo "$setup $(sort -n "$dir/$place.$setup" | sed -n 1p)"
+        done | gawk -v place=$place '$2 == 0 { alone[$1] = $3 } {
+            added[$1, $2] = $3 - alone[gensub(/-no-bpf/, "", 1, $1)]
+            printf "%-8s %-15s %8d %7d %8d %14s\n", place, $1, $2, $3, added[$1, $2],
+                ($1 == "ours" && added["base", $2] > 0 ? sprintf("%.2f", added[$1, $2] / added["base", $2]) : "-")
+        }'
+    done
+}
+
+# bytes_of_a_sample: under the default groups of pmlogger.
+bytes_of_a_sample() {
+    local count sizes=()
+    [ -e "$dir/logger.conf" ] || pmlogconf -c -q -d "$PWD/share/pcp/pmlogconf" "$dir/logger.conf" >/dev/null
+    for count in 2 6; do
+        rm -f "$dir"/sample.*
+        pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -t 0.2 -s $count "$dir/sample"
+        sizes+=("$(stat -c %s "$dir/sample.0")")
+    done
+    echo $(((sizes[1] - sizes[0]) / 4))
+}
+
+# The jobs all run at once, so each has neighbours, and each has several programs.
+part_footprint() {
+    local without job pids=()
+    start_on_cgroups ours 0
+    without=$(bytes_of_a_sample)
+    stop
+    start_on_cgroups ours 256
+    for job in {1..256}; do
+        in_cgroup "job$job" taskset -c $((job % N_CPUS)) sh -c 'sleep 0.5; seq 200000 | cksum' >/dev/null &
+        pids+=($!)
+    done
+    wait "${pids[@]}"
+    printf '\nWith 256 jobs and 4 events, a job adds %d bytes to a sample, and the agent has %s MB\n' \
+        $((($(bytes_of_a_sample) - without) / 256)) "$(memory "$(agent_pid)")"
+    stop
 }
 
 # cost_of_jobs AGENT: its microseconds of CPU for each of 500 jobs. Each lasts long enough for the

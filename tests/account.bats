@@ -8,7 +8,7 @@
 
 begin() {
     need_two_cpus
-    follow "$@"
+    follow
     start
     need_bpf
 }
@@ -105,7 +105,9 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
 }
 
 @test "to a step that is followed too, the job's other steps are neighbours" {
-    begin "$J/a/step_*"
+    begin
+    conf '[cgroup]' "$J/*" "$J/a/step_*" calls.made
+    reload
     neighbour a/step_0 spin@0
     mix a/step_1 500 spin@0
     check_waits a/step_1
@@ -228,4 +230,43 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
     mix a 10 spin@0
     for name in current peak limit oom_kills; do has_no_value "$C.memory.$name" "$J/a"; done
     holds "$(fact a lacks)" memcg
+}
+
+# as_user UID COMMAND...
+as_user() { setpriv --reuid="$1" --regid="$1" --clear-groups "${@:2}"; }
+
+# sees UID: how many of the owner, the programs and the neighbour's program that user gets, and whether it is told why not.
+sees() {
+    as_user "$1" pminfo -f $C.{uid,used.programs,neighbours,lacks} >"$dir/seen"
+    echo "$(grep -c 'value 4321$\|"secret=\|[" ]private=' "$dir/seen") $(grep -c hidden "$dir/seen")"
+}
+
+@test "where /proc hides users, a job's owner and programs go only to root and that owner" {
+    need_two_cpus
+    follow
+    # shellcheck disable=SC2016 # For the inner shell.
+    start_command unshare --mount sh -c 'mount -t proc -o hidepid=2 proc /proc && exec "$@"' sh "$AGENT" --sysroot "$dir/root"
+    need_bpf
+    make_cgroups a
+    cp "$(command -v sh)" "$dir/private"
+    taskset -c 1 "$dir/private" -c 'while :; do :; done' 3>&- &
+    # shellcheck disable=SC2016 # Perl's.
+    in_cgroup a taskset -c 1 setpriv --reuid 4321 perl -e '$0 = "secret"; 1 while (times)[0] < 0.3'
+    kill $!
+    same "$(sees 0), $(sees 4321), $(sees 4322)" "3 0, 2 0, 0 1"
+    has_no_value $C.uid "$J/a" -h "127.0.0.1:$PMCD_PORT"
+    conf '[cgroup]' "$J/*" calls.made '[options]' show_owners=yes
+    reload
+    same "$(sees 4322)" "3 0"
+}
+
+@test "where /proc shows them, so does the agent, unless the site says no" {
+    ! grep -q '^[^ ]* /proc .*hidepid' /proc/self/mounts || skip "this host's /proc hides users"
+    begin
+    make_cgroups a
+    in_cgroup a setpriv --reuid 4321 true
+    same "$(sees 4322)" "1 0"
+    conf '[cgroup]' "$J/*" calls.made '[options]' show_owners=no
+    reload
+    same "$(sees 4322), $(sees 4321)" "0 1, 1 0"
 }

@@ -16,7 +16,7 @@ test test-slow:
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' all unit-tests
 	@tests/run $(if $(filter test-slow,$@),--slow) $(BUILD) $(TESTS)
 
-GUESTS = pmu pair hotplug slurm selinux lockdown linux-5.10 linux-6.12
+GUESTS = pmu pair hotplug slurm account selinux lockdown linux-5.10 linux-6.12
 
 test-guest:
 	@scripts/packages.sh build bpf guest

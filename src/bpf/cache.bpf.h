@@ -134,7 +134,7 @@ static __always_inline void mark(struct cgroup_entry *entry, __u32 gaps)
 }
 
 /* Adds time to state->name in one of the job's lists. A race can only lose some of it. */
-__noinline int add_share(__u64 job, __u32 list, __u64 time)
+__noinline int add_share(__u64 job, __u64 list, __u64 time)
 {
     struct cgroup_details *parts = bpf_map_lookup_elem(&details, &job);
     const struct cpu_state *state = this_state();
@@ -230,11 +230,14 @@ __noinline int add_note(__u32 kind, __u64 name_start, __u64 name_end, __u64 time
     return 1;
 }
 
-/* The row with that index, or NULL. */
+/* The row with that index, or NULL. The barrier keeps the test before the arithmetic. */
 static __always_inline struct cgroup_row *row_at(struct cgroup_details *parts, __u64 index)
 {
     index = bounded(index, CGROUP_BPF_CPUS);
-    return index < setup.n_rows ? &parts->rows[index] : NULL;
+    if (index >= setup.n_rows)
+        return NULL;
+    asm volatile("" : "+r"(index));
+    return &parts->rows[index];
 }
 
 static long add_to_rank(__u32 index, struct ctx *ctx)

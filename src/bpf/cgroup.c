@@ -8,11 +8,14 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cgroup.skel.h"
+
+#define TRIAL_OF_SWITCHES (600 * SECOND)
 
 enum {
     MAX_TRIES = 20,
-    MAX_HOOKS = 4,
+    MAX_HOOKS = 3,
 
     /* The threads of jobs whose last slices are remembered. */
     THREADS_AT_LEAST = 16384,
@@ -23,6 +26,9 @@ struct cgroup_bpf {
     struct cgroup_skeleton *skeleton;
     struct bpf_link *hooks[MAX_HOOKS];
     size_t n_hooks;
+    struct bpf_link *resumes;
+    bool wants_resumes;
+    uint64_t trial_ends_at;
     struct ring_buffer *ring;
     struct cgroup_notice notice;
 };
@@ -48,6 +54,26 @@ static bool hook(struct cgroup_bpf *bpf, const struct bpf_program *program, cons
     return link != NULL;
 }
 
+/*
+ * Some patched kernels report no sched_switch away from certain tasks. A second hook on each switch
+ * makes up for that, so it stays only on a kernel that has shown the need.
+ */
+static void review_resumes(struct cgroup_bpf *bpf)
+{
+    __typeof__(bpf->skeleton->bss) shared = bpf->skeleton->bss;
+    bool is_needed = shared->has_missed_switch || clock_now() < bpf->trial_ends_at;
+
+    if (is_needed == bpf->wants_resumes)
+        return;
+    bpf->wants_resumes = is_needed;
+    shared->sees_resumes = 0;
+    bpf_link__destroy(take_pointer(&bpf->resumes));
+    if (is_needed)
+        bpf->resumes =
+            bpf_program__attach_raw_tracepoint(bpf->skeleton->progs.catch_up, "sched_exit_tp");
+    shared->sees_resumes = bpf->resumes != NULL;
+}
+
 static int attach(struct cgroup_bpf *bpf)
 {
     const struct bpf_program *catch_up = bpf->skeleton->progs.catch_up;
@@ -63,9 +89,8 @@ static int attach(struct cgroup_bpf *bpf)
     if (r == 0 && !hook(bpf, catch_up, "csd_function_entry") &&
         !hook(bpf, catch_up, "call_function_single_entry"))
         hook(bpf, catch_up, "ipi_entry");
-
-    /* Some patched kernels report no sched_switch away from certain tasks. */
-    bpf->skeleton->bss->sees_resumes = r == 0 && hook(bpf, catch_up, "sched_exit_tp");
+    bpf->trial_ends_at = clock_now() + TRIAL_OF_SWITCHES;
+    review_resumes(bpf);
     return r;
 }
 
@@ -129,6 +154,7 @@ void cgroup_bpf_free(struct cgroup_bpf *bpf)
 {
     if (!bpf)
         return;
+    bpf_link__destroy(bpf->resumes);
     while (bpf->n_hooks > 0)
         bpf_link__destroy(bpf->hooks[--bpf->n_hooks]);
     ring_buffer__free(bpf->ring);
@@ -214,6 +240,8 @@ struct cgroup_cpu *cgroup_bpf_cpus(struct cgroup_bpf *bpf)
 uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu)
 {
     LIBBPF_OPTS(bpf_test_run_opts, options, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t) cpu);
+
+    review_resumes(bpf);
 
     /* The program does nothing if it has interrupted one of the others. */
     bpf->skeleton->bss->has_flushed = 0;

@@ -16,6 +16,7 @@ struct {
 } counters SEC(".maps");
 
 __u32 n_online;
+__u32 has_missed_switch;
 __u32 sees_resumes; /* catch_up() runs after every context switch too. */
 __u32 has_flushed;  /* The agent clears it. */
 
@@ -178,8 +179,11 @@ static __always_inline struct cpu_state *split(const struct task_struct *ran, en
     state->is_busy = 1;
 
     /* The kernel has not reported the switch to this task, so nothing tells when that was. */
-    if (ran->pid != runner->pid && runner->cgroup && !sees_resumes)
-        mark_mixed(runner->cgroup, ran->cgroups->dfl_cgrp);
+    if (ran->pid != runner->pid && runner->cgroup) {
+        has_missed_switch = 1;
+        if (!sees_resumes)
+            mark_mixed(runner->cgroup, ran->cgroups->dfl_cgrp);
+    }
     if (runner->job == 0 && n_added_here + n_added_by_agent == 0 && !must_flush) {
         show_runner(runner, next);
         state->is_busy = 0;

@@ -74,7 +74,12 @@ struct walk {
     __u64 from, until;
     __u64 scale;
     __u32 latest;
-    __u32 names_neighbours;
+
+    /*
+     * It is true as a job's id, and not as 1. Before Linux 6.7 the verifier looks at only the first
+     * turn of a loop, and would take a constant for one that never changes.
+     */
+    __u64 names_neighbours;
 };
 
 /* The thread that ends a time without its job names the neighbours, so that none counts twice. */
@@ -168,7 +173,7 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
                         cached->job,
                         cached->top,
                         .until = runner->began_at,
-                        .names_neighbours = 1};
+                        .names_neighbours = runner->job};
 
     /* The record is of no use if the thread has run outside all jobs since, or is another thread.
      */

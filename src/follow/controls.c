@@ -24,7 +24,7 @@ static void read_memory(int directory, struct cgroup_controls *controls)
 static void read_cpu(int directory, struct cgroup_controls *controls)
 {
     AUTO_FREE char *text = cgroup_read_text(directory, "cpu.max");
-    AUTO(strings_clear) struct strings words = strings_split(text, " \n");
+    AUTO(strings_clear) struct strings words = strings_split(text, " ");
 
     controls->has_cpu =
         words.count == 2 && parse_u64(words.items[1], &controls->period) == 0 &&
@@ -40,8 +40,8 @@ static void read_cpuset(int directory, struct cgroup_controls *controls)
     AUTO_FREE char *asked = given ? cgroup_read_text(directory, "cpuset.cpus") : NULL;
     AUTO(cpuset_clear) struct cpuset cpus = {0};
 
-    controls->has_cpuset = given && cpuset_parse(text_trim(given), &cpus) == 0;
-    controls->is_cpuset_own = asked && text_trim(asked)[0] != '\0';
+    controls->has_cpuset = given && cpuset_parse(given, &cpus) == 0;
+    controls->is_cpuset_own = asked && asked[0] != '\0';
     CPUSET_FOREACH (cpu, &cpus)
         if (cpu < CGROUP_MAX_ROWS)
             controls->cpuset.words[cpu / 64] |= UINT64_C(1) << cpu % 64;

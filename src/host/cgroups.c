@@ -55,9 +55,14 @@ int cgroup_read_id(const char *mount, const char *path, uint64_t *ret)
 char *cgroup_read_text(int directory, const char *file)
 {
     AUTO_CLOSE int fd = openat(directory, file, O_RDONLY | O_CLOEXEC);
+    size_t length;
     char *text;
 
-    return fd < 0 || file_read_fd(fd, 1 << 16, &text, NULL) < 0 ? NULL : text;
+    if (fd < 0 || file_read_fd(fd, 1 << 16, &text, &length) < 0)
+        return NULL;
+    if (length > 0 && text[length - 1] == '\n')
+        text[length - 1] = '\0';
+    return text;
 }
 
 int cgroup_read_number(int directory, const char *file, const char *key, uint64_t *ret)

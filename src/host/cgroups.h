@@ -13,7 +13,7 @@ const char *cgroups_find_mount(const struct sysroot *root);
 /* The kernel's id, which is the directory's inode number. A later cgroup's is higher. */
 int cgroup_read_id(const char *mount, const char *path, uint64_t *ret);
 
-/* A file in the cgroup's directory, or NULL. */
+/* A file in the cgroup's directory, without its last newline; or NULL. */
 char *cgroup_read_text(int directory, const char *file);
 
 /* The number after `key`, which must start a line of such a file. */

@@ -265,7 +265,8 @@ static void plan_events(struct planner *planner)
             for_cgroups = section;
     if (for_cgroups && plan->cgroup_events.count == 0)
         diag_add(planner->diags, DIAG_WARNING, for_cgroups->origin,
-                 "[cgroup] has no events; list those to count for each cgroup");
+                 "[cgroup] has no events, so jobs get only their time and memory, and only with "
+                 "BPF; list the events to count for each");
 }
 
 static void add_extras(struct planner *planner)

@@ -17,6 +17,7 @@ pmu) machine=(-smp 1 -icount 'shift=0,sleep=off') ;; # Instructions are counted 
 pair) machine=(-smp 2 -icount 'shift=0,sleep=off') ;;
 slurm) machine=(-smp 1) ;; # So that Slurm never moves a thread while it runs, which would mark the job.
 linux-6.12) machine=(-smp 1 -icount 'shift=0,sleep=off') ;;
+account) machine=(-smp 2) ;;
 lockdown) machine=(-smp 1) boot='lockdown=confidentiality' ;;
 selinux) machine=(-smp 2) boot='security=selinux enforcing=0' ;;
 large-*)

@@ -56,6 +56,7 @@ static _Noreturn void run(const struct process *process, uint64_t end)
 {
     static _Alignas(4096) char block[1 << 16];
 
+    affinity_set(&process->cpus); /* Before Linux 6.2, entering a cpuset undoes that. */
     if (text_equal(process->kind, "sync") && fcntl(STDIN_FILENO, F_SETFL, O_DIRECT) < 0)
         err(1, "cannot write directly");
     for (unsigned turn = 0; clock_now() < end; turn++) {

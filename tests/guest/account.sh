@@ -1,0 +1,95 @@
+# shellcheck shell=dash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A job's memory, quota and cpuset, on a kernel that has only cgroup v2, beside the cgroup's own files.
+
+top=/sys/fs/cgroup
+echo +memory +cpu +cpuset >$top/cgroup.subtree_control
+
+fact() { value "perfevent.cgroup.$2" "/$1"; }
+field() { sed -n "s/^$2 //p" "$top/$1"; }
+
+# is TITLE GOT EXPECTED
+is() { echo "$1: $2, of $3" && [ "$2" = "$3" ]; }
+
+# is_near TITLE GOT EXPECTED PERCENT
+is_near() { echo "$1: $2, of $3" && between $(($3 * (100 - $4) / 100)) $(($3 * (100 + $4) / 100)) "$2"; }
+
+# The agent is stopped, so it hears of the job only after its files have gone.
+begin() {
+    conf '[cgroup]' '/j?' '/held/j?' faults
+    start && kill -STOP "$(agent_pid)"
+}
+
+finish() { rmdir "$top/$1" && kill -CONT "$(agent_pid)" && wait_until has_ended "/$1"; }
+agent_pid() { pidof pmdaperfevent; }
+ready_waits() { echo $(($(fact "$1" wait.own) + $(fact "$1" wait.others) + $(fact "$1" wait.throttled))); }
+
+overflow() {
+    mkdir "$top/$1" && echo 32M >"$top/$1/memory.max" || return
+    ! in_cgroup "$1" dd if=/dev/zero of=/dev/null bs=64M count=1
+    files="$(cat "$top/$1/memory.peak") 33554432 $(field "$1/memory.events" oom_kill)"
+}
+
+has_its_memory() {
+    is 'peak, limit and kills' "$(fact "$1" memory.peak) $(fact "$1" memory.limit) $(fact "$1" memory.oom_kills)" "$files" &&
+        [ "${files##* }" = 1 ]
+}
+
+keeps_memory_of_a_removed_job() { begin && overflow j1 && finish j1 && has_its_memory j1; }
+
+keeps_throttled_time() {
+    begin && mkdir $top/j2 && echo 25000 100000 >$top/j2/cpu.max && mix $top/j2 2000 spin@0 >/tmp/mix || return
+    read -r _ waited _ </tmp/mix
+    throttled=$(field j2/cpu.stat throttled_usec)
+    finish j2 && is 'throttled' $(($(fact j2 wait.throttled) / 1000)) "$throttled" && [ "$throttled" -gt 1000000 ] &&
+        is_near 'all waits' "$(ready_waits j2)" "$waited" 2 && is CPUs "$(fact j2 cpus) $(fact j2 cpuset)" '0.25 0' &&
+        [ -z "$(fact j2 memory.limit)" ] && [ -n "$(fact j2 memory.peak)" ]
+}
+
+sees_a_quota_above() {
+    mkdir $top/held && echo 25000 100000 >$top/held/cpu.max && begin || return
+    mkdir $top/held/j3 && mix $top/held/j3 2000 spin@1 >/tmp/mix && finish held/j3 || return
+    read -r _ waited _ </tmp/mix
+    is_near throttled "$(fact held/j3 wait.throttled)" $(($(field held/cpu.stat throttled_usec) * 1000)) 10 &&
+        is_near 'all waits' "$(ready_waits held/j3)" "$waited" 2
+}
+
+# Its one task uses only a part of it, and another job runs too.
+takes_the_cpuset() {
+    begin && mkdir $top/j4 $top/j5 && echo 0-1 >$top/j4/cpuset.cpus || return
+    mix $top/j5 500 spin@0 &
+    mix $top/j4 500 spin@1 && wait $! && finish j4 && is CPUs "$(fact j4 cpus) $(fact j4 cpuset)" '2 0-1' &&
+        fact j4 used.cpus | grep '^0=0 1=0\.'
+}
+
+times_the_waits() {
+    begin && mkdir $top/j6 && mix $top/j6 2000 spin@0 spin@1 nap@0-1 hop@0-1 shoved@0-1 >/tmp/mix && finish j6 || return
+    read -r _ waited _ </tmp/mix
+    is_near 'all waits' "$(ready_waits j6)" "$waited" 2 && [ "$(fact j6 wait.own)" -gt "$(fact j6 wait.others)" ]
+}
+
+# Past memory.high, and with no swap, the kernel puts the task to sleep. Pressure has its CPU time too.
+times_waits_for_memory() {
+    begin && mkdir $top/j7 && echo 8M >$top/j7/memory.high || return
+    in_cgroup j7 dd if=/dev/zero of=/dev/null bs=12M count=1 &
+    sleep 3 && echo 1 >$top/j7/cgroup.kill
+    wait_until grep -qx 'populated 0' $top/j7/cgroup.events
+    stalled=$(sed -n 's/^some .*total=//p' $top/j7/memory.pressure)
+    finish j7 && is_near 'for memory' "$(fact j7 wait.memory)" $((stalled * 1000)) 20 && is 'for I/O' "$(fact j7 wait.io)" 0
+}
+
+reads_the_files_without_bpf() {
+    conf '[cgroup]' '/j?' faults
+    start --no-bpf && overflow j8 && echo 1 >$top/j8/cpuset.cpus && echo 50000 100000 >$top/j8/cpu.max &&
+        mix $top/j8 500 spin@1 && has_its_memory j8 && is CPUs "$(fact j8 cpus) $(fact j8 cpuset)" '0.5 1' &&
+        is throttled $(($(fact j8 wait.throttled) / 1000)) "$(field j8/cpu.stat throttled_usec)" || return
+    rmdir $top/j8 && wait_until has_ended /j8 && is 'once it has gone' "[$(fact j8 memory.peak)] $(fact j8 lacks)" '[] bpf gone'
+}
+
+check "a job that is removed at once keeps its peak, its limit and its OOM kills" keeps_memory_of_a_removed_job
+check "and its quota and its throttled time" keeps_throttled_time
+check "a quota above the job throttles it too" sees_a_quota_above
+check "a cpuset is the allocation, however little of it is used" takes_the_cpuset
+check "the waits of threads that spin, sleep and migrate are within 2% of schedstat" times_the_waits
+check "a wait for memory is one, and is not I/O" times_waits_for_memory
+check "without BPF, the files give the same while they are there" reads_the_files_without_bpf
