@@ -9,14 +9,6 @@
 SLURM=/system.slice/slurmstepd.scope/job_
 DAY=86400
 
-# story LINE...: its archives replace any others in $logs. tests/lib/fleet.pl has the language.
-story() {
-    logs=$dir/logs
-    rm -rf "$logs"
-    printf '%s\n' "$@" | perl tests/lib/fleet.pl "$logs" >"$dir/lines"
-    "$TOOLS/archive" <"$dir/lines"
-}
-
 # pair LINE...: the nodes a and b, with ten minutes of samples unless the lines say otherwise.
 pair() {
     local lines=('node a' 'node b') node
@@ -24,14 +16,6 @@ pair() {
     story "${lines[@]}" "$@"
 }
 
-# each FILTER [ARGUMENT...]: of every job, with " | " between the jobs.
-each() {
-    perfevent job --json -a "$logs" "${@:2}" 2>"$dir/said" |
-        jq -r "[.jobs[] | [$1] | map(if type == \"number\" then . * 1000 | round / 1000 else . end | tostring) | join(\" \")] | join(\" | \")"
-}
-
-said() { cat "$dir/said"; }
-report() { perfevent job -a "$logs" "$@" | tr -s ' \n' ' '; }
 WHO='.complete, .events.calls, ([.nodes[].host] | join("+"))'
 ON_BOTH=("life a ${SLURM}1 130 140 1000 child=step_batch" "life b ${SLURM}1 131 139 1000 child=step_0")
 

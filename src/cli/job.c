@@ -143,6 +143,7 @@ static int run(int argc, char **argv)
 
     parse_options(argc, argv, &options);
     ledger.pattern = options.pattern;
+    ledger.wants_lists = options.pattern || as_json;
     if (options.places)
         read_archives(&ledger, &options);
     else
@@ -154,7 +155,7 @@ const struct subcommand job_subcommand = {
     "job",
     "show the jobs, or one job's report",
     "Usage: pcp perfevent job [options] [ID or PATTERN]\n"
-    "Shows a table of jobs, or one job's report: its counts, whether they are whole,\n"
+    "Shows a table of jobs, or one job's report: where its time went, its counts\n"
     "and its ratios. A job is named by its id, its path or its path's last part.\n"
     "\n"
     "  -a ARCHIVE   read an archive, or a folder of them; repeat it for more nodes\n"

@@ -2,6 +2,7 @@
 #include "jobs/attempt.h"
 
 #include "config/presets.h"
+#include "jobs/account.h"
 
 /* A step seems this far outside its job at most, since nodes' clocks differ. */
 #define CLOCK_SKEW 5.0
@@ -147,19 +148,30 @@ static void join_steps(struct attempts *attempts, struct job_life **lives, size_
 }
 
 /* Time in which none of the lives existed is not elapsed time. */
-static struct job_record add_up(struct job_life *const *lives, size_t count)
+static double find_elapsed(struct job_life *const *lives, size_t count)
 {
     AUTO(periods_clear) struct periods existed = {0};
-    struct job_record record = job_record_copy(&lives[0]->record);
-    bool is_known = true;
 
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0)
-            job_record_merge(&record, &lives[i]->record);
-        periods_add(&existed, lives[i]->record.from, lives[i]->record.to);
-        is_known &= !isnan(lives[i]->record.elapsed);
+    ARRAY_FOREACH (life, lives, count) {
+        if (isnan((*life)->record.elapsed))
+            return NAN;
+        periods_add(&existed, (*life)->record.from, (*life)->record.to);
     }
-    record.elapsed = is_known ? periods_length(&existed) : NAN;
+    return periods_length(&existed);
+}
+
+/* The lives are those of one node, in the order that they started. */
+static struct job_record add_up(struct job_life *const *lives, size_t count)
+{
+    struct job_record record = job_record_copy(&lives[0]->record);
+
+    for (size_t i = 1; i < count; i++) {
+        bool is_beside =
+            lives[i]->record.from < record.to && strcmp(lives[i]->path, lives[i - 1]->path) != 0;
+
+        job_record_merge(&record, &lives[i]->record, is_beside ? MEET_SIDE_BY_SIDE : MEET_IN_TURN);
+    }
+    record.elapsed = find_elapsed(lives, count);
     return record;
 }
 
@@ -171,6 +183,24 @@ static size_t count_on_node(const struct attempt *attempt, size_t first)
     while (end < attempt->n_lives && attempt->lives[end]->node == attempt->lives[first]->node)
         end++;
     return end - first;
+}
+
+static void add_up_nodes(struct attempt *attempt)
+{
+    size_t count = count_on_node(attempt, 0);
+
+    attempt->record = add_up(attempt->lives, count);
+    attempt->n_nodes = 1;
+    for (size_t i = count; i < attempt->n_lives; i += count) {
+        struct job_record part;
+
+        count = count_on_node(attempt, i);
+        part = add_up(&attempt->lives[i], count);
+        job_record_merge(&attempt->record, &part, MEET_NODES);
+        job_record_clear(&part);
+        attempt->n_nodes++;
+    }
+    attempt->record.elapsed = find_elapsed(attempt->lives, attempt->n_lives);
 }
 
 /* Such an attempt has no life that lasts to its end, so one more step may always follow. */
@@ -267,9 +297,7 @@ static void join_job(struct attempts *all, struct job_life **lives, size_t count
     ARRAY_FOREACH (attempt, own.items, own.count) {
         attempt->number = (unsigned) (attempt - own.items) + 1;
         array_sort(attempt->lives, attempt->n_lives, sizeof(*attempt->lives), compare_by_node);
-        for (size_t i = 0; i < attempt->n_lives; i += count_on_node(attempt, i))
-            attempt->n_nodes++;
-        attempt->record = add_up(attempt->lives, attempt->n_lives);
+        add_up_nodes(attempt);
         add_doubts(attempt);
         if (attempt > own.items)
             doubt_split(attempt - 1, attempt);
@@ -305,6 +333,7 @@ static json_t *named_record_json(const struct job_life *life, const struct job_r
                             {"kind", text_json(life->kind)});
 
     json_object_update_new(object, job_record_json(record));
+    account_add_json(object, record);
     return object;
 }
 

@@ -112,6 +112,7 @@ struct job_node {
 
 struct ledger {
     const char *pattern; /* The jobs that are asked for, or NULL for all. */
+    bool wants_lists;    /* A table has no use for them. */
     struct job_node **nodes;
     size_t n_nodes;
     struct job_life **lives;
@@ -160,7 +161,8 @@ bool node_may_hide_job(const struct job_node *node, double from, double to);
 /* One instance domain's metrics. Any of them may be NULL. */
 struct job_metrics {
     const struct pcp_metric **facts; /* One for each of job_fields. */
-    const struct pcp_metric *id, *lives, *first_child, *complete, *gaps;
+    const struct pcp_metric *id, *lives, *first_child, *complete, *gaps, *lacks;
+    const struct pcp_metric *lists[N_JOB_LISTS];
     struct count_metrics {
         const char *name;
         const char *cache_level; /* Or NULL. The ledger owns it, as it does the name. */

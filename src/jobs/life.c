@@ -3,6 +3,7 @@
 #include "jobs/ledger.h"
 
 #include "config/presets.h"
+#include "jobs/account.h"
 #include "plan/plan.h"
 
 /* A running job's last sample may be this much later than that of the node's counters. */
@@ -113,7 +114,7 @@ static void add_up_agents(struct job_life *life)
     /* To a new agent the job is late, and all the CPU time before its own start was missed. */
     record->gaps = (record->gaps & ~(1U << JOB_LATE)) | 1U << JOB_RESTART;
     missed -= earlier->facts[FIELD_CPUTIME];
-    job_record_merge(record, earlier);
+    job_record_merge(record, earlier, MEET_RESTART);
     record->facts[FIELD_STARTED] = started;
     record->facts[FIELD_ENDED] = ended;
     record->facts[FIELD_MISSED] = missed < 0 ? 0 : missed;
@@ -180,6 +181,21 @@ static bool holds_several_lives(const struct job_life *life, const struct sighti
             seen(sighting, ended) != life->record.facts[FIELD_ENDED]);
 }
 
+static void take_texts(struct job_record *record, const struct sighting *sighting)
+{
+    const struct job_metrics *metrics = sighting->metrics;
+    const char *lacks = seen_text(sighting, metrics->lacks);
+
+    if (lacks)
+        record->lacks = words_parse(lack_kinds, N_LACKS, lacks, 0);
+    for (enum job_list list = 0; list < N_JOB_LISTS; list++) {
+        if (metric_is_fresh(metrics->lists[list])) {
+            free(record->lists[list]);
+            record->lists[list] = text_copy(seen_text(sighting, metrics->lists[list]));
+        }
+    }
+}
+
 void life_take_facts(struct job_life *life, const struct sighting *sighting)
 {
     const struct job_metrics *metrics = sighting->metrics;
@@ -196,6 +212,7 @@ void life_take_facts(struct job_life *life, const struct sighting *sighting)
     for (size_t i = 0; i < n_job_fields; i++)
         if (metric_is_fresh(metrics->facts[i]) && (i != FIELD_STARTED || isnan(facts[i])))
             facts[i] = seen(sighting, metrics->facts[i]);
+    take_texts(&life->record, sighting);
     take_verdict(life, sighting, has_run);
     if (child && !life->earlier.facts && text_equal(life->kind, "slurm"))
         life->first_step = step_of(child);
@@ -339,6 +356,7 @@ void life_finish(struct ledger *ledger, struct job_life *life)
         record->elapsed = record->to - (double) record->facts[FIELD_STARTED];
     ARRAY_FOREACH (count, record->counts, record->n_counts)
         count->figure.gaps = record->gaps;
+    account_settle(record);
     set_node_use(life);
     set_formulas(life);
 }

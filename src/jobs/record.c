@@ -10,6 +10,30 @@ const struct job_field job_fields[] = {
     [FIELD_JOULES] = {"node/joules", NULL, FIELD_REAL, MERGE_SUM},
     [FIELD_BYTES] = {"node/memory_bytes", NULL, FIELD_REAL, MERGE_SUM},
     [FIELD_BUSY] = {NULL, NULL, FIELD_WHOLE, MERGE_SUM}, /* The node's CPU time meanwhile. */
+    [FIELD_UID] = {"uid", "uid", FIELD_WHOLE, MERGE_OWNER},
+    [FIELD_CPUS] = {"cpus", "cpus", FIELD_REAL, MERGE_LEVEL},
+    [FIELD_ALLOCATED] = {"time/allocated", NULL, FIELD_SECONDS, MERGE_SUM},
+    [FIELD_LIMIT] = {"memory/limit", "memory.limit", FIELD_WHOLE, MERGE_LEVEL},
+    [FIELD_OOM_KILLS] = {"memory/oom_kills", "memory.oom_kills", FIELD_WHOLE, MERGE_TOTAL},
+    [FIELD_WAITS] = {"waits/own", "wait.own", FIELD_SECONDS, MERGE_SUM},
+    {"waits/others", "wait.others", FIELD_SECONDS, MERGE_SUM},
+    {"waits/throttled", "wait.throttled", FIELD_SECONDS, MERGE_TOTAL},
+    {"waits/io", "wait.io", FIELD_SECONDS, MERGE_SUM},
+    {"waits/memory", "wait.memory", FIELD_SECONDS, MERGE_SUM},
+    [FIELD_UNUSED] = {"time/own", NULL, FIELD_SECONDS, MERGE_SUM},
+    {"time/others", NULL, FIELD_SECONDS, MERGE_SUM},
+    {"time/throttled", NULL, FIELD_SECONDS, MERGE_SUM},
+    {"time/io", NULL, FIELD_SECONDS, MERGE_SUM},
+    {"time/memory", NULL, FIELD_SECONDS, MERGE_SUM},
+    {"memory/peak", "memory.peak", FIELD_WHOLE, MERGE_LEVEL},
+    {"io/read_bytes", "io.read_bytes", FIELD_WHOLE, MERGE_SUM},
+    {"io/write_bytes", "io.write_bytes", FIELD_WHOLE, MERGE_SUM},
+};
+
+const struct job_field job_lists[N_JOB_LISTS] = {
+    [JOB_STEPS] = {"steps", "used.steps"},           [JOB_RANKS] = {"ranks", "used.ranks"},
+    [JOB_CPU_USE] = {"cpu_use", "used.cpus"},        [JOB_PROGRAMS] = {"programs", "used.programs"},
+    [JOB_NEIGHBOURS] = {"neighbours", "neighbours"},
 };
 
 const size_t n_job_fields = ARRAY_SIZE(job_fields);
@@ -38,11 +62,15 @@ struct job_record job_record_copy(const struct job_record *record)
     copy.facts = array_copy(record->facts, n_job_fields, sizeof(*copy.facts));
     copy.counts = array_copy(record->counts, record->n_counts, sizeof(*copy.counts));
     copy.formulas = array_copy(record->formulas, record->n_formulas, sizeof(*copy.formulas));
+    ARRAY_FOREACH (list, copy.lists + 0, N_JOB_LISTS)
+        *list = text_copy(*list);
     return copy;
 }
 
 void job_record_clear(struct job_record *record)
 {
+    ARRAY_FOREACH (list, record->lists + 0, N_JOB_LISTS)
+        free(*list);
     free(record->facts);
     free(record->counts);
     free(record->formulas);
@@ -98,11 +126,28 @@ long double job_record_cpu_time(const struct job_record *record)
     return record->facts[FIELD_CPUTIME] + fmaxl(record->facts[FIELD_MISSED], 0);
 }
 
-static long double merge_facts(enum field_merge merge, long double a, long double b)
+static long double merge_facts(enum field_merge merge, enum meeting meeting, long double a,
+                               long double b)
 {
-    if (merge == MERGE_SUM || isnan(a) || isnan(b))
-        return a + b;
-    return merge == MERGE_MIN ? fminl(a, b) : fmaxl(a, b);
+    if (merge == MERGE_OWNER)
+        return a > 0 ? a : fmaxl(a, b);
+    if (meeting == MEET_RESTART && merge == MERGE_TOTAL)
+        return fmaxl(a, b);
+    if (meeting == MEET_RESTART && merge == MERGE_LEVEL)
+        return isnan(a) ? b : a;
+    if (isnan(a) || isnan(b))
+        return NAN;
+    if (merge == MERGE_MAX || (meeting == MEET_IN_TURN && merge == MERGE_LEVEL))
+        return fmaxl(a, b);
+    return merge == MERGE_MIN ? fminl(a, b) : a + b;
+}
+
+static void merge_lists(char **whole, const char *part)
+{
+    if (*whole && part)
+        text_append(whole, " ", "%s", part);
+    else
+        free_pointer(whole);
 }
 
 static bool has_formula(const struct job_record *record, const struct definition *definition)
@@ -113,12 +158,25 @@ static bool has_formula(const struct job_record *record, const struct definition
     return false;
 }
 
-void job_record_merge(struct job_record *whole, const struct job_record *part)
+void job_record_merge(struct job_record *whole, const struct job_record *part, enum meeting meeting)
 {
     size_t n_agreed = 0;
 
     for (size_t i = 0; i < n_job_fields; i++)
-        whole->facts[i] = merge_facts(job_fields[i].merge, whole->facts[i], part->facts[i]);
+        whole->facts[i] =
+            merge_facts(job_fields[i].merge, meeting, whole->facts[i], part->facts[i]);
+    for (enum job_list list = 0; list < N_JOB_LISTS; list++)
+        merge_lists(&whole->lists[list], part->lists[list]);
+    whole->lacks |= part->lacks;
+    if (meeting == MEET_NODES) {
+        free_pointer(&whole->lists[JOB_CPU_USE]);
+        whole->lacks |= 1U << LACK_PER_NODE;
+    } else if (meeting == MEET_SIDE_BY_SIDE) {
+        whole->facts[FIELD_CPUS] = whole->facts[FIELD_ALLOCATED] = NAN;
+        for (size_t i = 0; i < N_WAITS; i++)
+            whole->facts[FIELD_UNUSED + i] = NAN;
+        whole->lacks |= 1U << LACK_SIDE_BY_SIDE;
+    }
     whole->from = fmin(whole->from, part->from);
     whole->to = fmax(whole->to, part->to);
     whole->gaps |= part->gaps;
@@ -189,6 +247,13 @@ static void add_counts(json_t *object, const struct job_record *record)
     }
 }
 
+static json_t *fact_json(enum field_unit unit, long double fact)
+{
+    if (unit == FIELD_WHOLE)
+        return count_json(fact);
+    return number_json((double) (unit == FIELD_SECONDS ? fact / 1e9 : fact));
+}
+
 json_t *job_record_json(const struct job_record *record)
 {
     const long double *facts = record->facts;
@@ -211,9 +276,7 @@ json_t *job_record_json(const struct job_record *record)
             json_array_append_new(doubts, text_json(doubt_meanings[doubt]));
     for (size_t i = 0; i < n_job_fields; i++)
         if (job_fields[i].key)
-            set_at(object, job_fields[i].key,
-                   job_fields[i].unit == FIELD_WHOLE ? count_json(facts[i])
-                                                     : number_json((double) facts[i]));
+            set_at(object, job_fields[i].key, fact_json(job_fields[i].unit, facts[i]));
     set_at(object, "node/estimated_share", number_json((double) (used / facts[FIELD_BUSY])));
     add_counts(object, record);
     return object;

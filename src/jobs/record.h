@@ -2,19 +2,32 @@
 /* What is known of a job: of one life, one node's part, or a whole attempt. Unknown is NAN. */
 #pragma once
 
+#include "base/lack.h"
 #include "jobs/definitions.h"
 #include "render/json.h"
 
 enum field_unit {
     FIELD_WHOLE, /* An exact count, of nanoseconds say. */
     FIELD_REAL,
+    FIELD_SECONDS, /* It is kept in nanoseconds, and written in seconds. */
 };
 
-/* How the facts of two lives make one. If either is unknown, so is the result. */
+/* How two records of one job stand to each other. */
+enum meeting {
+    MEET_RESTART, /* One life, by a later agent and then an earlier one. */
+    MEET_IN_TURN, /* Lives on one node, one after the other. */
+    MEET_SIDE_BY_SIDE,
+    MEET_NODES,
+};
+
+/* How two facts make one. If either is unknown, so is the result, unless this says otherwise. */
 enum field_merge {
     MERGE_SUM,
     MERGE_MIN,
     MERGE_MAX,
+    MERGE_TOTAL, /* A sum, but the kernel keeps it through a restart, so either agent's will do. */
+    MERGE_LEVEL, /* The latest that is known of a life, the most of lives in turn, or else a sum. */
+    MERGE_OWNER, /* Any that is known, and a user before root. */
 };
 
 struct job_field {
@@ -27,6 +40,10 @@ struct job_field {
 extern const struct job_field job_fields[];
 extern const size_t n_job_fields;
 
+enum {
+    N_WAITS = 5
+};
+
 /* The fields that code needs by name come first in the table. */
 enum {
     FIELD_STARTED,
@@ -36,6 +53,35 @@ enum {
     FIELD_JOULES,
     FIELD_BYTES,
     FIELD_BUSY,
+    FIELD_UID,
+    FIELD_CPUS,
+    FIELD_ALLOCATED,
+    FIELD_LIMIT,
+    FIELD_OOM_KILLS,
+    FIELD_WAITS,
+    FIELD_UNUSED = FIELD_WAITS + N_WAITS, /* The part of the allocation that each wait explains. */
+};
+
+/* The parts of a job's time, by name. */
+enum job_list {
+    JOB_STEPS,
+    JOB_RANKS,
+    JOB_CPU_USE,
+    JOB_PROGRAMS,
+    JOB_NEIGHBOURS,
+    N_JOB_LISTS,
+};
+
+extern const struct job_field job_lists[N_JOB_LISTS];
+
+/* These go on from the agent's lacks, in the same set. */
+enum reader_lack {
+    LACK_NO_LIMIT = N_LACKS,
+    LACK_NO_START,
+    LACK_OVERUSED,
+    LACK_SIDE_BY_SIDE,
+    LACK_PER_NODE,
+    N_READER_LACKS,
 };
 
 /* Why counts that have no known gap may still not be the job's whole. A set has a bit for each. */
@@ -61,10 +107,11 @@ struct job_count {
 #define MIXED_CACHES "mixed"
 
 struct job_record {
-    long double *facts; /* One for each of job_fields. */
-    double from, to;    /* Its start and end or, where those are unknown, when it was seen. */
-    double elapsed;     /* The time for which it existed. */
-    unsigned gaps, doubts;
+    long double *facts;       /* One for each of job_fields. */
+    double from, to;          /* Its start and end or, where those are unknown, when it was seen. */
+    double elapsed;           /* The time for which it existed. */
+    char *lists[N_JOB_LISTS]; /* As the agent writes them, but a name may repeat. Or NULL. */
+    unsigned gaps, doubts, lacks;
     bool is_running;
     bool is_share_of_jobs; /* FIELD_BUSY is the followed jobs' CPU time, and not the node's. */
     struct job_count *counts;
@@ -91,7 +138,8 @@ const char *job_record_cache_level(const struct job_record *record,
 long double job_record_cpu_time(const struct job_record *record);
 
 /* A count or a formula that only one of them has is left without a value. `elapsed` is not set. */
-void job_record_merge(struct job_record *whole, const struct job_record *part);
+void job_record_merge(struct job_record *whole, const struct job_record *part,
+                      enum meeting meeting);
 
 struct figure job_record_formula(const struct job_record *record,
                                  const struct definition *definition);

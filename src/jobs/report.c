@@ -5,11 +5,13 @@
 #include <sys/param.h>
 
 #include "config/presets.h"
+#include "jobs/account.h"
 
 enum {
     BAR_WIDTH = 28,
     RANGE_WIDTH = 22, /* Beside a plot. */
     MAX_NODES_SHOWN = 8,
+    USER_WIDTH = 10,
 };
 
 static const char *const topdown_names[] = {"retiring", "backend_bound", "frontend_bound",
@@ -64,6 +66,10 @@ static void show_name(struct printer *printer, const struct attempt *attempt)
 static void show_times(struct printer *printer, const struct job_record *record, const json_t *job)
 {
     long double seconds = number_at(job, "cpu_seconds"), clock = number_at(job, "clock");
+    double allocated = (double) number_at(job, "time/allocated"),
+           mean = allocated / record->elapsed;
+    double cpus = (double) record->facts[FIELD_CPUS];
+    bool is_steady = mean > 0.99 * cpus;
     bool is_a_part = record->gaps != 0 && isnan(record->facts[FIELD_MISSED]);
     AUTO_FREE char *text =
         xasprintf("%s%s", is_a_part ? "at least " : "", NUMBER(seconds, STYLE_SECONDS));
@@ -72,8 +78,15 @@ static void show_times(struct printer *printer, const struct job_record *record,
                isnan(record->elapsed) ? "for an unknown time; it was seen"
                                       : NUMBER(record->elapsed, STYLE_SECONDS),
                NUMBER(record->from, STYLE_DATE), NUMBER(record->to, STYLE_DATE));
-    if (record->elapsed > 0)
+    if (allocated > 0)
+        text_append(&text, ", ", "or %s of %.6g CPUs%s (%s)",
+                    NUMBER(seconds / record->elapsed, STYLE_FIXED),
+                    is_steady ? cpus : round(100 * mean) / 100, is_steady ? "" : " on average",
+                    NUMBER(seconds / allocated, STYLE_SHARE));
+    else if (record->elapsed > 0)
         text_append(&text, ", ", "or %s CPUs", NUMBER(seconds / record->elapsed, STYLE_FIXED));
+    if (isnan(allocated) && !isnan(cpus))
+        text_append(&text, ", ", "with %.6g allocated", cpus);
     if (isfinite(clock))
         text_append(&text, ", ", "at %s GHz", NUMBER(clock, STYLE_FIXED));
     if (!isnan(seconds))
@@ -175,6 +188,8 @@ static void show_figures(struct printer *printer, const struct job_record *recor
     add_formulas(rows, record);
     add_topdown(rows, job);
     table_write(printer, &(struct table){columns, ARRAY_SIZE(columns)}, rows);
+    if (record->n_counts == 0)
+        print_item(printer, "Events", TONE_PLAIN, "none were counted for it");
 }
 
 /* Over all its nodes. A life adds nothing outside its own time. */
@@ -303,7 +318,8 @@ static void show_nodes(struct printer *printer, const json_t *nodes)
     static const struct column columns[] = {
         {"Node", "host", .is_text = true, .fit = FIT_CUT},
         {"CPU time", "cpu_seconds", STYLE_SECONDS},
-        {"IPC", "formulas/ipc", STYLE_FIXED},
+        {"Used", "efficiency", STYLE_SHARE, .is_optional = true},
+        {"IPC", "formulas/ipc", STYLE_FIXED, .is_optional = true},
         {"Counts", .is_text = true, .fit = FIT_WRAP, .cell = verdict_cell},
     };
     json_auto_t *shown = json_array();
@@ -330,7 +346,10 @@ void attempt_write_report(struct printer *printer, const struct attempt *attempt
 
     show_verdict(printer, attempt);
     show_name(printer, attempt);
+    if (text_at(job, "user"))
+        print_item(printer, "User", TONE_PLAIN, "%s", text_at(job, "user"));
     show_times(printer, &attempt->record, job);
+    account_write(printer, job);
     show_figures(printer, &attempt->record, job);
     show_plots(printer, attempt, job);
     if (is_live)
@@ -340,12 +359,22 @@ void attempt_write_report(struct printer *printer, const struct attempt *attempt
         show_node_use(printer, &attempt->record, job);
     if (attempt->n_nodes > 1)
         show_nodes(printer, json_object_get(job, "nodes"));
+    account_write_unknown(printer, job);
 }
 
 /* A user's id is a number, as a batch job's is, so it needs a word. */
 char *job_label(const char *kind, const char *id, const char *path)
 {
     return xasprintf("%s%s", text_equal(kind, "users") ? "uid " : "", id ? id : path);
+}
+
+struct cell user_cell(const json_t *row)
+{
+    const char *name = text_at(row, "user");
+
+    if (name && strlen(name) > USER_WIDTH)
+        return (struct cell){xasprintf("%.*s+", USER_WIDTH - 1, name)};
+    return (struct cell){xstrdup(name ? name : "-")};
 }
 
 /* It keeps only what the columns show, since a table may have a million rows. */
@@ -365,6 +394,8 @@ static json_t *table_row(const struct attempt *attempt, bool has_several_nodes)
     if (attempt->n_nodes > 1)
         text_append(&name, " ", "(%zu nodes)", attempt->n_nodes);
     return OBJECT({"name", text_json(name)}, {"start", text_json(start)},
+                  {"user", user_json(record->facts[FIELD_UID])},
+                  {"efficiency", number_json(account_efficiency(record))},
                   {"elapsed", json_incref(json_object_get(all, "elapsed"))},
                   {"cpu_seconds", json_incref(json_object_get(all, "cpu_seconds"))},
                   {"ipc", number_json((double) number_at(all, "formulas/ipc"))},
@@ -375,11 +406,13 @@ static json_t *table_row(const struct attempt *attempt, bool has_several_nodes)
 void attempts_write_table(struct printer *printer, const struct attempt *attempts, size_t count)
 {
     static const struct column columns[] = {
-        {"Job", "name", .is_text = true, .fit = FIT_CUT},
+        {"Job", "name", .is_text = true, .fit = FIT_CUT, .name_width = JOB_NAME_WIDTH},
+        {"User", "user", .is_text = true, .is_optional = true, .cell = user_cell},
         {"Started", "start"},
         {"Elapsed", "elapsed", STYLE_SECONDS},
-        {"CPU time", "cpu_seconds", STYLE_SECONDS},
-        {"IPC", "ipc", STYLE_FIXED, .fit = FIT_DROP},
+        {"CPU time", "cpu_seconds", STYLE_SECONDS, .fit = FIT_DROP},
+        {"Used", "efficiency", STYLE_SHARE, .is_optional = true},
+        {"IPC", "ipc", STYLE_FIXED, .fit = FIT_DROP, .is_optional = true},
         {"Counts", .is_text = true, .fit = FIT_WRAP, .cell = verdict_cell},
     };
     json_auto_t *rows = json_array();

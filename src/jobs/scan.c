@@ -69,6 +69,10 @@ static void want_domain(struct scan *scan, enum job_domain domain, const char *p
     for (size_t i = 0; i < n_job_fields; i++)
         if (job_fields[i].metric)
             metrics->facts[i] = reader_want(reader, "%s.%s", prefix, job_fields[i].metric);
+    if (scan->ledger->wants_lists)
+        for (enum job_list list = 0; list < N_JOB_LISTS; list++)
+            metrics->lists[list] = reader_want(reader, "%s.%s", prefix, job_lists[list].metric);
+    metrics->lacks = reader_want(reader, "%s.lacks", prefix);
     metrics->id = reader_want(reader, "%s.id", prefix);
     metrics->lives = reader_want(reader, "%s.lives", prefix);
     metrics->first_child = reader_want(reader, "%s.first_child", prefix);

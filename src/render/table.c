@@ -107,6 +107,11 @@ static bool holds_names(const struct strip *strip)
     return strip->column->fit == FIT_CUT || strip->column->fit == FIT_OWN_LINE;
 }
 
+static int least_name_width(const struct strip *strip)
+{
+    return MAX(MIN_NAME_WIDTH, strip->column->name_width);
+}
+
 /* Drops columns until the rest can fit. The names and a wrapped column share what is left over. */
 static void fit_strips(struct strip *strips, size_t count, int room)
 {
@@ -118,7 +123,8 @@ static void fit_strips(struct strip *strips, size_t count, int room)
             wrapped_excess = MAX(strip->width - MIN_WRAP_WIDTH, 0);
             strip->width -= wrapped_excess;
         }
-        room -= GUTTER + (holds_names(strip) ? MIN(strip->width, MIN_NAME_WIDTH) : strip->width);
+        room -= GUTTER +
+                (holds_names(strip) ? MIN(strip->width, least_name_width(strip)) : strip->width);
     }
     for (size_t i = count; i-- > 0 && room < 0;) {
         strips[i].is_dropped = strips[i].column->fit == FIT_DROP;
@@ -128,7 +134,7 @@ static void fit_strips(struct strip *strips, size_t count, int room)
     room -= MIN(wrapped_excess, room / 2);
     ARRAY_FOREACH (strip, strips, count) {
         if (holds_names(strip))
-            strip->width = MIN(strip->width, MIN_NAME_WIDTH + MAX(room, 0));
+            strip->width = MIN(strip->width, least_name_width(strip) + MAX(room, 0));
         if (strip->column->fit == FIT_CUT)
             shorten_names(&strip->texts, (size_t) strip->width);
     }
@@ -228,7 +234,20 @@ static void write_note(struct printer *printer, const struct table *table, const
         *first = text_at(row, table->columns->key);
 }
 
-void table_write(struct printer *printer, const struct table *table, const json_t *rows)
+static bool is_shown(const struct column *column, const json_t *rows)
+{
+    if (!column->is_optional)
+        return true;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *value = value_at(json_array_get(rows, i), column->key);
+
+        if (value && !json_is_null(value))
+            return true;
+    }
+    return false;
+}
+
+static void write_columns(struct printer *printer, const struct table *table, const json_t *rows)
 {
     AUTO_FREE struct strip *strips = xcalloc(table->n_columns, sizeof(*strips));
     AUTO(map_clear) struct map told = {0};
@@ -253,4 +272,15 @@ void table_write(struct printer *printer, const struct table *table, const json_
         strings_clear(&strip->texts);
         free(strip->tones);
     }
+}
+
+void table_write(struct printer *printer, const struct table *table, const json_t *rows)
+{
+    AUTO_FREE struct column *columns = xcalloc(table->n_columns, sizeof(*columns));
+    struct table shown = {columns, 0, table->indent, table->note};
+
+    ARRAY_FOREACH (column, table->columns, table->n_columns)
+        if (is_shown(column, rows))
+            columns[shown.n_columns++] = *column;
+    write_columns(printer, &shown, rows);
 }

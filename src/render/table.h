@@ -29,6 +29,8 @@ struct column {
     int min_width;                          /* For tables that must line up with each other. */
     struct cell (*cell)(const json_t *row); /* For a cell that is more than the key's value. */
     bool may_be_blank; /* A row without the number has an empty cell, and no dash. */
+    bool is_optional;  /* It is left out if no row has a value for its key. */
+    int name_width;    /* For FIT_CUT: other columns are dropped before it is cut to less. */
 };
 
 struct table {

@@ -8,6 +8,9 @@
 #   archive NODE FROM TO [host=NAME]           written as FOLDER/NAME/NUMBER
 #   life NODE PATH FROM TO CALLS [KEY=VALUE...] cpus, ghz, child, paused=SECONDS, omitted=1
 #
+# A node with account=1 serves the metrics in @ACCOUNT. A life gives them by their names, as in
+# uid=7 or used.programs=a=1,b=2, and its allocation as alloc=CPUS. Times are in seconds.
+#
 # A life runs evenly, after any pause at its start. tests/cli_job.bats has the main cases with
 # the real agent too.
 use strict;
@@ -23,11 +26,15 @@ my @FACTS = ([cputime => 'u64'], [missed => 'u64'], [complete => 'u32'], [gaps =
     [started => 'double'], [ended => 'double'], ['hwcounters.calls.value' => '64'],
     ['derived.cycles.value' => 'double'], ['derived.instructions.value' => 'double']);
 my @NEW_FACTS = ([id => 'u64'], [first_child => 'string']);
+my @ACCOUNT = ([uid => 'u32'], [cpus => 'double'],
+    map({ [$_ => 'u64'] } qw(wait.own wait.others wait.throttled wait.io wait.memory memory.peak
+        memory.limit memory.oom_kills io.read_bytes io.write_bytes)),
+    map { [$_ => 'string'] } qw(lacks used.programs used.steps used.ranks used.cpus neighbours));
 my @SUMS = qw(cputime missed hwcounters.calls.value derived.cycles.value derived.instructions.value);
 
 while (<STDIN>) {
     my ($verb, $name, @words) = split or next;
-    my %options = map { /^(\w+)=(.*)/ } @words;
+    my %options = map { /^([\w.]+)=(.*)/ } @words;
     if ($verb eq 'node') {
         push @order, $name;
         $nodes{$name} = {interval => 60, keep => 300, watts => 100, machine => "id-$name", zone => 'UTC',
@@ -42,6 +49,20 @@ while (<STDIN>) {
 
 sub line { print join("\t", @_), "\n" }
 
+# $all is the part of the life that has run, and $seen the part that this agent has followed.
+sub account_of {
+    my ($life, $all, $seen) = @_;
+    my %facts = map { $_->[0] => $life->{$_->[0]} } @ACCOUNT;
+    $facts{cpus} = $life->{alloc};
+    for my $key (grep { defined $facts{$_} } keys %facts) {
+        my $part = $key =~ /throttled/ ? $all : $seen;
+        $facts{$key} = int(0.5 + $facts{$key} * $part * ($key =~ /^io/ ? 1 : 1e9)) if $key =~ /^(wait|io)\./;
+        $facts{$key} =~ s/=([\d.]+)(?=,|$)/'=' . $1 * $seen/ge;
+        $facts{$key} =~ tr/,/ /;
+    }
+    return %facts;
+}
+
 # What an agent that started at $since says of a life.
 sub facts_of {
     my ($life, $since, $now) = @_;
@@ -50,7 +71,9 @@ sub facts_of {
     my $calls = sub { int($life->{calls} * $ran->($_[0]) / $ran->($life->{to}) + 1e-6) };
     my $cputime = int(1e9 * $life->{cpus} * ($ran->($now) - $ran->($since)) + 0.5);
     my $gaps = $life->{from} < $since ? 'late' : $life->{paused} ? 'paused' : '';
-    return {cputime => $cputime, gaps => $gaps, complete => $gaps ? 0 : 1,
+    my $part = sub { max(0, min($_[0], $life->{to}) - $life->{from}) / ($life->{to} - $life->{from}) };
+    return {account_of($life, $part->($now), $part->($now) - $part->($since)),
+        cputime => $cputime, gaps => $gaps, complete => $gaps ? 0 : 1,
         missed => int(1e9 * $life->{cpus} * (min($now, $life->{to}, max($since, $begin)) - $life->{from}) + 0.5),
         started => $life->{from} < $since ? undef : sprintf('%.6f', $EPOCH + $life->{from}),
         ended => $life->{to} <= $now ? sprintf('%.6f', $EPOCH + $life->{to}) : undef,
@@ -85,7 +108,8 @@ sub cgroups_of {
 # Each is a name, a type and an instance domain. release=2.1 has no lives.
 sub metrics_of {
     my ($node) = @_;
-    my @facts = (@FACTS, $node->{release} ? () : @NEW_FACTS);
+    my @facts = (@FACTS, $node->{release} ? () : @NEW_FACTS, $node->{account} ? @ACCOUNT : ());
+    @facts = grep { $_->[0] !~ /value$/ } @facts if $node->{no_events};
     return (map({ ["cgroup.$_->[0]", $_->[1], 1] } @facts),
         ['cgroup.since', 'double', 0], ['cgroup.omitted', 'u32', 0],
         $node->{ipc} ? (['formula.ipc.expression', 'string', 0], ['cgroup.formula.ipc.value', 'double', 1]) : (),
@@ -140,7 +164,7 @@ for my $name (@order) {
         line archive => "$folder/$archive->{host}/$node->{number}-" . $number++, $archive->{host},
             @$node{qw(machine zone)};
         for (metrics_of($node), ['host.derived.joules.value', 'double', 0], ['cgroup.hwcounters.new.value', '64', 1]) {
-            line metric => "perfevent.$_->[0]", $_->[1], $_->[0] =~ /(?<!ipc\.)value$|cputime|missed/ ? 'counter' : 'instant', $_->[2];
+            line metric => "perfevent.$_->[0]", $_->[1], $_->[0] =~ /(?<!ipc\.)value$|cputime|missed|wait\.|_bytes/ ? 'counter' : 'instant', $_->[2];
         }
         line label => 'perfevent.cgroup.hwcounters.calls.value', cache_level => $node->{cache} if $node->{cache};
         line metric => "kernel.all.cpu.$_", qw(u64 counter 0) for $node->{no_kernel} ? () : qw(user nice sys intr);

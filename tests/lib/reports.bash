@@ -43,3 +43,20 @@ run_job() {
     calls_in "$1" "$2"
     rmdir "$cgroups/$1"
 }
+
+# story LINE...: its archives replace any others in $logs. tests/lib/fleet.pl has the language.
+story() {
+    logs=$dir/logs
+    rm -rf "$logs"
+    printf '%s\n' "$@" | perl tests/lib/fleet.pl "$logs" >"$dir/lines"
+    "$TOOLS/archive" <"$dir/lines"
+}
+
+# each FILTER [ARGUMENT...]: of every job, with " | " between the jobs.
+each() {
+    perfevent job --json -a "$logs" "${@:2}" 2>"$dir/said" |
+        jq -r "[.jobs[] | [$1] | map(if type == \"number\" then . * 1000 | round / 1000 else . end | tostring) | join(\" \")] | join(\" | \")"
+}
+
+said() { cat "$dir/said"; }
+report() { perfevent job -a "$logs" "$@" | tr -s ' \n' ' '; }

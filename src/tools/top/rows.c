@@ -3,7 +3,7 @@
 #include "tools/top/top.h"
 
 #include "config/presets.h"
-#include "jobs/record.h"
+#include "jobs/account.h"
 #include "render/message.h"
 
 static const char *const prefixes[N_TOP_SCOPES] = {"perfevent.cgroup", "perfevent",
@@ -152,6 +152,31 @@ static json_t *start_row(struct top_row *row, const char *name)
         {"misses", number_json((double) rate_of(row, "derived.cache_misses"))});
 }
 
+/* The waits are in threads, as the use is in CPUs: seconds for each second. */
+static void add_account(json_t *object, const struct top_row *row)
+{
+    struct top *top = row->top;
+    long double cpus = metric_number(at_scope(top, "cpus"), row->instance), waiting = NAN;
+    long double started = metric_number(at_scope(top, "started"), row->instance);
+    long double ended = metric_number(at_scope(top, "ended"), row->instance);
+    double now = at_scope(top, "cputime") ? at_scope(top, "cputime")->newer.time : NAN;
+    long double existed = fminl(ended, now) - fmaxl(started, now - row->span);
+
+    ARRAY_FOREACH (field, job_fields + FIELD_WAITS, N_WAITS) {
+        long double threads = growth_of(row, at_scope(top, field->metric)) / 1e9 / row->span;
+
+        set_at(object, field->key, number_json((double) threads));
+        if (!isnan(threads))
+            waiting = fmaxl(waiting, 0) + threads;
+    }
+    json_object_update_new(
+        object, OBJECT({"user", user_json(metric_number(at_scope(top, "uid"), row->instance))},
+                       {"allocated", number_json((double) cpus)},
+                       {"efficiency", number_json((double) (number_at(object, "cpus") * row->span /
+                                                            (cpus * existed)))},
+                       {"waiting", number_json((double) waiting)}));
+}
+
 /* For a --sort that names no column. */
 static long double find_sort_figure(const struct top_row *row)
 {
@@ -173,6 +198,8 @@ static json_t *row_json(struct top *top, int instance, double span, const char *
     json_t *object = start_row(&row, name);
     long double key = NAN;
 
+    if (top->scope == BY_JOB)
+        add_account(object, &row);
     ARRAY_FOREACH (formula, formula_keys, ARRAY_SIZE(formula_keys))
         json_object_set_new(object, *formula, number_json((double) formula_named(&row, *formula)));
     if (text_equal(top->sort_key, "sorted_by"))
@@ -197,8 +224,8 @@ static const char *choose_sort_key(struct top *top)
     if (!value_at_scope(top, "formula.", name) && !value_at_scope(top, "hwcounters.", name) &&
         !value_at_scope(top, "derived.", name))
         quit(EXIT_USAGE,
-             "--sort %s: write name, cpus, clock, ghz, ipc, misses, or the name of a formula or an "
-             "event that is counted at this scope",
+             "--sort %s: write name, cpus, efficiency, waiting, clock, ghz, ipc, misses, or the "
+             "name of a formula or an event that is counted at this scope",
              name);
     return "sorted_by";
 }

@@ -6,13 +6,17 @@
 
 #include "jobs/report.h"
 
+/* A smaller wait is shown as 0.00, and needs no cause. */
+#define LEAST_WAIT 0.005
+
 /* The two lines of the title, the headings, the footnote, and the cursor's. */
 enum {
     N_OTHER_LINES = 5
 };
 
 const struct column top_columns[] = {
-    {"CPUs", "cpus", STYLE_FIXED},           {"GHz", "clock", STYLE_FIXED},
+    {"CPUs", "cpus", STYLE_FIXED},           {"Used", "efficiency", STYLE_SHARE},
+    {"Wait", "waiting", STYLE_FIXED},        {"GHz", "clock", STYLE_FIXED},
     {"Gcycles/s", "ghz", STYLE_FIXED},       {"IPC", "ipc", STYLE_FIXED},
     {"Misses/s", "misses", STYLE_SHORT},     {"Retire", "retiring", STYLE_SHARE},
     {"Back", "backend_bound", STYLE_SHARE},  {"Front", "frontend_bound", STYLE_SHARE},
@@ -32,10 +36,27 @@ static struct cell name_cell(const json_t *row)
     return (struct cell){xasprintf("%s%s", label, is_partial(row) ? "*" : "")};
 }
 
+/* The threads that waited, and what most of them waited for. */
+static struct cell wait_cell(const json_t *row)
+{
+    json_t *waits = json_object_get(row, "waits"), *wait;
+    const char *key, *cause = "";
+    double most = LEAST_WAIT;
+
+    json_object_foreach (waits, key, wait) {
+        if (json_number_value(wait) >= most) {
+            most = json_number_value(wait);
+            cause = key;
+        }
+    }
+    return (struct cell){xasprintf("%s%s%s", cause, cause[0] ? " " : "",
+                                   NUMBER(number_at(row, "waiting"), STYLE_FIXED))};
+}
+
 /* A column in which no row has a value is left out. So are the cycles, where there is a clock. */
 static bool is_shown(const struct top *top, const char *key, const json_t *rows)
 {
-    if (text_equal(key, top->sort_key) || strcmp(key, "ipc") == 0)
+    if (text_equal(key, top->sort_key))
         return true;
     if (strcmp(key, "sorted_by") == 0 || (strcmp(key, "ghz") == 0 && top->scope == BY_JOB))
         return false;
@@ -49,17 +70,21 @@ static bool is_shown(const struct top *top, const char *key, const json_t *rows)
 static void write_rows(struct printer *printer, const struct top *top, const json_t *rows)
 {
     static const char *const nouns[N_TOP_SCOPES] = {"Job", "CPU", "Package"};
-    struct column columns[1 + N_TOP_COLUMNS] = {
-        {nouns[top->scope], .is_text = true, .fit = FIT_CUT, .cell = name_cell}};
+    struct column columns[2 + N_TOP_COLUMNS] = {
+        {nouns[top->scope], .is_text = true, .fit = FIT_CUT, .cell = name_cell,
+         .name_width = JOB_NAME_WIDTH},
+        {"User", "user", .is_text = true, .is_optional = true, .cell = user_cell}};
     const char *level = text_at(top->interval, "cache_level");
     AUTO_FREE char *misses = level ? xasprintf("%s miss/s", level) : NULL;
-    size_t count = 1;
+    size_t count = 2;
 
     ARRAY_FOREACH (figure, top_columns, N_TOP_COLUMNS) {
         if (!is_shown(top, figure->key, rows))
             continue;
         columns[count] = *figure;
         columns[count].heading = figure->heading ? figure->heading : top->sort_name;
+        if (strcmp(figure->key, "waiting") == 0)
+            columns[count].cell = wait_cell;
         if (misses && strcmp(figure->key, "misses") == 0)
             columns[count].heading = misses;
         columns[count].min_width = 5; /* So that the columns stand still as the figures change. */

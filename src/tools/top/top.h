@@ -37,7 +37,7 @@ bool top_update(struct top *top);
 /* text.c */
 
 /* The figures of a row. The one without a heading is for a --sort that names none of the rest. */
-#define N_TOP_COLUMNS 10
+#define N_TOP_COLUMNS 12
 extern const struct column top_columns[N_TOP_COLUMNS];
 
 void top_write_text(const struct top *top, int max_lines);
