@@ -33,7 +33,7 @@ _pcp_perfevent() {
     *:report:*:-*) options='--callers --folded --json --help' ;;
     *:reload:*) options='--json --help' ;;
     *:top:--by:*) options='job cpu package' ;;
-    *:top:--sort:*) options='name cpus clock ghz ipc misses' ;;
+    *:top:--sort:*) options='name cpus efficiency waiting clock ghz ipc misses' ;;
     *:top:*:-*) options='--by --sort -s -t -h -a -S -T --json --help' ;;
     *:job:*:-*) options='-a -h --attempt --json --help' ;;
     *:stat:-[eM]:*) _pcp_perfevent_events "$word" && return ;;

@@ -75,3 +75,15 @@ FULL=${FULL//$'\n'/}
     story "${NODE[@]}" "life a ${SLURM}1 100 200 1 paused=50 $FULL"
     same "$(each ".gaps, .partial, ($TIME)")" "paused {} 400 100 10 40 20 30 0 200"
 }
+
+@test "a job pays for the idle power of its CPUs, and the jobs never pay more than the node drew" {
+    node=('node a account=1 ncpu=10 watts=100 cpu_watts=10' 'archive a 0 600')
+    story "${node[@]}" 'life a /busy 120 240 1 alloc=8 cpus=8' 'life a /idle 120 240 1 alloc=1 cpus=0'
+    same "$(each '.node | .joules, .estimated_joules | round')" "21600 19200 | 21600 1200"
+    same "$(each .node.estimated_joules /idle)" 1200
+    holds "$(report /idle)" "an estimated 1.2 kJ is the job's idle power goes by its allocation"
+
+    # Allocations that overlap, for a part of one interval, and in a path that is used again.
+    story "${node[@]}" 'life a /a 130 142 1 alloc=10 cpus=5' 'life a /b 130 142 1 alloc=10 cpus=5' 'life a /b 150 156 1 alloc=5 cpus=0'
+    same "$(each '.node | .joules, .estimated_joules | round')" "1440 720 | 1440 720 | 720 300"
+}

@@ -144,6 +144,7 @@ static int run(int argc, char **argv)
     parse_options(argc, argv, &options);
     ledger.pattern = options.pattern;
     ledger.wants_lists = options.pattern || as_json;
+    slurm_find_aliases(&ledger);
     if (options.places)
         read_archives(&ledger, &options);
     else

@@ -26,6 +26,8 @@ static int compare_jobs(const struct job_life *a, const struct job_life *b)
 
 bool attempts_are_of_one_job(const struct attempt *a, const struct attempt *b)
 {
+    if (a->slurm && b->slurm)
+        return strcmp(a->slurm->number, b->slurm->number) == 0;
     return compare_jobs(a->lives[0], b->lives[0]) == 0;
 }
 
@@ -253,6 +255,20 @@ static void note_unwatched(struct attempt *attempt, const struct job_node *node)
     attempt->record.doubts |= 1U << DOUBT_UNWATCHED;
 }
 
+/* These nodes were the job's, so even one that has long been silent is not taken to be down. */
+static void check_slurm_nodes(const struct ledger *ledger, struct attempt *attempt, double from,
+                              double to)
+{
+    size_t count;
+    AUTO_FREE struct job_node **nodes = slurm_find_nodes(ledger, attempt, &count);
+
+    ARRAY_FOREACH (node, nodes, count)
+        if ((*node)->latest_attempt != attempt && !periods_cover(&(*node)->watched, from, to))
+            note_unwatched(attempt, *node);
+    if (attempt->missing_nodes.count > 0)
+        attempt->record.doubts |= 1U << DOUBT_MISSING_NODES;
+}
+
 static void find_unwatched_nodes(const struct ledger *ledger, struct attempt *attempt)
 {
     double from = attempt->record.from, to = attempt->record.to;
@@ -260,16 +276,24 @@ static void find_unwatched_nodes(const struct ledger *ledger, struct attempt *at
     /* Nodes take their samples at different moments, so some have yet to take the latest. */
     double latest = ledger->last_time - 2 * attempt->lives[0]->node->interval;
 
-    attempt->may_resume = has_only_steps(attempt) && to + USUAL_PAUSE > ledger->last_time;
+    /* The time until which another step may have followed. */
+    double end =
+        attempt->slurm && isfinite(attempt->slurm->end) ? attempt->slurm->end : to + USUAL_PAUSE;
+
+    attempt->may_resume = has_only_steps(attempt) && end > ledger->last_time;
     if (attempt->record.is_running)
         to = fmax(from, fmin(to, latest));
     else if (has_only_steps(attempt))
-        to = fmax(to, fmin(to + USUAL_PAUSE, latest));
+        to = fmax(to, fmin(end, latest));
     for (size_t i = 0, count; i < attempt->n_lives; i += count) {
         count = count_on_node(attempt, i);
         attempt->lives[i]->node->latest_attempt = attempt;
         if (may_hide_steps(&attempt->lives[i], count, from, to))
             note_unwatched(attempt, attempt->lives[i]->node);
+    }
+    if (attempt->slurm) {
+        check_slurm_nodes(ledger, attempt, from, to);
+        return;
     }
     ARRAY_FOREACH (node, ledger->nodes, ledger->n_nodes)
         if ((*node)->latest_attempt != attempt && node_may_hide_job(*node, from, to))
@@ -321,6 +345,7 @@ struct attempts attempts_join(struct ledger *ledger)
         join_job(&attempts, &lives[first], end - first);
     }
     array_sort(attempts.items, attempts.count, sizeof(*attempts.items), compare_starts);
+    slurm_match(ledger, &attempts);
     ARRAY_FOREACH (attempt, attempts.items, attempts.count)
         if (kind_spans_nodes(attempt->lives[0]->kind))
             find_unwatched_nodes(ledger, attempt);
@@ -353,9 +378,11 @@ json_t *attempt_json(const struct attempt *attempt)
         }
         json_array_append_new(nodes, node);
     }
-    json_object_update_new(object, OBJECT({"attempt", whole_json(attempt->number)},
-                                          {"may_resume", json_boolean(attempt->may_resume)},
-                                          {"nodes", nodes},
-                                          {"unseen_nodes", whole_json(attempt->n_unwatched)}));
+    json_object_update_new(object,
+                           OBJECT({"attempt", whole_json(attempt->number)},
+                                  {"may_resume", json_boolean(attempt->may_resume)},
+                                  {"nodes", nodes}, {"slurm", sacct_job_json(attempt->slurm)},
+                                  {"missing_nodes", strings_json(&attempt->missing_nodes)},
+                                  {"unseen_nodes", whole_json(attempt->n_unwatched)}));
     return object;
 }

@@ -14,6 +14,8 @@ struct attempt {
     bool may_resume;    /* The samples end so soon after its last step that another may follow. */
     size_t n_unwatched; /* Nodes on which it may have run unseen. */
     const char *first_unwatched;
+    const struct sacct_job *slurm; /* NULL unless sacct has this very run. */
+    struct strings missing_nodes;  /* Those that Slurm gave it, and that the ledger lacks. */
 };
 
 struct attempts {
@@ -29,3 +31,15 @@ bool attempts_are_of_one_job(const struct attempt *a, const struct attempt *b);
 
 /* An entry of `jobs`. Each of several nodes has its own figures too. */
 json_t *attempt_json(const struct attempt *attempt);
+
+/* slurm.c */
+
+/* Before anything is read, this finds the other ids of the job that the ledger's pattern names. */
+void slurm_find_aliases(struct ledger *ledger);
+
+/* Sets each one's `slurm`, and drops any that an alias has found by mistake. */
+void slurm_match(struct ledger *ledger, struct attempts *attempts);
+
+/* The ledger's nodes that Slurm gave it, in an array to be freed. Sets its `missing_nodes`. */
+struct job_node **slurm_find_nodes(const struct ledger *ledger, struct attempt *attempt,
+                                   size_t *ret_count);

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "client/archives.h"
 #include "jobs/record.h"
+#include "jobs/sacct.h"
 #include "jobs/track.h"
 
 /* What a life's timeline has. */
@@ -36,6 +37,13 @@ enum {
     STEP_WHOLE_JOB = -1, /* Every other kind of job has this. */
 };
 
+/* What a life has earned of its node's power. */
+struct energy_sums {
+    double seconds;               /* For which the power was divided. */
+    double by_use, by_allocation; /* Its share of the node, times the seconds. */
+    double joules_by_use;         /* Its energy, if all the power went by CPU time. */
+};
+
 /* One cgroup, from its mkdir to its rmdir. */
 struct job_life {
     struct job_node *node;
@@ -56,6 +64,7 @@ struct job_life {
     struct {
         double growth, until;
     } charged[N_NODE_TRACKS];
+    struct energy_sums energy;
     struct job_life *namesake; /* An earlier life of the same path that may still be shown. */
 };
 
@@ -100,6 +109,8 @@ struct job_node {
 
     struct track tracks[N_NODE_TRACKS];
     bool is_share_of_jobs; /* TRACK_BUSY has the followed jobs' time, for want of the kernel's. */
+    double idle_watts;     /* The least power that it has drawn, or NAN. */
+    double n_cpus;         /* Or NAN. */
     struct job_life **uncharged;
     size_t n_uncharged;
 
@@ -111,8 +122,10 @@ struct job_node {
 };
 
 struct ledger {
-    const char *pattern; /* The jobs that are asked for, or NULL for all. */
-    bool wants_lists;    /* A table has no use for them. */
+    const char *pattern;    /* The jobs that are asked for, or NULL for all. */
+    struct strings aliases; /* If that is a Slurm job: the id as given, and then its others. */
+    struct sacct sacct;
+    bool wants_lists; /* A table has no use for them. */
     struct job_node **nodes;
     size_t n_nodes;
     struct job_life **lives;
@@ -155,6 +168,22 @@ void node_charge_lives(struct job_node *node, size_t n_points_kept);
 
 /* Whether a job of that time could have run on it unseen. */
 bool node_may_hide_job(const struct job_node *node, double from, double to);
+
+/* energy.c */
+
+/* A cgroup between two samples. */
+struct tenant {
+    double from, to;
+    double used, held; /* In CPUs. With no known allocation, it holds what it uses. */
+    bool is_inner;
+    struct job_life *life; /* Or NULL. */
+};
+
+/* For the time from the node's last sample of jobs until this one. */
+void energy_divide(struct job_node *node, const struct tenant *tenants, size_t count, double time);
+
+/* The life's part of its FIELD_JOULES, or NAN. */
+long double energy_estimate(const struct job_life *life);
 
 /* life.c */
 

@@ -295,6 +295,7 @@ static void set_node_use(struct job_life *life)
     if (!(charged(life, TRACK_LOST) > 0)) {
         facts[FIELD_JOULES] = charged(life, TRACK_JOULES);
         facts[FIELD_BYTES] = charged(life, TRACK_PAUSED) > 0 ? NAN : charged(life, TRACK_BYTES);
+        facts[FIELD_OWN_JOULES] = energy_estimate(life);
     }
 
     /* The node's time is spread evenly between two samples, and a short job's is not. */

@@ -72,6 +72,7 @@ static struct job_node *add_node(struct ledger *ledger, const char *name)
     struct job_node *node = xcalloc(1, sizeof(*node));
 
     set_name(node, name);
+    node->idle_watts = node->n_cpus = NAN;
     *ARRAY_APPEND(ledger->nodes, ledger->n_nodes) = node;
     return node;
 }

@@ -10,6 +10,7 @@ const struct job_field job_fields[] = {
     [FIELD_JOULES] = {"node/joules", NULL, FIELD_REAL, MERGE_SUM},
     [FIELD_BYTES] = {"node/memory_bytes", NULL, FIELD_REAL, MERGE_SUM},
     [FIELD_BUSY] = {NULL, NULL, FIELD_WHOLE, MERGE_SUM}, /* The node's CPU time meanwhile. */
+    [FIELD_OWN_JOULES] = {"node/estimated_joules", NULL, FIELD_REAL, MERGE_SUM},
     [FIELD_UID] = {"uid", "uid", FIELD_WHOLE, MERGE_OWNER},
     [FIELD_CPUS] = {"cpus", "cpus", FIELD_REAL, MERGE_LEVEL},
     [FIELD_ALLOCATED] = {"time/allocated", NULL, FIELD_SECONDS, MERGE_SUM},
@@ -44,6 +45,7 @@ const char *const doubt_meanings[N_DOUBTS] = {
     [DOUBT_SPLIT] = "the samples do not tell whether its other attempts are steps of this one",
     [DOUBT_EARLIER_STEPS] = "its first steps ran on other nodes, or before these samples",
     [DOUBT_UNWATCHED] = "it may also have run on a node that was not watched then",
+    [DOUBT_MISSING_NODES] = "Slurm gave it nodes of which no samples were read",
 };
 
 struct job_record job_record_new(void)

@@ -41,12 +41,18 @@ static void show_verdict(struct printer *printer, const struct attempt *attempt)
             print_item(printer, NULL, TONE_PLAIN, "%s: %s", gap_kinds[gap].word,
                        gap_kinds[gap].meaning);
     for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++)
-        if ((record->doubts >> doubt & 1) && doubt != DOUBT_UNWATCHED)
+        if ((record->doubts >> doubt & 1) && doubt != DOUBT_UNWATCHED &&
+            doubt != DOUBT_MISSING_NODES)
             print_item(printer, NULL, TONE_PLAIN, "%s", doubt_meanings[doubt]);
     if (attempt->n_unwatched > 0)
         print_item(printer, NULL, TONE_PLAIN, "it may also have run on %s%s not watched then",
                    attempt->first_unwatched,
                    attempt->n_unwatched > 1 ? " and other nodes, which were" : ", which was");
+    if (attempt->missing_nodes.count > 0)
+        print_item(printer, NULL, TONE_PLAIN,
+                   "Slurm also gave it %s%s, of which no samples were read",
+                   attempt->missing_nodes.items[0],
+                   attempt->missing_nodes.count > 1 ? " and other nodes" : "");
 }
 
 static void show_name(struct printer *printer, const struct attempt *attempt)
@@ -61,6 +67,10 @@ static void show_name(struct printer *printer, const struct attempt *attempt)
         print_item(printer, "Job", TONE_PLAIN, "%s, on %zu nodes", name, attempt->n_nodes);
     else
         print_item(printer, "Job", TONE_PLAIN, "%s, on %s", name, life->host);
+    if (attempt->slurm)
+        print_item(printer, "Slurm", TONE_PLAIN, "%s, \"%s\": %s, on %.60s%s", attempt->slurm->id,
+                   attempt->slurm->name, attempt->slurm->state, attempt->slurm->nodes,
+                   strlen(attempt->slurm->nodes) > 60 ? "..." : "");
 }
 
 static void show_times(struct printer *printer, const struct job_record *record, const json_t *job)
@@ -254,18 +264,17 @@ static void show_plots(struct printer *printer, const struct attempt *attempt, c
 }
 
 static void show_use(struct printer *printer, const char *heading, const char *what,
-                     long double total, const char *unit, long double share)
+                     long double total, const char *unit, long double own)
 {
     if (isnan(total))
         print_item(printer, heading, TONE_PLAIN, "%s: the samples do not have it for the whole job",
                    what);
-    else if (isnan(share))
+    else if (isnan(own))
         print_item(printer, heading, TONE_PLAIN, "%s: %s", what,
                    NUMBER_IN(total, STYLE_SCALED, unit));
     else
         print_item(printer, heading, TONE_PLAIN, "%s: %s, of which an estimated %s is the job's",
-                   what, NUMBER_IN(total, STYLE_SCALED, unit),
-                   NUMBER_IN(total * share, STYLE_SCALED, unit));
+                   what, NUMBER_IN(total, STYLE_SCALED, unit), NUMBER_IN(own, STYLE_SCALED, unit));
 }
 
 static void show_node_use(struct printer *printer, const struct job_record *record,
@@ -279,10 +288,15 @@ static void show_node_use(struct printer *printer, const struct job_record *reco
                    "the samples have no energy or memory traffic for the whole job");
         return;
     }
-    show_use(printer, "Node", "energy", joules, "J", share);
-    show_use(printer, NULL, "memory traffic", bytes, "B", share);
-    if (!isnan(share))
-        print_item(printer, NULL, TONE_PLAIN, "the estimates go by its %s of the %s CPU time",
+    show_use(printer, "Node", "energy", joules, "J", record->facts[FIELD_OWN_JOULES]);
+    if (!isnan(record->facts[FIELD_OWN_JOULES]))
+        print_item(printer, NULL, TONE_PLAIN, "%s",
+                   isnan(record->facts[FIELD_CPUS])
+                       ? "that goes by its CPU time, since its allocation is unknown"
+                       : "idle power goes by its allocation, and the rest by its CPU time");
+    show_use(printer, NULL, "memory traffic", bytes, "B", bytes * share);
+    if (!isnan(bytes * share))
+        print_item(printer, NULL, TONE_PLAIN, "that goes by its %s of the %s CPU time",
                    NUMBER(share, STYLE_SHARE),
                    record->is_share_of_jobs ? "followed jobs'" : "node's");
 }
@@ -382,7 +396,8 @@ static json_t *table_row(const struct attempt *attempt, bool has_several_nodes)
 {
     const struct job_life *life = attempt->lives[0];
     const struct job_record *record = &attempt->record;
-    AUTO_FREE char *name = job_label(life->kind, life->id, life->path);
+    AUTO_FREE char *name =
+        job_label(life->kind, attempt->slurm ? attempt->slurm->id : life->id, life->path);
     AUTO_FREE char *start = xasprintf("%s%s", isnan(record->facts[FIELD_STARTED]) ? "<" : "",
                                       NUMBER(record->from, STYLE_MINUTE));
     json_auto_t *all = job_record_json(record);

@@ -24,7 +24,7 @@ struct scan {
     struct reader *reader;
     struct job_node *node; /* NULL until a sample tells which it is. */
     struct job_metrics domains[N_JOB_DOMAINS];
-    const struct pcp_metric *since, *watched_since, *omitted, *dropped, *agent_status;
+    const struct pcp_metric *since, *watched_since, *omitted, *dropped, *agent_status, *n_cpus;
     const struct pcp_metric *node_counters[N_NODE_TRACKS], *busy[N_BUSY_MODES];
     const struct pcp_metric **expressions;
     size_t n_expressions;
@@ -97,6 +97,7 @@ static void want_node_counters(struct scan *scan)
             scan->node_counters[i] = reader_want(scan->reader, "perfevent.%s", counters[i]);
     for (size_t i = 0; i < N_BUSY_MODES; i++)
         scan->busy[i] = reader_want(scan->reader, "kernel.all.cpu.%s", modes[i]);
+    scan->n_cpus = reader_want(scan->reader, "hinv.ncpu");
     scan->agent_status = reader_want(scan->reader, "pmcd.agent.status");
 }
 
@@ -142,8 +143,9 @@ static const struct pcp_metric *find_lead(const struct job_metrics *metrics)
 }
 
 /* By its path, the path's last part or its id: as it really is, or as its instance shows it. */
-static bool is_asked_for(const char *pattern, const char *path)
+static bool is_asked_for(const struct ledger *ledger, const char *path)
 {
+    const char *pattern = ledger->pattern;
     AUTO_FREE char *id = presets_find_job(ALL_PRESETS, path);
     AUTO_FREE char *escaped = text_as_instance(pattern);
     const char *names[] = {path, strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
@@ -153,7 +155,7 @@ static bool is_asked_for(const char *pattern, const char *path)
         if (strcmp(pattern, *name) == 0 || strcmp(escaped, *name) == 0 ||
             fnmatch(pattern, *name, 0) == 0 || fnmatch(escaped, *name, FNM_NOESCAPE) == 0)
             return true;
-    return false;
+    return id && text_equal(presets_find_kind(path), "slurm") && strings_has(&ledger->aliases, id);
 }
 
 /* A life's instance is named PATH#NUMBER. The path stays NULL if the archive has lost the name. */
@@ -167,7 +169,7 @@ static struct listed_cgroup list_cgroup(struct scan *scan, enum job_domain domai
 
     if (name) {
         listed.path = xstrndup(name, end ? (size_t) (end - name) : strlen(name));
-        listed.is_wanted = !pattern || is_asked_for(pattern, listed.path);
+        listed.is_wanted = !pattern || is_asked_for(scan->ledger, listed.path);
     }
     return listed;
 }
@@ -202,27 +204,26 @@ static bool list_cgroups(struct scan *scan, enum job_domain domain, const struct
     return has_new;
 }
 
-static void mark_inner_cgroups(struct listed_cgroup *items, size_t count)
+static void mark_inner_cgroups(struct job_node *node)
 {
     AUTO(map_clear) struct map paths = {0};
 
-    ARRAY_FOREACH (listed, items, count)
+    ARRAY_FOREACH (listed, node->listed[DOMAIN_PATHS].items, node->listed[DOMAIN_PATHS].count)
         if (listed->path)
             map_add(&paths, listed->path, listed);
-    ARRAY_FOREACH (listed, items, count)
-        listed->is_inner = listed->path && map_has_ancestor(&paths, listed->path);
+    for (enum job_domain domain = 0; domain < N_JOB_DOMAINS; domain++)
+        ARRAY_FOREACH (listed, node->listed[domain].items, node->listed[domain].count)
+            listed->is_inner = listed->path && map_has_ancestor(&paths, listed->path);
 }
 
 /* Where the archive lacks the kernel's CPU time, that of the outermost jobs stands in for it. */
-static void add_up_jobs_time(struct scan *scan, const struct pcp_metric *lead, bool has_new)
+static void add_up_jobs_time(struct scan *scan, const struct pcp_metric *lead)
 {
     const struct job_metrics *metrics = &scan->domains[DOMAIN_PATHS];
     struct job_node *node = scan->node;
     struct listed_cgroup *items = node->listed[DOMAIN_PATHS].items;
     long double total = node->tracks[TRACK_BUSY].last_value;
 
-    if (has_new)
-        mark_inner_cgroups(items, metric_count(lead));
     ARRAY_FOREACH (listed, items, metric_count(lead)) {
         long double cputime =
             metric_number(metrics->facts[FIELD_CPUTIME], listed->instance) +
@@ -268,6 +269,52 @@ static void take_lives(struct scan *scan, enum job_domain domain, const struct p
         if (lead && scan->ledger->pattern)
             life_extend_timeline(listed->life);
     }
+}
+
+/* In nanoseconds: its growth since the last sample, or else all of it. */
+static long double find_cpu_time(const struct job_metrics *metrics, int instance, bool is_growth)
+{
+    long double (*get)(const struct pcp_metric *, int) = is_growth ? metric_growth : metric_number;
+
+    return get(metrics->facts[FIELD_CPUTIME], instance) +
+           fmaxl(get(metrics->facts[FIELD_MISSED], instance), 0);
+}
+
+static struct tenant tenant_of(const struct job_metrics *metrics,
+                               const struct listed_cgroup *listed, double from, double to)
+{
+    int instance = listed->instance;
+    double started = (double) metric_number(metrics->facts[FIELD_STARTED], instance);
+    double ended = (double) metric_number(metrics->facts[FIELD_ENDED], instance);
+    double cpus = (double) metric_number(metrics->facts[FIELD_CPUS], instance);
+    struct tenant tenant = {fmax(from, started), fmin(to, ended), .is_inner = listed->is_inner,
+                            .life = listed->life};
+    long double used = find_cpu_time(metrics, instance, true) / (tenant.to - from);
+
+    if (started > from || isnan(used))
+        used = find_cpu_time(metrics, instance, false) / (tenant.to - started);
+    tenant.used = fmax((double) used / 1e9, 0);
+    tenant.held = isnan(cpus) ? tenant.used : cpus;
+    return tenant;
+}
+
+static void divide_energy(struct scan *scan, double time)
+{
+    struct job_node *node = scan->node;
+    AUTO_FREE struct tenant *tenants = NULL;
+    size_t count = 0;
+
+    for (enum job_domain domain = 0; domain < N_JOB_DOMAINS; domain++) {
+        ARRAY_FOREACH (listed, node->listed[domain].items, node->listed[domain].count) {
+            struct tenant tenant = tenant_of(&scan->domains[domain], listed, node->last_time, time);
+
+            if (tenant.from < tenant.to && !is_served_apart(scan, domain, listed->instance))
+                *ARRAY_APPEND(tenants, count) = tenant;
+        }
+    }
+    if (has_been_sampled(scan->n_cpus))
+        node->n_cpus = (double) metric_number(scan->n_cpus, NO_INSTANCE);
+    energy_divide(node, tenants, count, time);
 }
 
 /* Since when the sample shows every job, or NAN if the agent follows none. */
@@ -326,18 +373,19 @@ static void take_watch(struct scan *scan, double time)
 static void take_jobs(struct scan *scan, const struct pcp_metric *lead)
 {
     const struct pcp_metric *lives_lead = find_lead(&scan->domains[DOMAIN_LIVES]);
+    bool has_new = lead && list_cgroups(scan, DOMAIN_PATHS, lead);
 
-    if (lead) {
-        bool has_new = list_cgroups(scan, DOMAIN_PATHS, lead);
-
-        if (scan->node->is_share_of_jobs)
-            add_up_jobs_time(scan, lead, has_new);
-    }
     if (lives_lead)
-        list_cgroups(scan, DOMAIN_LIVES, lives_lead);
+        has_new |= list_cgroups(scan, DOMAIN_LIVES, lives_lead);
+    if (has_new)
+        mark_inner_cgroups(scan->node);
+    if (lead && scan->node->is_share_of_jobs)
+        add_up_jobs_time(scan, lead);
     take_lives(scan, DOMAIN_PATHS, lead);
     take_lives(scan, DOMAIN_LIVES, lives_lead);
     if (lead) {
+        if (scan->node_counters[TRACK_JOULES] && scan->node->last_time > 0)
+            divide_energy(scan, lead->newer.time);
         take_watch(scan, lead->newer.time);
         scan->has_checked_names = true;
     }

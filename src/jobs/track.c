@@ -77,6 +77,13 @@ double track_growth(const struct track *track, double from, double to)
     return total_at(last, to) - total_at(first, from);
 }
 
+double track_last_rate(const struct track *track)
+{
+    double from = track->count > 1 ? track->points[track->count - 2].time : NAN;
+
+    return track_growth(track, from, track_end(track)) / (track_end(track) - from);
+}
+
 void track_forget(struct track *track, size_t n_kept)
 {
     struct point *old = track->points;

@@ -22,6 +22,9 @@ void track_add(struct track *track, double time, double value);
 /* By interpolation. NAN unless the track covers that time, without a break. */
 double track_growth(const struct track *track, double from, double to);
 
+/* Its growth in a second, between its last two points. NAN if there are none, or a break. */
+double track_last_rate(const struct track *track);
+
 /* NAN for an empty track. */
 double track_start(const struct track *track);
 double track_end(const struct track *track);

@@ -11,6 +11,8 @@
 # A node with account=1 serves the metrics in @ACCOUNT. A life gives them by their names, as in
 # uid=7 or used.programs=a=1,b=2, and its allocation as alloc=CPUS. Times are in seconds.
 #
+# A node draws watts, and cpu_watts more for each busy CPU of its ncpu.
+#
 # A life runs evenly, after any pause at its start. tests/cli_job.bats has the main cases with
 # the real agent too.
 use strict;
@@ -146,7 +148,8 @@ sub write_sample {
     line record => sprintf '%.6f', $EPOCH + $now;
     if ($agent) {
         write_jobs($node, $agent, $now);
-        line 'perfevent.host.derived.joules.value', '', $node->{watts} * ($now - $agent->{from});
+        line 'perfevent.host.derived.joules.value', '', $node->{watts} * ($now - $agent->{from}) + ($node->{cpu_watts} // 0) * $busy / 1000;
+        line 'hinv.ncpu', '', $node->{ncpu} if $node->{ncpu};
     } else {
         line "perfevent.$_->[0]", 'dead' for metrics_of($node), ['host.derived.joules.value'];
     }
@@ -166,6 +169,7 @@ for my $name (@order) {
         for (metrics_of($node), ['host.derived.joules.value', 'double', 0], ['cgroup.hwcounters.new.value', '64', 1]) {
             line metric => "perfevent.$_->[0]", $_->[1], $_->[0] =~ /(?<!ipc\.)value$|cputime|missed|wait\.|_bytes/ ? 'counter' : 'instant', $_->[2];
         }
+        line metric => qw(hinv.ncpu u32 instant 0) if $node->{ncpu};
         line label => 'perfevent.cgroup.hwcounters.calls.value', cache_level => $node->{cache} if $node->{cache};
         line metric => "kernel.all.cpu.$_", qw(u64 counter 0) for $node->{no_kernel} ? () : qw(user nice sys intr);
         for (my $now = $archive->{from}; $now <= $archive->{to}; $now += $node->{interval}) {
