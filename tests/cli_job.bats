@@ -257,7 +257,7 @@ as_node() {
     done
     same "$(figures "$CALLS_KEY" 'job\x20a\x20b')" 7
     run_job $'a\e[31m\xff\a' 1
-    for output in "$(perfevent job)" "$(perfevent job 'a*')" "$(figures .path 'a*')"; do
+    for output in "$(COLUMNS=100 perfevent job)" "$(perfevent job 'a*')" "$(figures .path 'a*')"; do
         holds "$output" 'a\x1b[31m\xff\x07'
         same "$(LC_ALL=C tr -d '\n -~' <<<"$output")" ""
     done

@@ -35,6 +35,8 @@ top_json() { perfevent top --json -s 1 -t 0.3 "${@:2}" | json_words "$1"; }
 
     tables=$(perfevent top -s 2 -t 0.1)
     fits "$tables"
+    holds "$tables" busy
+    tables=$(COLUMNS=140 perfevent top -s 2 -t 0.1)
     same "$(grep -o 'busy\|idle\|z.x1b' <<<"$tables" | xargs -d '\n')" 'busy idle z\x1b busy idle z\x1b'
     run perfevent top --sort nonesuch
     same "$status" 2
