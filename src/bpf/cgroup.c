@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/cgroup_glob.h"
 #include "base/clock.h"
 #include "cgroup.skel.h"
 
@@ -186,14 +187,15 @@ void cgroup_bpf_set_filter(struct cgroup_bpf *bpf, uint64_t root, const struct s
 
     *filter = (struct cgroup_filter){root};
     ARRAY_FOREACH (glob, globs->items, globs->count) {
-        AUTO_FREE char *wide = widen(*glob);
+        const char *tail = cgroup_glob_tail(*glob);
+        AUTO_FREE char *levels = widen(tail ? tail : *glob);
+        AUTO_FREE char *wide =
+            tail ? xasprintf("%c%s", CGROUP_BPF_ANY_ROOT, levels) : xstrdup(levels);
         size_t size = strlen(wide) + 1;
-        unsigned depth = 0;
+        uint32_t least = 1U << cgroup_depth(levels);
 
-        for (const char *at = wide; *at != '\0'; at++)
-            if (at[0] == '/' && at[1] != '\0')
-                depth++;
-        filter->depths |= 1U << depth;
+        filter->depths |= tail ? (2U << CGROUP_BPF_DEPTH) - least : least;
+        filter->users_depths |= tail ? 0 : least;
         if (length + size <= sizeof(filter->globs))
             memcpy(&filter->globs[length], wide, size);
         length += size;

@@ -34,9 +34,15 @@ static char no_details[sizeof(struct cgroup_details) + CGROUP_MAX_ROWS * sizeof(
 static struct match {
     __u32 in_glob, in_path;
     __u32 after_star, star_end; /* Where the latest * is in the glob, and ends in the path. */
+    __u32 after_root, root_end; /* The same for CGROUP_BPF_ANY_ROOT. */
     __u32 path_start;
     __u32 has_failed;
 } match;
+
+static __always_inline int is_by_user(void)
+{
+    return (__u32) bpf_get_current_uid_gid() != 0;
+}
 
 static __always_inline char path_at(__u32 index)
 {
@@ -51,19 +57,27 @@ static long skip_level(__u32 index __attribute__((unused)), __u32 *n_levels)
     return *n_levels == 0;
 }
 
-/* One step of matching the path with each glob in turn. A * gives back a character at a time. */
+/*
+ * One step of matching the path with each glob in turn. After a mismatch the latest * takes one
+ * more character or, at the end of its level, the root does.
+ */
 static long match_step(__u32 index __attribute__((unused)), void *context __attribute__((unused)))
 {
     const struct cgroup_filter *filter = current_filter();
     char wanted = filter->globs[match.in_glob % CGROUP_BPF_GLOB_BYTES];
     char got = path_at(match.in_path);
     char next_for_star = path_at(match.star_end);
+    char next_for_root = path_at(match.root_end);
 
     if (match.has_failed) {
         if (++match.in_glob >= filter->length)
             return 1;
         if (wanted == '\0')
             match = (struct match){match.in_glob, match.path_start, .path_start = match.path_start};
+    } else if (wanted == CGROUP_BPF_ANY_ROOT) {
+        match.after_root = ++match.in_glob;
+        match.root_end = match.in_path;
+        match.has_failed = (__u32) is_by_user();
     } else if (wanted == '*') {
         match.after_star = ++match.in_glob;
         match.star_end = match.in_path;
@@ -74,6 +88,10 @@ static long match_step(__u32 index __attribute__((unused)), void *context __attr
     } else if (match.after_star > 0 && next_for_star != '\0' && next_for_star != '/') {
         match.in_glob = match.after_star;
         match.in_path = ++match.star_end;
+    } else if (match.after_root > 0 && next_for_root != '\0') {
+        match.after_star = 0;
+        match.in_glob = match.after_root;
+        match.in_path = ++match.root_end;
     } else {
         match.has_failed = 1;
     }
@@ -91,7 +109,7 @@ static __always_inline int may_match(const struct cgroup_filter *filter)
 /* What ordinary users make gets only half of the map and of the ring, so that root's always fit. */
 static __always_inline int add_entry(const struct cgroup *cgroup, __u64 path_size)
 {
-    int is_users = (__u32) bpf_get_current_uid_gid() != 0;
+    int is_users = is_by_user();
 
     if (n_added_here + n_added_by_agent >= CGROUP_BPF_CGROUPS >> is_users ||
         bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) >=
@@ -132,12 +150,13 @@ int on_mkdir(const struct cgroup_args *args)
     const struct cgroup *cgroup = args->cgroup;
     __u32 n_hidden = root_level(cgroup, filter);
     __u32 depth = (__u32) cgroup->level - n_hidden;
+    __u32 depths = is_by_user() ? filter->users_depths : filter->depths;
     long size;
 
     if (cgroup->root->hierarchy_id != 0 || n_hidden == MAX_ROOT_LEVEL)
         return 0;
     tell_parent(cgroup);
-    if (depth > CGROUP_BPF_DEPTH || !(filter->depths >> depth & 1))
+    if (depth > CGROUP_BPF_DEPTH || !(depths >> depth & 1))
         return 0;
     notice.id = cgroup->kn->id;
     size = bpf_probe_read_kernel_str(notice.path, sizeof(notice.path), args->path);

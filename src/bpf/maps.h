@@ -171,12 +171,16 @@ struct cgroup_cpu {
     __u32 gaps;  /* Why some are not. */
 };
 
+/* At the start of a glob, for any number of levels. Such a glob is only for what root makes. */
+#define CGROUP_BPF_ANY_ROOT '['
+
 /* Which new cgroups get an entry. */
 struct cgroup_filter {
-    __u64 root;   /* The id of the cgroup that the agent sees as the root. */
-    __u32 depths; /* A bit for each depth below the root that a glob has. */
+    __u64 root;         /* The id of the cgroup that the agent sees as the root. */
+    __u32 depths;       /* A bit for each depth below the root at which a glob can match. */
+    __u32 users_depths; /* Those at which one can match what an ordinary user makes. */
     __u32 length; /* Of `globs`. If they do not fit it is 0, and any path of those depths passes. */
-    char globs[CGROUP_BPF_GLOB_BYTES]; /* Each ends with a NUL. Only * and ? are special. */
+    char globs[CGROUP_BPF_GLOB_BYTES]; /* Each ends with a NUL. Within one, * and ? are special. */
 };
 
 /*

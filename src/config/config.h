@@ -2,6 +2,7 @@
 /* perfevent.conf as it was written. Nothing here depends on the host. */
 #pragma once
 
+#include "base/cgroup_glob.h"
 #include "base/cpuset.h"
 #include "base/diag.h"
 #include "config/files.h"
@@ -12,7 +13,7 @@ enum {
     CONFIG_MAX_MEMBERS = 64,  /* Of a group. No PMU has nearly so many counters. */
     CONFIG_MAX_LINES = 10000, /* Of all files, not counting comments and empty lines. */
     CONFIG_MAX_CGROUPS = 16384,
-    CONFIG_MAX_CGROUP_DEPTH = 16,
+    CONFIG_MAX_CGROUP_DEPTH = CGROUP_MAX_DEPTH,
     CONFIG_MAX_CGROUP_EVENTS = 32,
     CONFIG_MAX_KEEP = 366 * 86400,
 };

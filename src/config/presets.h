@@ -18,5 +18,9 @@ const char *presets_find_kind(const char *path);
 /* Whether one job of that kind can run on several nodes. A path of no kind can. */
 bool kind_spans_nodes(const char *kind);
 
+/* A pod may be several cgroups on its node: its own, and containers that are outside that. */
+bool kind_is_pod(const char *kind);
+bool path_is_stray_container(const char *path);
+
 /* The id of the job that has this cgroup, if one of those presets follows it; else NULL. */
 char *presets_find_job(unsigned presets, const char *path);

@@ -195,6 +195,8 @@ static void take_news(struct follower *follower, struct cgroup_news news)
 static void take_finding(struct follower *follower, struct cgroup_news news)
 {
     take_news(follower, news);
+    if (follower->finder.listing.is_in_time)
+        return;
     follower->searched_at = clock_now();
     follower->whole_since = MAX(follower->whole_since, clock_date(follower->searched_at));
 }

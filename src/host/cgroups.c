@@ -3,13 +3,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
+#include "base/cgroup_glob.h"
 #include "base/clock.h"
 #include "base/file.h"
+
+/* In seconds: too short for a scheduler to start, run a job, and have its cgroups freed. */
+#define MOMENT 0.02
 
 enum {
     MAX_CHILDREN = 256, /* The most that the search for a cgroup's first child looks at. */
@@ -141,7 +145,8 @@ static void stop_walk(struct cgroup_finder *finder)
     free_pointer(&finder->unlisted);
     if (finder->directory)
         closedir(take_pointer(&finder->directory));
-    free_pointer(&finder->listing.path);
+    free(finder->listing.path);
+    finder->listing = (struct cgroup_listing){0};
     free_pointer(&finder->error_path);
     finder->error = 0;
 }
@@ -172,26 +177,62 @@ bool finder_configure(struct cgroup_finder *finder, const char *mount, const str
     finder->may_watch = may_watch;
     ARRAY_FOREACH (glob, globs->items, globs->count) {
         strings_take(&finder->globs, xstrdup(*glob));
-        for (const char *slash = *glob; slash && slash[1] != '\0'; slash = strchr(slash + 1, '/'))
-            strings_take(&finder->parents,
-                         xstrndup(*glob, slash == *glob ? 1 : (size_t) (slash - *glob)));
+        for (const char *slash = *glob; slash && slash[1] != '\0'; slash = strchr(slash + 1, '/')) {
+            AUTO_FREE char *parent = xstrndup(*glob, slash == *glob ? 1 : (size_t) (slash - *glob));
+
+            strings_find_or_add(&finder->parents, parent);
+        }
     }
     return true;
 }
 
-/* systemd's names are full of backslashes, so those stand for themselves. A * is not the root. */
-static bool matches_any(const struct strings *globs, const char *path)
+enum match {
+    MATCH_NONE,
+    MATCH_ANY_ROOT, /* ANY_ROOT alone matches: a scheduler's tree could be below the path. */
+    MATCH_TAIL,     /* A glob that starts with ANY_ROOT matches. */
+    MATCH_WHOLE,
+};
+
+static enum match find_match(const struct strings *globs, const char *path)
 {
-    ARRAY_FOREACH (glob, globs->items, globs->count)
-        if (path[1] == '\0' ? (*glob)[1] == '\0'
-                            : fnmatch(*glob, path, FNM_PATHNAME | FNM_NOESCAPE) == 0)
-            return true;
-    return false;
+    enum match best = MATCH_NONE;
+
+    ARRAY_FOREACH (glob, globs->items, globs->count) {
+        const char *tail = cgroup_glob_tail(*glob);
+
+        if (!cgroup_glob_matches(*glob, path))
+            continue;
+        if (!tail)
+            return MATCH_WHOLE;
+        best = MAX(best, tail[0] == '\0' ? MATCH_ANY_ROOT : MATCH_TAIL);
+    }
+    return best;
 }
 
 bool finder_matches(const struct cgroup_finder *finder, const char *path)
 {
-    return matches_any(&finder->globs, path);
+    return find_match(&finder->globs, path) != MATCH_NONE;
+}
+
+/* Whether an ordinary user may make cgroups in it. The root of the hierarchy is never delegated. */
+static bool is_delegated(const struct cgroup_finder *finder, const char *path)
+{
+    struct stat status, root;
+
+    return stat_cgroup(finder->mount, path, &status) == 0 && status.st_uid != 0 &&
+           (stat_cgroup(finder->mount, "/", &root) < 0 || status.st_uid != root.st_uid);
+}
+
+/* A scheduler may give a job's cgroup to its user, so it is the parent that tells who made it. */
+static bool is_job(const struct cgroup_finder *finder, const char *path)
+{
+    enum match match = find_match(&finder->globs, path);
+    AUTO_FREE char *parent = NULL;
+
+    if (match != MATCH_TAIL)
+        return match == MATCH_WHOLE;
+    parent = xstrndup(path, (size_t) MAX(strrchr(path, '/') - path, 1));
+    return !is_delegated(finder, parent);
 }
 
 bool finder_misses(const struct cgroup_finder *finder, const char *path)
@@ -226,7 +267,9 @@ static bool is_one_too_many(const struct cgroup_finder *finder, const char *path
 
 static void list_later(struct cgroup_finder *finder, const char *path, bool is_new)
 {
-    if (!matches_any(&finder->parents, path))
+    enum match match = find_match(&finder->parents, path);
+
+    if (match == MATCH_NONE || (match != MATCH_WHOLE && is_delegated(finder, path)))
         return;
     if (is_one_too_many(finder, path))
         note_error(finder, path, -E2BIG);
@@ -239,6 +282,11 @@ static void list_later(struct cgroup_finder *finder, const char *path, bool is_n
  * A cgroup's directory gets its times when it is first looked up, which entering it does. So for a
  * new one they tell when it was made, even if the agent comes late.
  */
+static double date_made(const struct stat *status)
+{
+    return (double) status->st_atim.tv_sec + (double) status->st_atim.tv_nsec / SECOND;
+}
+
 static struct cgroup_news meet(struct cgroup_finder *finder, const char *path, bool is_new)
 {
     struct cgroup_news news = {is_new ? CGROUP_MADE : CGROUP_FOUND};
@@ -246,7 +294,7 @@ static struct cgroup_news meet(struct cgroup_finder *finder, const char *path, b
     int r;
 
     list_later(finder, path, is_new);
-    if (!finder_matches(finder, path))
+    if (!is_job(finder, path))
         return (struct cgroup_news){CGROUP_NO_NEWS};
     r = stat_cgroup(finder->mount, path, &status);
     note_error(finder, path, r);
@@ -258,7 +306,7 @@ static struct cgroup_news meet(struct cgroup_finder *finder, const char *path, b
     news.id = status.st_ino;
     news.is_users = status.st_uid != 0;
     if (is_new)
-        news.date = (double) status.st_atim.tv_sec + (double) status.st_atim.tv_nsec / SECOND;
+        news.date = date_made(&status);
     return news;
 }
 
@@ -275,6 +323,23 @@ bool finder_is_walking(const struct cgroup_finder *finder)
     return finder->directory || finder->n_unlisted > 0;
 }
 
+/*
+ * Each service that starts could hold a scheduler's tree. It has hidden no job if it is watched
+ * within a moment, and the kernel is not freeing any cgroup that was removed there.
+ */
+static bool is_watched_in_time(const struct cgroup_finder *finder)
+{
+    int directory = dirfd(finder->directory);
+    struct stat status;
+    uint64_t n_dying;
+
+    return finder->listing.is_new &&
+           find_match(&finder->parents, finder->listing.path) == MATCH_ANY_ROOT &&
+           cgroup_read_number(directory, "cgroup.stat", "nr_dying_descendants ", &n_dying) == 0 &&
+           n_dying == 0 && fstat(directory, &status) == 0 &&
+           clock_date(clock_now()) - date_made(&status) < MOMENT;
+}
+
 /* The watch comes first, so that nothing falls between the two. */
 static void start_listing(struct cgroup_finder *finder)
 {
@@ -287,7 +352,9 @@ static void start_listing(struct cgroup_finder *finder)
     if (finder->may_watch)
         note_error(finder, listing->path, watch_add(&finder->watch, directory));
     finder->directory = opendir(directory);
-    if (!finder->directory)
+    if (finder->directory)
+        listing->is_in_time = is_watched_in_time(finder);
+    else
         note_error(finder, listing->path, -errno);
 }
 
@@ -326,9 +393,9 @@ bool finder_hear(struct cgroup_finder *finder, struct cgroup_news *ret)
     }
 
     /* If the path has been made again, its watch may be the new directory's already. */
-    if (matches_any(&finder->parents, path) && watch_add(&finder->watch, directory) < 0)
+    if (watch_has(&finder->watch, directory) && watch_add(&finder->watch, directory) < 0)
         watch_remove(&finder->watch, directory);
-    if (finder_matches(finder, path))
+    if (is_job(finder, path))
         *ret = (struct cgroup_news){CGROUP_REMOVED, xstrdup(path),
                                     .date = clock_date(finder->watch.read_at),
                                     .gone_by = finder->watch.read_at};

@@ -55,7 +55,8 @@ struct cgroup_finder {
 
     struct cgroup_listing {
         char *path;
-        bool is_new; /* So is all that it holds. */
+        bool is_new;     /* So is all that it holds. */
+        bool is_in_time; /* No job can have come and gone there before it was watched. */
     } * unlisted, listing;
     size_t n_unlisted;
     DIR *directory; /* That of `listing`. */

@@ -95,6 +95,9 @@ TEST(the_thirty_third_event_is_refused)
     assert_said(&scene->diags, DIAG_ERROR, 35, "limit of 32 events");
 }
 
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define ROOTLESS "/user.slice/user-1000.slice/user@1000.service"
+
 TEST(a_preset_follows_each_job_in_each_layout_and_nothing_else)
 {
     static const struct {
@@ -121,11 +124,52 @@ TEST(a_preset_follows_each_job_in_each_layout_and_nothing_else)
         {"/kubepods/pod5e-6f", "5e-6f"},
         {"/kubepods/besteffort"},
         {"/kubepods/besteffort/pod7a-8b", "7a-8b"},
+        {"/kubepods/besteffort/pod7a-8b/c"},
+        {"/kubepods/besteffort/pod7a-8b/c/slurmstepd.scope"},
+        {"/kubepods/besteffort/pod7a-8b/c/slurmstepd.scope/job_8", "8"},
+        {"/my-pods.slice"},
+        {"/my-pods.slice/my-pods-kubepods.slice"},
+        {"/my-pods.slice/my-pods-kubepods.slice/my-pods-kubepods-pod9_a.slice", "9-a"},
+        {"/system.slice/kubepods-burstable-pod3c_4d.slice:cri-containerd:" ID, "3c-4d"},
+        {"/system.slice/slurmstepd.scope/job_12/slurmstepd.scope"},
+        {"/system.slice/slurmstepd.scope/job_12/slurmstepd.scope/job_7"},
+        {"/pbs_jobs.service"},
+        {"/pbs_jobs.service/jobs"},
+        {"/pbs_jobs.service/jobs/31.1", "31"},
+        {"/pbs_jobs.service/jobs/31.1/1"},
+        {"/pbs_jobs.service/jobs/32.3", "32[2]"},
+        {"/pbs_jobs.service/jobid"},
+        {"/pbs_jobs.service/jobid/33[4].head.example", "33[4]"},
+        {"/lsf"},
+        {"/lsf/c1"},
+        {"/lsf/c1/job.41.9876.1700000000", "41"},
+        {"/system.slice/htcondor"},
+        {"/system.slice/htcondor/condor_var_lib_condor_execute_slot1_2@n1", "slot1_2@n1"},
+        {"/system.slice/htcondor/_condor_slot1_3@n1.example.slice", "slot1_3@n1.example"},
+        {"/system.slice/htcondor/_condor_slot1_3@n1.example.slice/_condor_slot1_3@n1.scope"},
+        {"/system.slice/docker-" ID ".scope", ID},
+        {"/docker"},
+        {"/docker/buildkit"},
+        {"/docker/" ID, ID},
+        {"/machine.slice"},
+        {"/machine.slice/libpod-" ID ".scope", ID},
+        {"/machine.slice/libpod-conmon-" ID ".scope"},
+        {"/libpod_parent"},
+        {"/libpod_parent/conmon"},
+        {"/libpod_parent/libpod-" ID, ID},
+        {ROOTLESS},
+        {ROOTLESS "/user.slice"},
+        {ROOTLESS "/user.slice/libpod-" ID ".scope", ID},
+        {ROOTLESS "/user.slice/libpod-conmon-" ID ".scope"},
+        {ROOTLESS "/user.slice/kubepods-pod1a_2b.slice"},
+        {ROOTLESS "/slurmstepd.scope"},
+        {ROOTLESS "/slurmstepd.scope/job_12"},
     };
     const char *machine = make_small_machine();
     SCENE(scene, machine,
           "[cgroup]\npreset=slurm\nPreset = "
-          "Kubernetes\npreset=services\npreset=users\npreset=users\ncs\n");
+          "Kubernetes\npreset=services\npreset=users\npreset=users\n"
+          "preset=pbs\npreset=lsf\npreset=htcondor\npreset=containers\ncs\n");
     const struct plan_cgroups *plan = &scene->plan->cgroups;
     AUTO(finder_clear) struct cgroup_finder finder = FINDER_OF_NOTHING;
     AUTO(strings_clear) struct strings found = {0};
@@ -147,14 +191,18 @@ TEST(a_preset_follows_each_job_in_each_layout_and_nothing_else)
         assert_string_equal(job ? job : "", cgroup->job ? cgroup->job : "");
     }
     assert_null(presets_find_job(0, "/user.slice/user-1000.slice"));
+    assert_true(kind_spans_nodes(presets_find_kind("/pbs_jobs.service/jobs/31.1")));
+    assert_true(kind_spans_nodes(presets_find_kind("/lsf/c1/job.41.9876.1700000000")));
+    assert_false(kind_spans_nodes(presets_find_kind("/htcondor/condor_execute_slot1")));
+    assert_false(kind_spans_nodes(presets_find_kind("/docker/" ID)));
 }
 
 TEST(an_unknown_preset_names_those_that_there_are)
 {
-    SCENE(scene, "xeon", "[cgroup]\npreset=pbs\n/a\ncs\n");
+    SCENE(scene, "xeon", "[cgroup]\npreset=sge\n/a\ncs\n");
 
     assert_said(&scene->diags, DIAG_ERROR, 2,
-                "preset=pbs: write slurm, kubernetes, services or users");
+                "preset=sge: write slurm, pbs, lsf, htcondor, kubernetes, containers, services or");
 }
 
 TEST(a_path_of_cgroup_v1_gets_a_warning)
