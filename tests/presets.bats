@@ -25,6 +25,11 @@ reports() {
     "$CLI" job --json "$@" | json_words '[.jobs[] | [.kind, .id, .events["calls.made"], .complete]] | sort[][]'
 }
 
+# Without BPF, a job may be marked late if a user made it, or if it is inside another job.
+same_but_for_doubt() {
+    if [ -n "${NO_BPF:-}" ]; then same "${1% *}" "${2% *}"; else same "$1" "$2"; fi
+}
+
 # run_calls PATH CALLS. With BPF, the agent is stopped meanwhile.
 run_calls() {
     [ -n "${NO_BPF:-}" ] || kill -STOP "$(agent_pid)"
@@ -47,7 +52,7 @@ run_calls() {
     run_calls system.slice/htcondor/_condor_slot1_5@node.slice/_condor_slot1_5@node.scope 5
     run_calls "machine.slice/libpod-$ID.scope/container" 6
     run_calls "machine.slice/libpod-conmon-$ID.scope" 7
-    same "$(reports)" "containers $ID 6 true htcondor slot1_5@node 5 true kubernetes a-b 20 true \
+    same_but_for_doubt "$(reports)" "containers $ID 6 true htcondor slot1_5@node 5 true kubernetes a-b 20 true \
 lsf 4 4 true pbs 3 3 true slurm 1 1 true slurm 2 20 true"
     holds "$(pminfo -l $CALLS)" '"job":"2"'
 }
@@ -71,7 +76,7 @@ lsf 4 4 true pbs 3 3 true slurm 1 1 true slurm 2 20 true"
 
     as_nobody mkdir -p "$cgroups/$ROOTLESS/user.slice/libpod-$ID.scope"
     run_calls "$ROOTLESS/user.slice/libpod-$ID.scope" 9
-    same "$(reports "$ID")" "containers $ID 9 true"
+    same_but_for_doubt "$(reports "$ID")" "containers $ID 9 true"
 }
 
 @test "a tree that comes and goes while the agent is stopped is counted, or said to be missing" {
@@ -84,6 +89,16 @@ lsf 4 4 true pbs 3 3 true slurm 1 1 true slurm 2 20 true"
     wait_until has_settled
     same "$(watches)" "$before"
     ((before <= 4)) # The root, the scope, and two for the agent's own files.
+
+    # Without BPF, that holds only if the agent sees it promptly.
+    service_leaves_no_doubt() {
+        local since
+        since=$(value $C.watched_since)
+        mktemp -d "$cgroups/XXXXXX.service"
+        wait_until has_settled
+        [ "$(value $C.watched_since)" = "$since" ]
+    }
+    wait_until service_leaves_no_doubt
 
     kill -STOP "$(agent_pid)"
     mkdir -p "$cgroups/new.service/slurmstepd.scope/job_2"
@@ -98,4 +113,48 @@ lsf 4 4 true pbs 3 3 true slurm 1 1 true slurm 2 20 true"
     else
         same "$(reports 2)" "slurm 2 5 true"
     fi
+}
+
+@test "a pod whose containers are outside its cgroup is their sum, and no part passes for it" {
+    follow_presets kubernetes
+    start
+    slice=kubepods-burstable-poda_b.slice
+    make_cgroups kubepods.slice/kubepods-burstable.slice/$slice
+    same "$(reports a-b)" "kubernetes a-b 0 null"
+    stray=system.slice/containerd.service/$slice:cri-containerd
+    make_cgroups "${stray%/*}"
+    run_calls $stray:1 1000
+    rmdir "$cgroups/$stray:1"
+    run_calls $stray:2 50
+    same_but_for_doubt "$(reports a-b)" "kubernetes a-b 1050 true"
+    same "$(reports $slice) $(reports $slice:cri-containerd:2)" "kubernetes a-b 0 null kubernetes a-b 50 null"
+
+    echo keep=0 >>"$dir/perfevent/perfevent.conf"
+    reload
+    run_calls $stray:3 7
+    rmdir "$cgroups/$stray:3"
+    wait_until has_settled
+    same "$(reports a-b)" "kubernetes a-b 1050 null"
+    holds "$("$CLI" job a-b)" "its containers may be outside its cgroup"
+}
+
+@test "a scheduler on cgroup v1 is named by check, the log, the reasons and job" {
+    follow_presets slurm containers
+    top=$dir/root/sys/fs/cgroup
+    rm "$top"
+    mkdir -p "$top"/freezer/{docker,lsf} "$cgroups/docker"
+    ln -s "$cgroups" "$top/unified"
+    start
+    same "$(value $C.reason)" ""
+
+    mkdir "$top/freezer/slurm_node1"
+    reload
+    why="Slurm has its jobs in cgroup v1, under /sys/fs/cgroup/freezer, where they cannot be followed; \
+boot with systemd.unified_cgroup_hierarchy=1, and set CgroupPlugin=autodetect in cgroup.conf"
+    same "$(value $C.reason)/$(reason cgroup.calls.made)" "$why/$why"
+    holds "$(cat "$log")" "$why"
+    holds "$("$CLI" job 1 2>&1 | xargs)" "$why"
+    holds "$("$CLI" check --json --sysroot "$dir/root" "$dir/perfevent/perfevent.conf")" "$why"
+    before=$EPOCHREALTIME
+    awk "BEGIN { exit !($(value $C.watched_since) > $before) }"
 }

@@ -121,6 +121,15 @@ GETTER_BY(get_free_counters, spare_count(&the_agent, &ret->ul))
 GETTER_BY(get_result, series_result(query->series, query->instance, &ret->d))
 GETTER_BY(get_interval, engine_interval(the_agent.engine, query->series, query->client, &ret->d))
 
+static bool get_cgroup_reason(const struct query *query, pmAtomValue *ret)
+{
+    char *reason = follow_describe_scan(the_agent.follower);
+
+    (void) query;
+    ret->cp = reason ? reason : xstrdup("");
+    return true;
+}
+
 static bool get_fault(const struct query *query, pmAtomValue *ret)
 {
     ret->cp = series_fault(query->series);
@@ -496,6 +505,10 @@ static const struct metric_def rows[] = {
      "Every cgroup that matches [cgroup], and has existed at any moment since then, is\n"
      "an instance in this fetch, as a path or as a life. While one may be missing, it\n"
      "is the present time. It has no value if perfevent.conf names no cgroups."},
+    {"cgroup.reason", FIXED(2, 16), INDOM_NONE, PM_TYPE_STRING, PM_SEM_INSTANT, UNITS_NONE,
+     get_cgroup_reason, "Why some jobs cannot be found, and the remedy",
+     "A scheduler uses cgroup v1, or a part of the hierarchy cannot be read or watched.\n"
+     "Otherwise it is empty."},
     {"cgroup.id", FIXED(2, 13), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_NONE, get_fact,
      "The kernel's id of the cgroup",
      "It is the inode number of the path's latest directory. It has no value if that\n"

@@ -74,6 +74,8 @@ static void explain_absence(const struct ledger *ledger, bool is_live)
             "perfevent.conf has a [cgroup] section, and whose logger records them");
     else if (!ledger->follows_jobs)
         say("the agent follows no jobs; add a [cgroup] section to perfevent.conf");
+    else if (ledger->why_blind)
+        say("no such job was seen, but %s", ledger->why_blind);
     else if (ledger->crowded_host)
         say("no such job was seen, but %s left some out; raise max= in its [cgroup] section",
             ledger->crowded_host);

@@ -18,6 +18,8 @@
 /* With the kubelet's systemd driver and the runtime's cgroupfs, a container is not in its pod. */
 #define STRAY_CONTAINER ANY_ROOT POD ":*:*"
 
+#define SLURM_V2 ", and set CgroupPlugin=autodetect in cgroup.conf"
+
 enum preset {
     SLURM,
     PBS,
@@ -163,6 +165,30 @@ char *presets_find_job(unsigned presets, const char *path)
         for (char *dash; (dash = strchr(id, '_'));)
             *dash = '-';
     return take_pointer(&id);
+}
+
+const struct v1_tree *presets_find_v1_tree(unsigned presets, const char *name)
+{
+    static const struct {
+        enum preset preset;
+        const char *glob;
+        struct v1_tree tree;
+    } trees[] = {
+        {SLURM, "slurm", {"Slurm", SLURM_V2}},
+        {SLURM, "slurm_*", {"Slurm", SLURM_V2}},
+        {PBS, "pbs_jobs.service", {"PBS", ""}},
+        {PBS, "pbspro*", {"PBS", ""}},
+        {LSF, "lsf", {"LSF", ""}},
+        {HTCONDOR, "htcondor", {"HTCondor", ""}},
+        {KUBERNETES, "kubepods*", {"the kubelet", "", .may_use_both = true}},
+        {CONTAINERS, "docker", {"Docker", "", .may_use_both = true}},
+        {CONTAINERS, "libpod_parent", {"Podman", "", .may_use_both = true}},
+    };
+
+    ARRAY_FOREACH (row, trees, ARRAY_SIZE(trees))
+        if ((presets >> row->preset & 1) && fnmatch(row->glob, name, 0) == 0)
+            return &row->tree;
+    return NULL;
 }
 
 bool path_is_cgroup_v1(const char *path)

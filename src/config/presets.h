@@ -9,6 +9,17 @@
 /* Adds the named preset's globs, and its bit to *presets. */
 int presets_add(const char *name, unsigned *presets, struct strings *globs, char **why);
 
+/* A scheduler's directory at the top of a hierarchy of cgroup v1. */
+struct v1_tree {
+    const char *scheduler;
+    const char
+        *advice;       /* It continues the advice to boot with cgroup v2 alone, and may be empty. */
+    bool may_use_both; /* If cgroup v2 has that directory too, the jobs are in both. */
+};
+
+/* NULL unless one of those presets' schedulers has a directory of that name. */
+const struct v1_tree *presets_find_v1_tree(unsigned presets, const char *name);
+
 /* Whether a path, as written, is one that only cgroup v1 has. */
 bool path_is_cgroup_v1(const char *path);
 

@@ -7,6 +7,9 @@
 /* While a part of the hierarchy cannot be read or watched. */
 #define WALK_RETRY SECOND
 
+/* Nothing announces a scheduler that starts to use cgroup v1. */
+#define V1_INTERVAL (10 * SECOND)
+
 enum {
     REST_FACTOR = 20,         /* A walk is followed by a rest of so many times its length. */
     MAX_USERS_WAITING = 2048, /* Without BPF, the users' cgroups that are known beyond max=. */
@@ -61,6 +64,7 @@ static void apply_plan(struct follower *follower, struct diags *diags)
         slots_start(follower);
     follower->next_to_review = 0;
     follower->limit_error = 0;
+    follower->next_v1_look = 0;
     follower->has_news = follower->has_new_plan = true;
     ARRAY_FOREACH (group, events->groups, events->n_groups)
         if ((*group)->mirror_error < 0 || group_lacks_room(*group, 0))
@@ -79,6 +83,7 @@ struct follower *follower_new(struct engine *engine, merge_fn *merge)
                                   .finder = FINDER_OF_NOTHING,
                                   .next_walk = NEVER,
                                   .next_look = NEVER,
+                                  .next_v1_look = NEVER,
                                   .next_to_review = NEVER};
     engine->follower = follower;
     engine->follower_calls = &calls;
@@ -272,7 +277,9 @@ bool follow_is_busy(const struct follower *follower)
 
 uint64_t follow_deadline(const struct follower *follower)
 {
-    return has_steps(follower) ? 0 : MIN(follower->next_walk, follower->next_look);
+    return has_steps(follower)
+               ? 0
+               : MIN(MIN(follower->next_walk, follower->next_look), follower->next_v1_look);
 }
 
 static void note_omissions(struct follower *follower)
@@ -287,10 +294,23 @@ static void note_omissions(struct follower *follower)
         follower->next_walk = MAX(clock_now() + WALK_RETRY, follower->no_walk_before);
 }
 
+static void look_for_v1(struct follower *follower)
+{
+    const struct plan *plan = follower->engine->plan;
+
+    if (follower->why_v1)
+        follower->whole_since = clock_date(clock_now());
+    free_pointer(&follower->why_v1);
+    follower->why_v1 = plan_explain_v1(plan);
+    follower->next_v1_look = plan_may_meet_v1(plan) ? clock_now() + V1_INTERVAL : NEVER;
+}
+
 void follow_work(struct follower *follower, uint64_t deadline)
 {
     if (!engine_is_settled(follower->engine))
         return;
+    if (clock_now() >= follower->next_v1_look)
+        look_for_v1(follower);
     if (follower->walk_began_at == 0 && clock_now() >= follower->next_walk)
         start_walk(follower);
     do
@@ -317,7 +337,8 @@ static bool may_lack_cgroups(const struct follower *follower)
 {
     bool is_behind =
         !engine_is_settled(follower->engine) || has_steps(follower) || follower->next_walk != NEVER;
-    bool is_blind = follower->finder.globs.count == 0 || follower->finder.error < 0;
+    bool is_blind =
+        follower->finder.globs.count == 0 || follower->finder.error < 0 || follower->why_v1;
 
     return is_behind || is_blind || follower->report.n_omitted > 0;
 }

@@ -96,6 +96,8 @@ struct follower {
     uint64_t searched_at;    /* Until then, a cgroup may have come and gone unseen. */
     uint64_t no_walk_before; /* So that no user can keep the agent walking. */
     uint64_t next_look;      /* At the lives under suspicion, or NEVER. */
+    uint64_t next_v1_look;
+    char *why_v1;            /* From plan_explain_v1(), as of the last look. */
     uint64_t next_to_review; /* The id that a pass over `known` has reached, or NEVER. */
     int limit_error;         /* -EMFILE or -ENFILE while that keeps new cgroups out. */
     unsigned n_unfitting;    /* The last walk found them, and there was no room for them. */

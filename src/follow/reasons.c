@@ -67,7 +67,7 @@ char *follow_describe_scan(const struct follower *follower)
     AUTO_FREE char *path = finder->error < 0 ? text_printable(finder->error_path) : NULL;
 
     if (!path)
-        return NULL;
+        return text_copy(follower->why_v1);
     if (finder->error == -E2BIG)
         return xasprintf("users have made too many cgroups to search, so jobs below %s may be "
                          "absent; narrow the paths in [cgroup]",

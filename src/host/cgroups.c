@@ -22,7 +22,7 @@ enum {
 
 const char *cgroups_find_mount(const struct sysroot *root)
 {
-    static const char *const places[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
+    static const char *const places[] = {"/sys/fs/cgroup", CGROUP_HYBRID_MOUNT};
 
     ARRAY_FOREACH (place, places, ARRAY_SIZE(places)) {
         AUTO_FREE char *text = NULL;

@@ -7,6 +7,9 @@
 #include "os/sysroot.h"
 #include "os/watch.h"
 
+/* Where a host that also has cgroup v1 mounts it. */
+#define CGROUP_HYBRID_MOUNT "/sys/fs/cgroup/unified"
+
 /* Where the hierarchy is under the sysroot, or NULL. */
 const char *cgroups_find_mount(const struct sysroot *root);
 

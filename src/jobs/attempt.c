@@ -21,6 +21,10 @@ static int compare_jobs(const struct job_life *a, const struct job_life *b)
         order = strverscmp(a->id ? a->id : a->path, b->id ? b->id : b->path);
     if (order == 0 && !kind_spans_nodes(a->kind))
         order = COMPARE((uintptr_t) a->node, (uintptr_t) b->node);
+
+    /* A user can give a rootless container the id of another's. */
+    if (order == 0 && !kind_spans_nodes(a->kind) && !kind_is_pod(a->kind))
+        order = strcmp(a->path, b->path);
     return order;
 }
 
@@ -102,9 +106,11 @@ static void join_whole_lives(struct attempts *attempts, struct job_life **lives,
     struct attempt *last = NULL;
 
     ARRAY_FOREACH (life, lives, count) {
+        bool has_parts = kind_spans_nodes((*life)->kind) || kind_is_pod((*life)->kind);
+
         if (is_one_step(*life))
             continue;
-        if (!last || !kind_spans_nodes((*life)->kind) || !overlaps(last, *life))
+        if (!last || !has_parts || !overlaps(last, *life))
             last = add_attempt(attempts);
         add_life(last, *life);
     }
@@ -224,6 +230,22 @@ static size_t count_made_for(const struct attempt *attempt, int step)
     return count;
 }
 
+/*
+ * A pod that runs has a sandbox, so if its own cgroup is idle, its containers are elsewhere. Those
+ * come and go, and only its own cgroup tells for how long the node must have been watched.
+ */
+static bool may_lack_containers(const struct attempt *pod)
+{
+    size_t n_stray = 0;
+
+    ARRAY_FOREACH (life, pod->lives, pod->n_lives)
+        n_stray += path_is_stray_container((*life)->path);
+    if (n_stray == 0)
+        return job_record_cpu_time(&pod->record) == 0;
+    return n_stray == pod->n_lives || isnan(pod->record.elapsed) ||
+           node_may_hide_job(pod->lives[0]->node, pod->record.from, pod->record.to);
+}
+
 /* The doubts that come from how its lives fit together. A path of no known kind may be reused. */
 static void add_doubts(struct attempt *attempt)
 {
@@ -232,6 +254,8 @@ static void add_doubts(struct attempt *attempt)
         attempt->record.doubts |= 1U << DOUBT_MIXED;
     if (has_only_steps(attempt) && count_made_for(attempt, 0) == 0)
         attempt->record.doubts |= 1U << DOUBT_EARLIER_STEPS;
+    if (kind_is_pod(attempt->lives[0]->kind) && may_lack_containers(attempt))
+        attempt->record.doubts |= 1U << DOUBT_CONTAINERS;
 }
 
 /* On a node that has some of its steps, only the times between those can hide another. */

@@ -137,6 +137,7 @@ struct ledger {
     /* These explain why a job is absent. */
     bool has_job_metrics;
     bool follows_jobs;
+    char *why_blind;          /* Why some host could not find its jobs, or NULL. */
     const char *crowded_host; /* One that left jobs out, or NULL. */
 };
 

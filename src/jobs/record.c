@@ -44,6 +44,7 @@ const char *const doubt_meanings[N_DOUBTS] = {
     [DOUBT_MIXED] = "several jobs may have had this name, and the samples add them up",
     [DOUBT_SPLIT] = "the samples do not tell whether its other attempts are steps of this one",
     [DOUBT_EARLIER_STEPS] = "its first steps ran on other nodes, or before these samples",
+    [DOUBT_CONTAINERS] = "its containers may be outside its cgroup, and some may be missing here",
     [DOUBT_UNWATCHED] = "it may also have run on a node that was not watched then",
     [DOUBT_MISSING_NODES] = "Slurm gave it nodes of which no samples were read",
 };

@@ -24,7 +24,8 @@ struct scan {
     struct reader *reader;
     struct job_node *node; /* NULL until a sample tells which it is. */
     struct job_metrics domains[N_JOB_DOMAINS];
-    const struct pcp_metric *since, *watched_since, *omitted, *dropped, *agent_status, *n_cpus;
+    const struct pcp_metric *since, *watched_since, *reason, *omitted, *dropped;
+    const struct pcp_metric *agent_status, *n_cpus;
     const struct pcp_metric *node_counters[N_NODE_TRACKS], *busy[N_BUSY_MODES];
     const struct pcp_metric **expressions;
     size_t n_expressions;
@@ -111,6 +112,7 @@ static void want_metrics(struct scan *scan)
     scan->ledger->has_job_metrics |= reader->n_metrics > 0;
     want_domain(scan, DOMAIN_LIVES, JOBS ".life");
     scan->since = reader_want(reader, JOBS ".since");
+    scan->reason = reader_want(reader, JOBS ".reason");
     scan->watched_since = reader_want(reader, JOBS ".watched_since");
     scan->omitted = reader_want(reader, JOBS ".omitted");
     scan->dropped = reader_want(reader, JOBS ".dropped");
@@ -347,7 +349,10 @@ static void take_watch(struct scan *scan, double time)
 {
     struct job_node *node = scan->node;
     double watched_since = find_watched_since(scan, time);
+    const char *reason = metric_text(scan->reason, NO_INSTANCE);
 
+    if (reason && reason[0] != '\0' && !scan->ledger->why_blind)
+        scan->ledger->why_blind = xasprintf("on %s, %s", node->name, reason);
     if (metric_number(scan->omitted, NO_INSTANCE) > 0)
         scan->ledger->crowded_host = node->name;
     if (!isnan(watched_since))

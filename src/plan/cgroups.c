@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "config/presets.h"
+#include "host/cgroups.h"
 
 void cgroups_plan_paths(struct plan *plan, const struct config *config)
 {
@@ -27,6 +29,41 @@ void cgroups_plan_paths(struct plan *plan, const struct config *config)
             rest = *glob;
         strings_take(&cgroups->globs, xstrdup(rest[0] != '\0' ? rest : "/"));
     }
+}
+
+bool plan_may_meet_v1(const struct plan *plan)
+{
+    return plan->cgroups.presets != 0 && text_equal(plan->host->cgroup_mount, CGROUP_HYBRID_MOUNT);
+}
+
+static bool is_in_v2(const struct host *host, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", host->cgroup_mount, name);
+
+    return sysroot_enter(host->root, path) != -ENOENT;
+}
+
+char *plan_explain_v1(const struct plan *plan)
+{
+    static const char *const hierarchies[] = {"freezer", "cpuset", "memory", "cpuacct"};
+
+    if (!plan_may_meet_v1(plan))
+        return NULL;
+    ARRAY_FOREACH (hierarchy, hierarchies, ARRAY_SIZE(hierarchies)) {
+        AUTO(strings_clear) struct strings names = {0};
+
+        sysroot_list(plan->host->root, &names, "/sys/fs/cgroup/%s", *hierarchy);
+        ARRAY_FOREACH (name, names.items, names.count) {
+            const struct v1_tree *tree = presets_find_v1_tree(plan->cgroups.presets, *name);
+
+            if (tree && !(tree->may_use_both && is_in_v2(plan->host, *name)))
+                return xasprintf(
+                    "%s has its jobs in cgroup v1, under /sys/fs/cgroup/%s, where they "
+                    "cannot be followed; boot with systemd.unified_cgroup_hierarchy=1%s",
+                    tree->scheduler, *hierarchy, tree->advice);
+        }
+    }
+    return NULL;
 }
 
 /* Whether `a` can stand in for `b`, as a pinned counter can for one that is not. */

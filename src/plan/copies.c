@@ -18,7 +18,7 @@ bool plan_group_is_core(const struct plan_group *group, const struct host *host)
     return false;
 }
 
-/* A glob matches at one depth only, so no more followed cgroups can lie one inside the other. */
+/* How deeply followed cgroups may nest. A preset's can nest further, and then get no copy. */
 static unsigned count_depths(const struct strings *globs)
 {
     AUTO(map_clear) struct map depths = {0};

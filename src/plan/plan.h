@@ -242,3 +242,9 @@ char *name_from(const char *spelling, enum naming naming);
 
 /* Fails for a name that PCP's namespace cannot hold beside the others. */
 int name_check(const char *name, char **why);
+
+/* Whether it has a preset, on a host that has both versions of cgroups. */
+bool plan_may_meet_v1(const struct plan *plan);
+
+/* Says which preset's scheduler is using cgroup v1 now, and the remedy; or gives NULL. */
+char *plan_explain_v1(const struct plan *plan);

@@ -154,6 +154,15 @@ static json_t *result_json(const struct check_report *report, enum severity fail
                   {"passed", json_boolean(has_passed)});
 }
 
+/* A scheduler may start after the agent, so this is no part of planning. */
+static void report_v1(struct check_report *report)
+{
+    AUTO_FREE char *why = plan_explain_v1(report->plan);
+
+    if (why)
+        diag_add(&report->diags, DIAG_UNAVAILABLE, report->plan->origin, "%s", why);
+}
+
 struct check_report check_machine(const struct check_input *input, const char *sysroot)
 {
     struct check_report report = {0};
@@ -161,6 +170,7 @@ struct check_report check_machine(const struct check_input *input, const char *s
     ARRAY_FOREACH (diag, input->diags.items, input->diags.count)
         diag_add(&report.diags, diag->severity, diag->origin, "%s", diag->text);
     report.plan = build_plan(input, sysroot, &report.diags);
+    report_v1(&report);
     report.engine = engine_new((struct engine_options){
         .starts_paused = true, .is_probe = true, .is_dry_run = !report.plan->probe});
     engine_apply(report.engine, report.plan);
