@@ -56,6 +56,23 @@ as_node() {
     fits "$table"
 }
 
+@test "the account of a real job adds up, and has the kernel's figures, live and from an archive" {
+    begin
+    need_bpf
+    start_logger "$archive" 0.2
+    make_cgroups a
+    read -r ran waited _ < <(taskset -c 0 "$TOOLS/mix" "$cgroups/a" 500 spin@0 spin@0 3>&-)
+    rmdir "$cgroups/a"
+    stop_logger "$archive"
+    for source in "-h127.0.0.1:$PMCD_PORT" "-a$archive"; do
+        same "$(figures '.user, .cpus, .programs[0].name, .cpu_use[].name, .partial.waits' "$source" a)" "root 1 spin 0 null"
+        near "$(figures '.time.used * 1e9' "$source" a)" "$ran" 10
+        near "$(figures '(.waits.own + .waits.others) * 1e9' "$source" a)" "$waited" 10
+        same "$(figures '.time | ([.[]] | add) - 2 * .allocated | fabs < 1e-9' "$source" a)" true
+    done
+    fits "$(perfevent job a)"
+}
+
 @test "ratios come from a job's sums, and not from the mean of its intervals" {
     begin 'per_cpu_second = calls.made / cpu\-clock'
     start_logger "$archive" 0.2

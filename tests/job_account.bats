@@ -72,6 +72,8 @@ FULL=${FULL//$'\n'/}
     holds "$(report 1)" "Programs (partial) a=b"
     story "${NODE[@]}" 'agent a 150 inf' "life a ${SLURM}1 100 200 1 $FULL"
     same "$(each '.time.allocated, .partial.waits.io')" "null it ran before the agent followed it"
+    story "${NODE[@]}" 'agent a -1000 130' "life a ${SLURM}1 100 200 1 $FULL"
+    same "$(each '.partial | .memory.peak, .time.idle')" "no sample has its end null"
     story "${NODE[@]}" "life a ${SLURM}1 100 200 1 paused=50 $FULL"
     same "$(each ".gaps, .partial, ($TIME)")" "paused {} 400 100 10 40 20 30 0 200"
 }

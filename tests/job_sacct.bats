@@ -9,7 +9,7 @@
 SCOPE=/system.slice/slurmstepd.scope
 EPOCH=1700000000
 NODES=('node n01 account=1' 'node n02' 'archive n01 0 600' 'archive n02 0 600')
-JOB="life n01 $SCOPE/job_10 130 140 1 child=step_batch uid=7"
+JOB="life n01 $SCOPE/job_10 130 140 1 child=step_batch uid=7 alloc=2"
 
 stand_in() {
     mkdir -p "$dir/bin"
@@ -62,6 +62,7 @@ accounts() {
     same "$(each '.complete, .unseen_nodes, .missing_nodes' 10)" "null 1 []"
     accounts '10 10 129 140 n[01,09-10],r[1-2]x,gpu'
     same "$(each '.complete, .unseen_nodes, .missing_nodes[]' 10)" "null 0 n09 n10 r1x r2x gpu"
+    holds "$(each .partial.time.allocated 10)" "nodes of which no samples"
     holds "$(report 10)" "Slurm also gave it n09 and other nodes, of which no samples were read"
 }
 

@@ -178,31 +178,37 @@ static const char *explain_lack(unsigned lacks)
     return "the samples do not have it";
 }
 
-/* NULL if an agent followed all of the job. It goes on doing so through a pause. */
-static const char *explain_part(unsigned gaps)
+/* NULL if its value lacks nothing. An agent goes on following a job through a pause. */
+static const char *explain_part(const struct job_record *record, const struct explained_key *row)
 {
-    if (gaps >> JOB_LATE & 1)
+    if (text_equal(row->key, "user"))
+        return NULL;
+    if (row->is_watched && (record->gaps >> JOB_LATE & 1))
         return "it ran before the agent followed it";
-    if (gaps >> JOB_RESTART & 1)
+    if (row->is_watched && (record->gaps >> JOB_RESTART & 1))
         return "the agent was restarted while it ran";
-    return gaps >> JOB_UNLOGGED & 1 ? "no sample has its end" : NULL;
+    if (record->doubts >> DOUBT_MISSING_NODES & 1)
+        return doubt_meanings[DOUBT_MISSING_NODES];
+    return record->gaps >> JOB_UNLOGGED & 1 ? "no sample has its end" : NULL;
 }
 
 static void add_reasons(json_t *object, const struct job_record *record)
 {
     json_t *unknown = inner_object(object, "unknown"), *partial = inner_object(object, "partial");
-    const char *why_part = explain_part(record->gaps);
-    bool lacks_waits = why_part != NULL;
+    bool lacks_waits;
 
     ARRAY_FOREACH (row, explained_keys, ARRAY_SIZE(explained_keys)) {
+        const char *why_part = explain_part(record, row);
+
         if (json_is_null(value_at(object, row->key)))
             set_at(unknown, row->key, text_json(explain_lack(record->lacks & row->lacks)));
-        else if (why_part && row->is_watched)
+        else if (why_part)
             set_at(partial, row->key, text_json(why_part));
     }
-    lacks_waits |= json_object_get(unknown, "waits") != NULL;
+    lacks_waits =
+        value_at(unknown, "waits") || (record->gaps & (1U << JOB_LATE | 1U << JOB_RESTART));
     if (lacks_waits && !isnan(record->facts[FIELD_ALLOCATED]))
-        set_at(partial, "time", text_json("idle includes the waits that were not measured"));
+        set_at(partial, "time/idle", text_json("it includes the waits that were not measured"));
 }
 
 void account_add_json(json_t *object, const struct job_record *record)

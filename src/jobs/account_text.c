@@ -65,9 +65,12 @@ static void show_bar(struct printer *printer, const json_t *job)
             bar[length++] = part->mark;
     }
     print_item(printer, "Allocation", TONE_PLAIN, "[%s]", bar);
+    if (text_at(job, "partial/time/allocated"))
+        print_item(printer, NULL, TONE_PLAIN, "(partial) %s",
+                   text_at(job, "partial/time/allocated"));
     ARRAY_FOREACH (part, time_parts, ARRAY_SIZE(time_parts)) {
         long double seconds = number_at(time, part->key);
-        bool has_more = text_equal(part->key, "idle") && text_at(job, "partial/time");
+        bool has_more = text_equal(part->key, "idle") && text_at(job, "partial/time/idle");
 
         if (seconds / allocated >= 0.0005 || (seconds > 0 && strchr(bar, part->mark)))
             print_item(printer, NULL, TONE_PLAIN, "%c %6s %10s  %s%s", part->mark,
