@@ -28,10 +28,10 @@ mix() {
     read -r ran waited written <<<"$figures"
 }
 
-# neighbour JOB KIND@CPUS...: it runs until the test ends.
+# neighbour JOB KIND@CPUS...: it runs until the test ends, and outweighs the other tests' processes.
 neighbour() {
     mkdir -p "$cgroups/$1"
-    "$TOOLS/mix" "$cgroups/$1" 600000 "${@:2}" 3>&- &
+    nice -n -7 "$TOOLS/mix" "$cgroups/$1" 600000 "${@:2}" 3>&- &
     wait_until has_run "$1"
 }
 
@@ -90,7 +90,6 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
 @test "a neighbour's time is what it took, once, however many threads waited" {
     begin
     neighbour b spin@0
-    before=$(used b)
     mix a 2000 spin@0 spin@0
     near "$(part a neighbours "$J/b")" $((2000000000 - $(used a))) 10
     near "$(fact a wait.others)" $((2 * $(part a neighbours "$J/b"))) 10
@@ -99,7 +98,7 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
 @test "a neighbour outside all jobs is named by its program" {
     begin
     cp "$(command -v sh)" "$dir/loud one"
-    taskset -c 1 "$dir/loud one" -c 'while :; do :; done' 3>&- &
+    nice -n -7 taskset -c 1 "$dir/loud one" -c 'while :; do :; done' 3>&- &
     mix a 500 spin@1
     (($(part a neighbours 'loud\\x20one') > 10000000))
 }
@@ -249,7 +248,7 @@ sees() {
     need_bpf
     make_cgroups a
     cp "$(command -v sh)" "$dir/private"
-    taskset -c 1 "$dir/private" -c 'while :; do :; done' 3>&- &
+    nice -n -7 taskset -c 1 "$dir/private" -c 'while :; do :; done' 3>&- &
     # shellcheck disable=SC2016 # Perl's.
     in_cgroup a taskset -c 1 setpriv --reuid 4321 perl -e '$0 = "secret"; 1 while (times)[0] < 0.3'
     kill $!

@@ -51,8 +51,8 @@ is_not_watching() { in_order "$EPOCHREALTIME" "$(since)" "$(date +%s.%N)"; }
     start
     describe() { pminfo -d "$@" | sed 's/InDom: .*//; s/\.life\././'; }
     mapfile -t twins < <(pminfo $C.life | sort)
-    same "$(printf '%s\n' "${twins[@]#"$C".life.}" | grep -v '^derived\.' | xargs)" \
-        "complete cputime ended first_child gaps hwcounters.calls.made.dutycycle $VALUE id missed started"
+    same "$(pminfo $C | grep -v '\.life\.\|\.formula\.' | grep -vxF "$(printf '%s\n' "${twins[@]/.life/}")" | sort | sed "s/$C\.//" | xargs)" \
+        "dropped followed lives omitted since watched_since"
     holds "${twins[*]}" $C.life.derived.twice.value
     same "$(describe "${twins[@]}")" "$(describe "${twins[@]/.life/}")"
     same "$(pminfo -m $C | awk '{ print $3 }' | sort | uniq -d)" ""
@@ -257,7 +257,7 @@ is_not_watching() { in_order "$EPOCHREALTIME" "$(since)" "$(date +%s.%N)"; }
     same "$(since)" ""
     conf '[cgroup]' "$J/*"
     reload
-    is_not_watching
+    if [ -n "${NO_BPF:-}" ]; then is_not_watching; else is_watching; fi # BPF needs no event.
     rm "$dir/root/sys/fs/cgroup"
     conf '[cgroup]' "$J/*" calls.made
     reload

@@ -298,6 +298,7 @@ int on_attach(const struct attach_args *args)
         return 0;
     if (args->is_whole_process)
         move.tgid = args->task->tgid;
+    expect_thread(args->task);
     bpf_loop(CGROUP_BPF_CPUS, check_runner, &move, 0);
     return 0;
 }

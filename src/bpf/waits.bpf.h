@@ -205,6 +205,14 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
     return thread;
 }
 
+/* A task that is moved into a job may wait on other CPUs before its first slice there. */
+static __always_inline void expect_thread(const struct task_struct *task)
+{
+    struct thread thread = {switches_of(task), run_delay_of(task)};
+
+    bpf_map_update_elem(&threads, &(int){task->pid}, &thread, BPF_NOEXIST);
+}
+
 struct migrate_args {
     const struct task_struct *task;
 };
@@ -218,7 +226,7 @@ int on_migrate(const struct migrate_args *args)
     struct walk walk = {runner_on(task->thread_info.cpu)};
     __u64 waited;
 
-    if (!thread || !walk.runner || switches_of(task) != thread->n_switches ||
+    if (!thread || thread->job == 0 || !walk.runner || switches_of(task) != thread->n_switches ||
         run_delay_of(task) <= thread->run_delay + thread->n_blamed)
         return 0;
     waited = run_delay_of(task) - thread->run_delay - thread->n_blamed;
