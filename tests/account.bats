@@ -253,6 +253,8 @@ sees() {
     in_cgroup a taskset -c 1 setpriv --reuid 4321 perl -e '$0 = "secret"; 1 while (times)[0] < 0.3'
     kill $!
     same "$(sees 0), $(sees 4321), $(sees 4322)" "3 0, 2 0, 0 1"
+    in_cgroup a setpriv --reuid 4323 true
+    same "$(sees 4321)" "1 1"
     has_no_value $C.uid "$J/a" -h "127.0.0.1:$PMCD_PORT"
     conf '[cgroup]' "$J/*" calls.made '[options]' show_owners=yes
     reload

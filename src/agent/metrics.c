@@ -193,23 +193,29 @@ static bool get_fact(const struct query *query, pmAtomValue *ret)
 GETTER(get_complete, ul, fact_of(query).number == 0)
 GETTER(get_gaps, cp, gaps_format((unsigned) fact_of(query).number))
 
-static bool is_hidden(const struct query *query)
+static bool may_see(const struct query *query, struct fact owner)
 {
-    return !client_may_see(&the_agent.clients[query->client], query->job->facts->uid);
+    return client_may_see(&the_agent.clients[query->client], owner);
 }
 
-GETTER_BY(get_private, !is_hidden(query) && get_fact(query, ret))
-GETTER(get_lacks, cp,
-       words_format(lack_kinds, N_LACKS,
-                    (unsigned) fact_of(query).number | (is_hidden(query) ? 1U << LACK_HIDDEN : 0)))
+static char *list_lacks(const struct query *query)
+{
+    unsigned hidden = may_see(query, query->job->facts->sole_user) ? 0 : 1U << LACK_HIDDEN;
+
+    return words_format(lack_kinds, N_LACKS, (unsigned) fact_of(query).number | hidden);
+}
+
+GETTER_BY(get_uid, may_see(query, query->job->facts->uid) && get_fact(query, ret))
+GETTER_BY(get_programs, may_see(query, query->job->facts->sole_user) && get_fact(query, ret))
+GETTER(get_lacks, cp, list_lacks(query))
 
 /* A neighbour's program may be anyone's, so the job's owner has no claim to its name. */
 static bool get_neighbours(const struct query *query, pmAtomValue *ret)
 {
     const struct facts *facts = query->job->facts;
-    bool may_see = client_may_see(&the_agent.clients[query->client], (struct fact){0});
+    bool has_programs = may_see(query, (struct fact){0});
 
-    ret->cp = text_copy(may_see ? facts->neighbours.text : facts->neighbour_jobs.text);
+    ret->cp = text_copy(has_programs ? facts->neighbours.text : facts->neighbour_jobs.text);
     return ret->cp != NULL;
 }
 
@@ -572,8 +578,8 @@ static const struct metric_def rows[] = {
      "    room    the agent had no room for its lists\n"
      "    hidden  this client may not learn its owner and programs",
      ACCOUNT(lacks, MERGE_OR)},
-    {"cgroup.uid", FIXED(2, 21), INDOM_CGROUPS, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE,
-     get_private, "The cgroup's owner",
+    {"cgroup.uid", FIXED(2, 21), INDOM_CGROUPS, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE, get_uid,
+     "The cgroup's owner",
      "The first user other than root that ran there, or else 0. Where /proc hides\n"
      "users from each other, only root and that user get it.",
      ACCOUNT(uid, MERGE_LATEST)},
@@ -631,7 +637,7 @@ static const struct metric_def rows[] = {
      get_fact, "Bytes that its tasks have sent to storage, or to its cache",
      "The sum of their write_bytes in /proc/PID/io.", ACCOUNT(write_bytes, MERGE_SUM)},
     {"cgroup.used.programs", FIXED(2, 35), INDOM_CGROUPS, PM_TYPE_STRING, PM_SEM_INSTANT,
-     UNITS_NONE, get_private, "Seconds of CPU time of the cgroup's largest programs",
+     UNITS_NONE, get_programs, "Seconds of CPU time of the cgroup's largest programs",
      "Such as \"gmx=81.5 python3=2.25 *=0.02\", where * is all the rest. Where /proc\n"
      "hides users from each other, only root and the cgroup's owner get it.",
      LIST(programs)},

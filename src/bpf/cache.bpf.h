@@ -24,6 +24,10 @@ struct blame {
     __u64 own, kin, others, idle;
 };
 
+struct span {
+    __u64 from, until;
+};
+
 /* Time that is for one name in a list. */
 struct note {
     __u64 time;
@@ -42,6 +46,7 @@ struct cached {
     __u64 sums[N_CGROUP_SUMS];
     struct blame waits[2]; /* The second began with a quota's holding the thread back. */
     __u32 holders;         /* A bit for each owner whose own quota that was. */
+    struct span held;      /* The latest time for which a quota held all its threads back here. */
     __u32 gaps;
     __u32 next_note;
     __u32 n_owners;
@@ -155,11 +160,11 @@ __noinline int add_share(__u64 job, __u64 list, __u64 time)
     }
     share = &shares[bounded(lightest, CGROUP_SHARES)];
     if (share->key != key) {
-        __u64 old_key = share->key, old_time = share->time;
+        __u64 old_key = share->key;
 
         if (old_key != key && __sync_val_compare_and_swap(&share->key, old_key, key) == old_key) {
             share->name = state->name;
-            add(&share->time, -old_time);
+            share->time = 0;
         }
     }
     if (share->key == key) {
@@ -406,7 +411,7 @@ static __always_inline void meet_owner(struct cgroup_entry *entry, const struct 
     if (entry->first_ran_at != 0)
         return;
     entry->first_ran_at = now;
-    entry->all_jobs_time[0] = all_jobs_time();
+    entry->all_jobs_time[0] = all_jobs_time(0);
     for (int i = 0; i < CGROUP_BPF_DEPTH && i < n_up; i++)
         cgroup = (const void *) BPF_CORE_READ(cgroup, self.parent);
     if (n_up <= CGROUP_BPF_DEPTH)
@@ -501,6 +506,8 @@ static long introduce_to_owner(__u32 index, struct ctx *ctx)
         return 0;
     if (entry->uid == 0)
         entry->uid = ctx->number;
+    if (entry->uid != ctx->number && ctx->number != 0)
+        entry->has_other_users = 1;
     known = entry->affinity[bounded(ctx->number != 0, 2)].cpus.words;
     for (__u32 i = 0; i < CGROUP_MASK_WORDS && i < setup.n_mask_words; i++)
         __sync_fetch_and_or(&known[i], ctx->state->mask.words[i]);

@@ -41,6 +41,7 @@ struct runner {
     __u64 began_at;
     __u64 job;
     __u64 jobs_time; /* Of the slices before. */
+    __u64 flushed_jobs_time;
     __u32 latest;
     struct run runs[N_RUNS];
 };
@@ -110,7 +111,7 @@ static __always_inline struct runner *runner_on(__u32 cpu)
 }
 
 struct jobs_time {
-    __u64 now, sum;
+    __u64 now, sum, flushed;
 };
 
 static long add_jobs_time(__u32 cpu, struct jobs_time *time)
@@ -121,17 +122,18 @@ static long add_jobs_time(__u32 cpu, struct jobs_time *time)
     if (!runner)
         return 1;
     began_at = runner->began_at;
+    time->flushed += runner->flushed_jobs_time;
     time->sum += runner->jobs_time;
     if (runner->job != 0 && began_at < time->now)
         time->sum += time->now - began_at;
     return 0;
 }
 
-/* The CPU time of all jobs so far. */
-static __noinline __u64 all_jobs_time(void)
+/* The CPU time of all jobs so far, or as of each CPU's last flush. */
+static __noinline __u64 all_jobs_time(int is_as_flushed)
 {
     struct jobs_time time = {bpf_ktime_get_ns()};
 
     bpf_loop(CGROUP_BPF_CPUS, add_jobs_time, &time, 0);
-    return time.sum;
+    return is_as_flushed ? time.flushed : time.sum;
 }

@@ -281,7 +281,7 @@ int cgroup_bpf_add(struct cgroup_bpf *bpf, uint64_t id, bool is_users)
     if (n_entries >= CGROUP_BPF_CGROUPS >> is_users)
         return -E2BIG;
     r = insert(MAP_FD(bpf, entries), id, &entry);
-    if (r == 0 && n_entries < cgroup_details_limit(is_users))
+    if (r == 0 && cgroup_gets_details(is_users, n_entries))
         insert(MAP_FD(bpf, details), id, details);
     if (r == 0)
         shared->n_added_by_agent++;

@@ -102,22 +102,27 @@ static __always_inline void account(const struct cpu_state *state, struct cached
 {
     const __u64 *name = (const void *) task->group_leader->comm;
     __u32 uid = task->real_cred->uid.val, n_allowed = (__u32) task->nr_cpus_allowed;
-    __u32 is_confined = n_allowed < n_online;
+    __u32 is_confined =
+        n_allowed < n_online &&
+        n_allowed != cpus[bounded(bpf_get_smp_processor_id(), CGROUP_BPF_CPUS)].n_usual;
     struct tally tally = tally_of(task);
     struct thread *thread;
 
     cached->sums[SUM_READ] += tally.read_bytes - state->before.read_bytes;
     cached->sums[SUM_WRITTEN] += tally.write_bytes - state->before.write_bytes;
     if (add_note(NOTE_PROGRAM + is_confined + 2 * (uid != 0), name[0], name[1],
-                 now - runner->began_at, n_allowed))
+                 now - runner->began_at, (__u64) uid << 32 | n_allowed))
         introduce(uid, is_confined ? address_of(&task->cpus_mask) : 0);
     thread = settle(state, cached, runner, task);
     if (!thread || ending == RUNS_ON)
         return;
     thread->left_at = now;
     thread->blocked_on = find_blocker(task, ending == IS_PREEMPTED);
-    if (thread->blocked_on == SUM_HELD)
+    if (thread->blocked_on == SUM_HELD) {
         thread->holders = (__u32) find_holders(address_of(&task->se));
+        cached->holders |= thread->holders;
+        cached->held = (struct span){now, ~0ULL};
+    }
 }
 
 struct pair {
@@ -197,9 +202,11 @@ static __always_inline struct cpu_state *split(const struct task_struct *ran, en
         runner->jobs_time += now - runner->began_at;
         if (ran->pid == runner->pid)
             account(state, cached, runner, ran, ending, now);
-        must_flush |= (state->stint_gaps & UNFLUSHED_GAPS) != 0;
     }
+    runner->began_at = now;
+    must_flush |= (cpus[bounded(cpu, CGROUP_BPF_CPUS)].gaps & UNFLUSHED_GAPS) != 0;
     if (must_flush) {
+        runner->flushed_jobs_time = runner->jobs_time;
         end_stint(place, cpu, now);
         bpf_loop(N_CACHED, evict_each, NULL, 0);
     }
@@ -207,11 +214,12 @@ static __always_inline struct cpu_state *split(const struct task_struct *ran, en
     cached = enter(state, cgroup, next->pid == 0);
     if (cached->job != runner->job && !must_flush)
         end_stint(place, cpu, now);
-    runner->began_at = now;
     runner->job = cached->job;
     add_run(runner, cached, next);
     if (cached->job != 0) {
         state->before = tally_of(next);
+        if (cached->held.until == ~0ULL)
+            cached->held.until = now;
 
         /* A new task may have waited on another CPU already. */
         if (next != ran && switches_of(next) == 0)
@@ -349,7 +357,7 @@ static long copy_entry(__u32 index, struct batch *batch)
 SEC("raw_tp")
 int read_batch(const struct bpf_raw_tracepoint_args *context)
 {
-    struct batch batch = {all_jobs_time()};
+    struct batch batch = {all_jobs_time(1)};
 
     bpf_loop((__u32) context->args[0], copy_entry, &batch, 0);
     return (int) batch.found;

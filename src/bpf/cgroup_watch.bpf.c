@@ -124,7 +124,7 @@ static __always_inline int add_entry(const struct cgroup *cgroup, __u64 path_siz
         bpf_map_delete_elem(&entries, &notice.id);
         return 0;
     }
-    if (n_added_here + n_added_by_agent < cgroup_details_limit(is_users))
+    if (cgroup_gets_details(is_users, n_added_here + n_added_by_agent))
         bpf_map_update_elem(&details, &notice.id, no_details, BPF_NOEXIST);
     n_added_here++;
     return 1;
@@ -185,7 +185,7 @@ int on_rmdir(const struct cgroup_args *args)
 
     if (entry && args->cgroup->root->hierarchy_id == 0) {
         read_controls(args->cgroup, &entry->controls);
-        entry->all_jobs_time[1] = all_jobs_time();
+        entry->all_jobs_time[1] = all_jobs_time(0);
         entry->removed_at = bpf_ktime_get_ns();
         bpf_ringbuf_output(&notices, &id, sizeof(id), 0);
     }

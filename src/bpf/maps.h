@@ -95,6 +95,7 @@ struct cgroup_entry {
     __u8 has_gap[N_AGENT_GAPS]; /* Bytes, since several CPUs may set them at once. */
     __u8 has_waits, has_io; /* Whether the kernel keeps what those need. Only a copy has these. */
     __u8 is_users;
+    __u8 has_other_users; /* Than root and `uid`. */
     __u8 is_between; /* It is inside a job and around one, so its own time is not told apart. */
     __u8 has_child;  /* It is set once the name has been written. */
     char first_child[CGROUP_CHILD_BYTES];
@@ -145,10 +146,10 @@ struct cgroup_details {
     } rows[];
 };
 
-/* A new cgroup gets details while there are fewer entries than this. */
-static inline __s64 cgroup_details_limit(int is_users)
+/* Ordinary users' cgroups must leave room for the details of root's. */
+static inline int cgroup_gets_details(int is_users, __s64 n_entries)
 {
-    return is_users ? CGROUP_BPF_DETAILS / 8 : CGROUP_BPF_DETAILS;
+    return !is_users || n_entries < CGROUP_BPF_DETAILS / 8;
 }
 
 /* What the agent tells the programs before they are loaded. */
@@ -167,8 +168,10 @@ static inline __u64 cgroup_entry_size(__u64 n_slots)
 
 /* What the agent expects of one CPU. */
 struct cgroup_cpu {
-    __u32 slots; /* A bit for each that should be counting there. */
-    __u32 gaps;  /* Why some are not. */
+    __u32 slots;   /* A bit for each that should be counting there. */
+    __u32 gaps;    /* Why some are not. */
+    __u32 n_usual; /* A task here that may use just so many CPUs has only been kept off isolated
+                      ones. */
 };
 
 /* At the start of a glob, for any number of levels. Such a glob is only for what root makes. */

@@ -72,6 +72,8 @@ struct walk {
     struct blame *blame;
     __u64 job, top;
     __u64 from, until;
+    struct span held; /* The part of the wait that is within this goes to n_held. */
+    __u64 n_held;
     __u64 scale;
     __u32 latest;
 
@@ -82,17 +84,27 @@ struct walk {
     __u64 names_neighbours;
 };
 
+static __always_inline __u64 overlap(struct span one, struct span other)
+{
+    __u64 from = one.from > other.from ? one.from : other.from;
+    __u64 until = one.until < other.until ? one.until : other.until;
+
+    return until > from ? until - from : 0;
+}
+
 /* The thread that ends a time without its job names the neighbours, so that none counts twice. */
 static long blame_run(__u32 index, struct walk *walk)
 {
     const struct run *run = &walk->runner->runs[bounded(walk->latest - index, N_RUNS)];
     __u64 from = run->began_at > walk->from ? run->began_at : walk->from;
-    __u64 time = (walk->until - from) * walk->scale >> SCALE_BITS;
+    __u64 held = overlap((struct span){from, walk->until}, walk->held);
+    __u64 time = (walk->until - from - held) * walk->scale >> SCALE_BITS;
     int is_kin = run->job != 0 && run->who[0] == walk->top;
 
     if (from >= walk->until)
         return 0;
     walk->until = from;
+    walk->n_held += held * walk->scale >> SCALE_BITS;
     if (run->job == walk->job) {
         walk->blame->own += time;
         walk->names_neighbours = 0;
@@ -100,7 +112,7 @@ static long blame_run(__u32 index, struct walk *walk)
         walk->blame->idle += time;
     } else {
         *(is_kin ? &walk->blame->kin : &walk->blame->others) += time;
-        if (walk->names_neighbours)
+        if (walk->names_neighbours && time > 0)
             add_note(is_kin ? NOTE_KIN : NOTE_NEIGHBOUR, run->job ? 0 : run->who[0],
                      run->job ?: run->who[1], time, 0);
     }
@@ -173,6 +185,7 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
                         cached->job,
                         cached->top,
                         .until = runner->began_at,
+                        .held = cached->held,
                         .names_neighbours = runner->job};
 
     /* The record is of no use if the thread has run outside all jobs since, or is another thread.
@@ -183,7 +196,7 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
 
         if (thread->blocked_on == SUM_HELD) {
             walk.blame = &cached->waits[1];
-            walk.names_neighbours = 0;
+            walk.held.until = walk.names_neighbours = 0;
             cached->holders |= thread->holders;
         } else if (thread->blocked_on != 0 && ready_at > thread->left_at) {
             cached->sums[thread->blocked_on == SUM_IO ? SUM_IO : SUM_MEMORY] +=
@@ -197,8 +210,14 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
     }
     if (waited > 0)
         blame_wait(&walk, waited);
-    if (!thread && task->exit_state == 0 &&
-        bpf_map_update_elem(&threads, &pid, &no_thread, BPF_NOEXIST) == 0)
+    cached->waits[1].idle += walk.n_held;
+
+    /* The records of ended threads would push out those of blocked ones. */
+    if (task->exit_state != 0) {
+        bpf_map_delete_elem(&threads, &pid);
+        return NULL;
+    }
+    if (!thread && bpf_map_update_elem(&threads, &pid, &no_thread, BPF_NOEXIST) == 0)
         thread = bpf_map_lookup_elem(&threads, &pid);
     if (thread)
         *thread = (struct thread){switches_of(task), run_delay, 0, cached->job, cached->top};

@@ -58,7 +58,7 @@ static void set_ready_waits(struct life *life, const struct cgroup_entry *entry,
     struct facts *facts = &life->facts;
     const uint64_t *sums = life->sums;
     bool is_known = entry->has_waits && !controls->is_unread;
-    uint64_t held = controls->throttled - MIN(controls->throttled, life->throttled_before);
+    uint64_t held = life->throttled - life->throttled_unseen;
     uint64_t idle = sums[SUM_IDLE] - MIN(sums[SUM_IDLE], held);
 
     held -= sums[SUM_IDLE] - idle;
@@ -81,6 +81,7 @@ static void set_measured(const struct follower *follower, struct life *life,
     facts->write_bytes = number_if(entry->has_io, life->sums[SUM_WRITTEN]);
     if (facts->uid.number == 0)
         facts->uid = number_if(entry->first_ran_at > 0, entry->uid);
+    facts->sole_user = number_if(true, entry->has_other_users ? 0 : facts->uid.number);
     lack_unless(life, has_psi, LACK_PSI);
     lack_unless(life, entry->has_waits && entry->has_io, LACK_KERNEL);
     lack_unless(life, entry->first_ran_at > 0, LACK_UNRUN);
@@ -111,10 +112,6 @@ static struct cpuset find_confines(const struct topology *topology,
     cpuset_clear(&cpus);
     if (affinity->time[false] * LAUNCHER_PARTS <= affinity->time[true])
         cpus = online_in(&affinity->cpus, &topology->online);
-
-    /* That is what isolcpus= leaves to every task. */
-    if (topology->isolated.n_ranges > 0 && cpuset_equal(&cpus, &usual))
-        cpuset_clear(&cpus);
     return cpus;
 }
 
@@ -156,6 +153,15 @@ static void set_allocation(const struct follower *follower, struct life *life,
     fact_set_text(&life->facts.cpuset, is_known ? cpuset_format(&cpus) : NULL);
 }
 
+void account_join(const struct follower *follower, struct life *life)
+{
+    AUTO_CLOSE int directory = life_open_directory(follower, life);
+    uint64_t throttled = MAX(life->throttled, controls_read(directory).throttled);
+
+    life->throttled_unseen += throttled - life->throttled;
+    life->throttled = throttled;
+}
+
 void account_update(const struct follower *follower, struct life *life,
                     const struct cgroup_entry *entry)
 {
@@ -168,8 +174,7 @@ void account_update(const struct follower *follower, struct life *life,
 
         controls = controls_read(directory);
     }
-    if (life->throttled_before == NEVER)
-        life->throttled_before = controls.throttled;
+    life->throttled = MAX(life->throttled, controls.throttled);
     life->facts.lacks.number &= 1U << LACK_ROOM;
     lack_unless(life, entry, LACK_BPF);
     lack_unless(life, !controls.is_unread, LACK_GONE);

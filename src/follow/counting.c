@@ -161,8 +161,7 @@ bool life_may_have_run(struct follower *follower, struct life *life, uint64_t ti
     bool may_be_running = counts_by_kernel(follower) && has_tasks(follower, life);
 
     flush_after(follower, time);
-    read_counters(follower, life, counter_update,
-                  life->throttled_before == NEVER ? NEEDS_ACCOUNT : 0);
+    read_counters(follower, life, counter_update, 0);
     life->facts.missed.is_known = false;
     return life_check_usage(follower, life) || may_be_running;
 }
@@ -222,7 +221,7 @@ int life_open(struct follower *follower, struct life *life)
         life->idle_until = clock_now();
     life->directory = directory;
     life->last_plan = follower->engine->n_plans;
-    if (!follower->bpf)
+    if (!follower->bpf_counts)
         life->n_outer = count_outer(follower, life);
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
         int r = 0;

@@ -19,6 +19,7 @@ struct fact {
 /* What is known of a life, beside its events' totals. agent/metrics.c has a row for each. */
 struct facts {
     struct fact id, lives, gaps, cputime, missed, started, ended;
+    struct fact sole_user; /* Its uid, or 0 if other users have run there too. */
     struct fact lacks, uid, cpus, read_bytes, write_bytes;
     struct fact wait_own, wait_others, wait_throttled, wait_io, wait_memory;
     struct fact memory_current, memory_peak, memory_limit, oom_kills;

@@ -31,7 +31,8 @@ struct life {
     bool seeks_child;  /* No look at its directory has found a child. */
     bool has_own_cpus; /* Its allocation is known, and is not a share of the whole machine. */
     uint64_t sums[N_CGROUP_SUMS]; /* Of all the entries that it has had. */
-    uint64_t throttled_before;    /* Before it had one; NEVER until that has been read. */
+    uint64_t throttled;           /* By its own quota, as the kernel last said. */
+    uint64_t throttled_unseen;    /* The part of that for which it had no entry. */
     struct neighbour {
         uint64_t id;
         char *path;
@@ -182,6 +183,9 @@ void visits_look(struct follower *follower);
 void visits_settle(struct follower *follower);
 
 /* account.c, controls.c and lists.c */
+
+/* For a cgroup that has got its entry later than its mkdir. */
+void account_join(const struct follower *follower, struct life *life);
 
 /* The entry is NULL without BPF. */
 void account_update(const struct follower *follower, struct life *life,

@@ -160,8 +160,7 @@ static struct life *life_new(struct follower *follower, const struct cgroup_news
                           .path = xstrdup(news->path),
                           .serial = ++follower->n_lives,
                           .is_users = news->is_users,
-                          .seeks_child = true,
-                          .throttled_before = news->kind == CGROUP_MADE ? 0 : NEVER};
+                          .seeks_child = true};
     life->facts = (struct facts){
         .id = {news->id != 0, .number = news->id},
         .lives = {true, .number = 1},
@@ -229,6 +228,8 @@ struct life *life_add(struct follower *follower, const struct cgroup_news *news)
         update_lists(follower, life, put_in);
     }
     life->joined_at = news->kind == CGROUP_MADE ? 0 : clock_now();
+    if (news->kind == CGROUP_FOUND && follower->bpf)
+        account_join(follower, life);
     if (news->kind == CGROUP_FOUND || !follower->bpf)
         life_seek_child(follower, life);
     if (news->kind == CGROUP_MADE && !life->is_earlier && has_room(follower))

@@ -129,11 +129,14 @@ static void expect_counting(struct follower *follower)
 {
     const struct plan *plan = follower->engine->plan;
     struct cgroup_cpu *cpus = cgroup_bpf_cpus(follower->bpf);
+    const struct topology *topology = &plan->host->topology;
+    AUTO(cpuset_clear) struct cpuset usual = cpuset_without(&topology->online, &topology->isolated);
+    uint32_t n_usual = (uint32_t) cpuset_count(&usual);
     bool has_events = slots_on(follower, -1) != 0;
 
-    cgroup_bpf_set_online(follower->bpf, cpuset_count(&plan->host->topology.online));
+    cgroup_bpf_set_online(follower->bpf, cpuset_count(&topology->online));
     for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
-        struct cgroup_cpu expected = {0};
+        struct cgroup_cpu expected = {.n_usual = cpuset_has(&usual, cpu) ? n_usual : 0};
 
         if (cpuset_has(&plan->skipped, cpu)) {
             expected.gaps = 1U << JOB_SKIPPED;

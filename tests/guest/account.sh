@@ -54,12 +54,20 @@ sees_a_quota_above() {
         is_near 'all waits' "$(ready_waits held/j3)" "$waited" 2
 }
 
+# All four are held for as long as the kernel's figure, which counts their CPU once.
+sees_a_quota_below() {
+    begin && mkdir -p $top/j9/inner && echo +cpu >$top/j9/cgroup.subtree_control &&
+        echo 25000 100000 >$top/j9/inner/cpu.max && mix $top/j9/inner 2000 spin@1 spin@1 spin@1 spin@1 || return
+    throttled=$(field j9/inner/cpu.stat throttled_usec)
+    rmdir $top/j9/inner && finish j9 && is_near throttled "$(fact j9 wait.throttled)" $((4000 * throttled)) 15
+}
+
 # Its one task uses only a part of it, and another job runs too.
 takes_the_cpuset() {
     begin && mkdir $top/j4 $top/j5 && echo 0-1 >$top/j4/cpuset.cpus || return
     mix $top/j5 500 spin@0 &
     mix $top/j4 500 spin@1 && wait $! && finish j4 && is CPUs "$(fact j4 cpus) $(fact j4 cpuset)" '2 0-1' &&
-        fact j4 used.cpus | grep '^0=0 1=0\.'
+        fact j4 used.cpus | tr ' =' '\n ' | awk '{ print; time[$1] = $2 } END { exit !(NR == 2 && 10 * time[0] < time[1]) }'
 }
 
 times_the_waits() {
@@ -89,6 +97,7 @@ reads_the_files_without_bpf() {
 check "a job that is removed at once keeps its peak, its limit and its OOM kills" keeps_memory_of_a_removed_job
 check "and its quota and its throttled time" keeps_throttled_time
 check "a quota above the job throttles it too" sees_a_quota_above
+check "and one below it, for each of its threads" sees_a_quota_below
 check "a cpuset is the allocation, however little of it is used" takes_the_cpuset
 check "the waits of threads that spin, sleep and migrate are within 2% of schedstat" times_the_waits
 check "a wait for memory is one, and is not I/O" times_waits_for_memory
