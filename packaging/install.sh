@@ -12,6 +12,7 @@ umask 022
 . packaging/takeover.sh
 DESTDIR=${DESTDIR:-}
 manifest=$DESTDIR$programs/installed-files
+drop_in=$PCP_SYSCONF_DIR/perfevent/perfevent.conf.d/10-jobs.conf
 
 exists() { [ -e "$DESTDIR$1" ] || [ -L "$DESTDIR$1" ]; }
 
@@ -68,6 +69,7 @@ put_in_home() {
 put_configuration() {
     conf=$PCP_SYSCONF_DIR/perfevent/perfevent.conf
     put 644 "$programs/perfevent.conf.example" <perfevent.conf
+    exists "$drop_in" || install -D -m 644 share/10-jobs.conf "$DESTDIR$drop_in"
     if exists "$home/perfevent.conf"; then
         echo "Kept $home/perfevent.conf; ours is $programs/perfevent.conf.example."
         return
@@ -126,6 +128,8 @@ remove_files() {
         rm -f "$DESTDIR$kept"
         case $path in */*perfevent/*) rmdir "$DESTDIR${path%/*}" 2>/dev/null || true ;; esac
     done
+    if cmp -s share/10-jobs.conf "$DESTDIR$drop_in"; then rm "$DESTDIR$drop_in"; fi
+    rmdir "$DESTDIR${drop_in%/*}" 2>/dev/null || true
     rm -f "$manifest" "$manifest.new"
     rmdir "$DESTDIR$programs" "$DESTDIR${PCP_DOC_DIR%/*}/pmdaperfevent" 2>/dev/null || true
 }

@@ -1,17 +1,22 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: demo.sh BUILD
-# Shows a few seconds of live counts from the shipped perfevent.conf, through a private pmcd.
+# Shows a few seconds of live counts from the shipped files, through a private pmcd. Then it runs
+# some jobs that are each slow in another way, and shows their reports.
 set -eu
 # shellcheck source=scripts/private-pmcd.sh
 . scripts/private-pmcd.sh
 
 dir=$(mktemp -d)
-trap 'pmcd_stop; rm -rf "$dir"' EXIT
+mount=$(findmnt -rn -t cgroup2 -o TARGET | head -n 1)
+top=$mount/perfevent-demo.$$
+trap 'pmcd_stop; wait; rm -rf "$dir"; rmdir "$top"/*/ "$top" 2>/dev/null || true' EXIT
 trap 'exit 1' HUP INT TERM PIPE
 
 pmcd_prepare "$dir" .
 cp "$1/pmdaperfevent" perfevent.conf "$dir/perfevent"
+mkdir "$dir/perfevent/perfevent.conf.d"
+printf '%s\n' "${top#"$mount"}/*" | cat share/10-jobs.conf - >"$dir/perfevent/perfevent.conf.d/10-jobs.conf"
 pmcd_start pipe binary "$dir/perfevent/pmdaperfevent"
 echo "A private pmcd is serving pmdaperfevent on 127.0.0.1:$PMCD_PORT."
 
@@ -25,7 +30,7 @@ each_event state | awk -F '\t' '{ printf "    %-28s %s\n", $1, $2 }'
 each_event reason | awk -F '\t' '$2 != "" && !n++ { print "\nWhy not " $1 "? " $2 }' |
     fold -s -w 80
 
-metrics=$(each_event state | awk -F '\t' '$2 == "counting" && n++ < 5 {
+metrics=$(each_event state | awk -F '\t' '$2 == "counting" && $1 !~ /^(cgroup|formula)\./ && n++ < 5 {
     label = $1 == "INSTRUCTIONS_RETIRED" ? "instructions" : $1
     sub(/^software\.|^UNHALTED_/, "", label)
     print "perfevent.hwcounters." $1 ".value," label ",,," length(label) + 1
@@ -38,3 +43,31 @@ fi
 printf '\nEvents a second on the first CPUs, from pmrep:\n\n'
 # shellcheck disable=SC2086 # A list of words.
 pmrep -t 1 -s 5 -X processor -i 'cpu[0-3]' -P 0 -U $metrics
+
+if [ "$(pmprobe -v perfevent.bpf.jobs)" != 'perfevent.bpf.jobs 1 1' ] || ! mkdir "$top"; then
+    printf '\nThere are no jobs to show, since those need BPF and cgroup v2.\n'
+    exit 0
+fi
+
+# job NAME CPUS COUNT: that many programs compute for a second on those CPUs, in a cgroup of their own.
+job() {
+    mkdir "$top/$1"
+    # shellcheck disable=SC2016 # For the inner shell.
+    taskset -c "$2" sh -c 'echo 0 >"$0/cgroup.procs"
+        for n in $(seq "$1"); do timeout 1 sha256sum /dev/zero & done; wait' "$top/$1" "$3"
+    rmdir "$top/$1"
+}
+
+report() {
+    printf '\n%s:\n\n' "$3"
+    "$1/pcp-perfevent" job "$2"
+}
+
+job serial "0-$(($(nproc) > 1))" 1
+report "$1" serial "A job that asked for two CPUs, and has one thread"
+job crowded 0 3
+report "$1" crowded "One with three threads, on one CPU"
+job intruder 0 1 &
+job victim 0 1
+wait $!
+report "$1" victim "And one that shares its CPU with another job"

@@ -32,6 +32,14 @@
     scenario install follow_the_jobs_page
 }
 
+@test "a first ./Install replaces PCP's unused file, and follows jobs" {
+    conf=$(pcp_setting PCP_SYSCONF_DIR)/perfevent/perfevent.conf
+    dpkg-query -W -f '${Conffiles}\n' pcp | grep -qF "$conf $(md5sum <"$conf" | cut -c 1-32)" ||
+        skip "$conf is not as a Debian package brought it"
+    need_cgroups
+    scenario install replace_only_an_unused_file
+}
+
 @test "the commands in docs/getting-started.md run as written" {
     need_cgroups
     scenario install follow_the_getting_started_page
@@ -42,6 +50,7 @@
     conf=$dir/stage$(pcp_setting PCP_SYSCONF_DIR)/perfevent/perfevent.conf
     make -s install BUILD="$BUILD" DESTDIR="$dir/stage"
     cmp "$conf" perfevent.conf
+    cmp "$conf.d/10-jobs.conf" share/10-jobs.conf
     cmp "$dir/stage$(readlink "$home/pmdaperfevent")" "$BUILD/pmdaperfevent"
     echo '# mine' >"$conf"
     make -s install BUILD="$BUILD" DESTDIR="$dir/stage"
@@ -50,10 +59,11 @@
     same "$(cat "$conf")" '# mine'
 }
 
-@test "make demo shows counts and leaves nothing behind" {
+@test "make demo shows counts and reports, and leaves nothing behind" {
     mkdir "$dir/tmp"
     run env TMPDIR="$dir/tmp" scripts/demo.sh "$BUILD" 3>&-
     same "$status" 0
     grep -E '^ +cpu0( +[0-9]+){4,}$' <<<"$output"
+    ! has_bpf || same "$(grep -c '^Allocation  \[#' <<<"$output")" 3
     same "$(ls "$dir/tmp")$(pgrep -f "$dir/tmp/")" ""
 }

@@ -20,7 +20,7 @@ while read -r path; do
     fi
 done <"$1$programs/installed-files"
 rm "$1$programs/installed-files" "$1$home/perfevent.conf"
-rm -r "$1$PCP_SYSCONF_DIR/perfevent"
+rm "$1$PCP_SYSCONF_DIR/perfevent/perfevent.conf"
 
 # The scripts stand alone: they also run before PCP is configured, and after our files have gone.
 for script in preinst postinst prerm postrm; do

@@ -73,7 +73,6 @@ rm %{buildroot}%{programs}/installed-files
 install -p -m 755 packaging/derived.sh %{buildroot}%{programs}
 install -p -m 644 -D packaging/selinux/%{name}.cil %{buildroot}%{module}
 install -p -m 644 -D -t %{buildroot}%{_docdir}/%{name} README.md CHANGELOG.md docs/*.md docs/*.png
-install -d %{buildroot}%{pcp_etc}/perfevent/perfevent.conf.d
 
 # pcp-doc owns pages of these names. RHEL's man looks in overrides first.
 for page in man1/pmdaperfevent.1 man1/perfalloc.1 man5/perfevent.conf.5; do
@@ -135,6 +134,7 @@ fi
 # As a ghost, the site's file is never replaced, renamed or removed, even if it is PCP's, unedited.
 %dir %{pcp_etc}/perfevent
 %dir %{pcp_etc}/perfevent/perfevent.conf.d
+%config(noreplace) %{pcp_etc}/perfevent/perfevent.conf.d/10-jobs.conf
 %ghost %config(noreplace) %{pcp_etc}/perfevent/perfevent.conf
 %{pcp_var}/pmdas/perfevent/
 

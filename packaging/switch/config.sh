@@ -10,7 +10,8 @@ kept_conf=$conf.pmdaperfevent
 reduce() {
     set -- "$conf"
     for drop_in in "$conf".d/*.conf; do
-        [ ! -f "$drop_in" ] || set -- "$@" "$drop_in"
+        # Lines with if_cheap count nothing of their own, so they are no reason to change the site's file.
+        ! grep -Eqsv '^[[:space:]]*(#|\[cgroup\]|$)|if_cheap' "$drop_in" || set -- "$@" "$drop_in"
     done
     LC_ALL=C awk -v kept="$kept_conf" -f "$here/reduce-config.awk" "$@"
 }

@@ -125,7 +125,7 @@ switch_to_stock() {
         keep_logging_stock
         change_agent
     fi
-    rm -f "$home/perflock.status" "$home/perflock.cpus"
+    rm -f /etc/modules-load.d/pmdaperfevent.conf "$home/perflock.status" "$home/perflock.cpus"
 }
 
 switch_to_none() {
@@ -135,7 +135,7 @@ switch_to_none() {
         if pmcd_runs; then restart_agent; fi
         echo "Took the agent out of pmcd, since there is no other to go back to."
     fi
-    rm -f "$home/perflock.status" "$home/perflock.cpus" "$home/help.dir" "$home/help.pag"
+    rm -f /etc/modules-load.d/pmdaperfevent.conf "$home/perflock.status" "$home/perflock.cpus" "$home/help.dir" "$home/help.pag"
 }
 
 next=${1:-}

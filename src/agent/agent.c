@@ -81,9 +81,12 @@ static struct host *scan_host(struct agent *agent)
 const struct plan *agent_plan(const struct agent *agent, const struct config *config,
                               const struct host *host, struct diags *diags)
 {
-    return plan_build(config, host,
-                      &(struct plan_options){agent->naming, agent->ids, .probe = engine_probe},
-                      diags);
+    struct plan_options options = {agent->naming, agent->ids, .probe = engine_probe};
+
+    options.bpf_lack =
+        follow_prepare(agent->follower, host,
+                       config->cgroups.globs.count + config->cgroups.cheap_presets.count > 0);
+    return plan_build(config, host, &options, diags);
 }
 
 /* Takes over the plan, its host and its diagnostics. */

@@ -17,6 +17,7 @@
 enum {
     MAX_TRIES = 20,
     MAX_HOOKS = 3,
+    N_TIMINGS = 5,
 
     /* The threads of jobs whose last slices are remembered. */
     THREADS_AT_LEAST = 16384,
@@ -224,6 +225,22 @@ void cgroup_bpf_remove_counter(struct cgroup_bpf *bpf, unsigned slot, int cpu)
     uint32_t index = (uint32_t) cpu * CGROUP_BPF_SLOTS + slot;
 
     bpf_map_delete_elem(MAP_FD(bpf, counters), &index);
+}
+
+uint32_t cgroup_bpf_time_slot(struct cgroup_bpf *bpf, unsigned slot, int cpu)
+{
+    uint64_t index = (uint64_t) cpu * CGROUP_BPF_SLOTS + slot;
+    LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &index, .ctx_size_in = sizeof(index),
+                .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (uint32_t) cpu);
+    uint32_t least = UINT32_MAX;
+
+    /* Whatever else happens on that CPU can only add to it. */
+    for (int tries = 0; tries < N_TIMINGS; tries++) {
+        if (bpf_prog_test_run_opts(bpf_program__fd(bpf->skeleton->progs.time_slot), &options) < 0)
+            return 0;
+        least = MIN(least, options.retval);
+    }
+    return least;
 }
 
 void cgroup_bpf_clear_slot(struct cgroup_bpf *bpf, unsigned slot)

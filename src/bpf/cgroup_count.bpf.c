@@ -8,6 +8,10 @@
 
 #include <linux/errno.h>
 
+enum {
+    N_TIMED_READS = 8
+};
+
 /* Indexed by cpu * CGROUP_BPF_SLOTS + slot. The agent sets its size. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -378,4 +382,16 @@ int clear_slot(const struct bpf_raw_tracepoint_args *context)
 
     bpf_for_each_map_elem(&entries, clear_entry, &slot, 0);
     return 0;
+}
+
+/* The agent runs this to learn the nanoseconds that a reading of one counter takes. */
+SEC("raw_tp")
+int time_slot(const struct bpf_raw_tracepoint_args *context)
+{
+    __u64 began_at = bpf_ktime_get_ns();
+    struct bpf_perf_event_value value;
+
+    for (int i = 0; i < N_TIMED_READS && setup.reads_counters; i++)
+        bpf_perf_event_read_value(&counters, context->args[0], &value, sizeof(value));
+    return (int) ((bpf_ktime_get_ns() - began_at) / N_TIMED_READS);
 }

@@ -51,6 +51,9 @@ void cgroup_bpf_set_online(struct cgroup_bpf *bpf, size_t n_cpus);
 int cgroup_bpf_add_counter(struct cgroup_bpf *bpf, unsigned slot, int cpu, int fd);
 void cgroup_bpf_remove_counter(struct cgroup_bpf *bpf, unsigned slot, int cpu);
 
+/* The nanoseconds that it takes to read the slot's counter on that CPU, or 0. */
+uint32_t cgroup_bpf_time_slot(struct cgroup_bpf *bpf, unsigned slot, int cpu);
+
 /* Sets the slot to 0 in every entry. It must have no counters, and the CPUs must be flushed. */
 void cgroup_bpf_clear_slot(struct cgroup_bpf *bpf, unsigned slot);
 

@@ -25,6 +25,7 @@ void cgroup_bpf_remove_counter(struct cgroup_bpf *bpf, unsigned slot, int cpu) {
 void cgroup_bpf_set_filter(struct cgroup_bpf *bpf, uint64_t root, const struct strings *globs) {}
 void cgroup_bpf_set_online(struct cgroup_bpf *bpf, size_t n_cpus) {}
 struct cgroup_details *cgroup_bpf_read_details(const struct cgroup_bpf *bpf, uint64_t id, size_t *ret_n_rows) { return NULL; }
+uint32_t cgroup_bpf_time_slot(struct cgroup_bpf *bpf, unsigned slot, int cpu) { return 0; }
 void cgroup_bpf_clear_slot(struct cgroup_bpf *bpf, unsigned slot) {}
 struct cgroup_cpu *cgroup_bpf_cpus(struct cgroup_bpf *bpf) { return NULL; }
 uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu) { return 0; }

@@ -339,6 +339,7 @@ void config_free(struct config *config)
     }
     free(config->sections);
     strings_clear(&config->cgroups.globs);
+    strings_clear(&config->cgroups.cheap_presets);
     cpuset_clear(&config->skipped_cpus);
     free(config->tables);
     free(config->error);

@@ -58,6 +58,7 @@ struct config_line {
     struct config_line *members; /* Of a group. */
     size_t n_members;
     bool is_pinned;    /* The leader of a group with :D. */
+    bool is_if_cheap;  /* It only shares what other lines count, and only where that is cheap. */
     bool stands_alone; /* It gets counters of its own, even if another line has the same events. */
 
     enum scaling scaling;
@@ -92,8 +93,9 @@ struct config_section {
 
 /* What [cgroup] holds beside its events. */
 struct config_cgroups {
-    struct strings globs; /* Each is like /a/b: no slash is doubled, or comes last. */
-    unsigned presets;     /* For presets_find_job(). Their globs are among the others. */
+    struct strings globs;         /* Each is like /a/b: no slash is doubled, or comes last. */
+    unsigned presets;             /* For presets_find_job(). Their globs are among the others. */
+    struct strings cheap_presets; /* The names of those with if_cheap, which the above lack. */
     unsigned max;
     unsigned keep; /* Seconds. */
 };

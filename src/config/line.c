@@ -119,6 +119,10 @@ static int parse_option(struct config_line *line, const char *word, char **why)
         line->origin.is_optional = true;
         return 0;
     }
+    if (strcasecmp(word, "if_cheap") == 0) {
+        line->is_if_cheap = line->origin.is_optional = true;
+        return 0;
+    }
     if (name_length > 0 && word[name_length] == ':')
         return parse_term(line, word, name_length, why);
     if (strcasecmp(word, "perf_scale") != 0)

@@ -84,6 +84,7 @@ void config_keep_needed(struct config *config, const struct strings *wanted)
             section->kind = SECTION_IGNORED;
     }
     strings_clear(&config->cgroups.globs);
+    strings_clear(&config->cgroups.cheap_presets);
     cpuset_clear(&config->skipped_cpus);
     config->skips_isolated = false;
 }

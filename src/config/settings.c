@@ -98,6 +98,20 @@ static int parse_bounded(const char *text, uint64_t min, uint64_t max, unsigned 
     return 0;
 }
 
+static int parse_preset(struct config_cgroups *cgroups, const char *value, char **why)
+{
+    AUTO(strings_clear) struct strings words = strings_split(value, " "), unused = {0};
+    const char *name;
+
+    if (words.count != 2 || strcasecmp(words.items[1], "if_cheap") != 0)
+        return presets_add(value, &cgroups->presets, &cgroups->globs, why);
+    name = config_unquote(words.items[0]);
+    if (presets_add(name, &(unsigned){0}, &unused, why) < 0)
+        return -EINVAL;
+    strings_find_or_add(&cgroups->cheap_presets, name);
+    return 0;
+}
+
 int settings_parse_cgroup(struct config_cgroups *cgroups, char *text, char **why)
 {
     const char *max = value_for(text, "max");
@@ -107,7 +121,7 @@ int settings_parse_cgroup(struct config_cgroups *cgroups, char *text, char **why
     if (text[0] == '/')
         return parse_path(cgroups, text, why);
     if (preset)
-        return presets_add(preset, &cgroups->presets, &cgroups->globs, why) < 0 ? -EINVAL : 1;
+        return parse_preset(cgroups, preset, why) < 0 ? -EINVAL : 1;
     if (max && parse_bounded(max, 1, CONFIG_MAX_CGROUPS, &cgroups->max) < 0)
         return fail(why, -EINVAL, "max=%s: write a number of cgroups from 1 to %d", max,
                     CONFIG_MAX_CGROUPS);

@@ -303,7 +303,7 @@ void series_report(const struct series *series, struct diags *diags);
 /* no_bpf.c */
 
 /* Why the latest load failed with -errno, and the remedy. */
-char *engine_explain_no_bpf(const struct engine *engine, int error);
+char *engine_explain_no_bpf(const struct sysroot *root, int error);
 
 /* Why counters are not read with BPF. NULL if they are, or if there has been none to read. */
 const char *engine_why_no_bpf(const struct engine *engine);

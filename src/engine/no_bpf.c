@@ -48,12 +48,12 @@ static const char *advise(const struct sysroot *root, int error, const char *wor
     return NULL;
 }
 
-char *engine_explain_no_bpf(const struct engine *engine, int error)
+char *engine_explain_no_bpf(const struct sysroot *root, int error)
 {
     AUTO_FREE char *complaint = bpf_take_complaint();
     char *text = complaint ? text_printable(complaint)
                            : xasprintf("the kernel says \"%s\"", strerror(-error));
-    const char *advice = advise(engine->plan->host->root, error, text);
+    const char *advice = advise(root, error, text);
 
     if (advice)
         text_append(&text, "; ", "%s", advice);

@@ -133,7 +133,7 @@ void engine_reserve_batch(struct engine *engine)
     free_pointer(&engine->batch_refusal);
     r = batch_load(size, &engine->batch);
     if (r < 0)
-        engine->batch_refusal = engine_explain_no_bpf(engine, r);
+        engine->batch_refusal = engine_explain_no_bpf(engine->plan->host->root, r);
     engine->batch_size = engine->batch ? size : 0;
     ARRAY_FOREACH (group, state->groups, state->n_groups)
         ARRAY_FOREACH (counter, (*group)->counters, (*group)->n_counters)

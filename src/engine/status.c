@@ -302,7 +302,11 @@ static char *describe_trouble(const struct series *series)
     if (!text && group_lacks_room(series->group, 0))
         text = xstrdup("without BPF, a job's count takes a hardware counter of its own, and none "
                        "is left; count fewer events, or see perfevent.bpf.reason");
-    if (series->group->mirror_error < 0)
+    if (series->group->mirror_error == -ETIME)
+        text_append(&text, "; ",
+                    "with this event, a switch between jobs would take over 2 us here; to count it "
+                    "even so, list it in [cgroup] without if_cheap");
+    else if (series->group->mirror_error < 0)
         text_append(&text, "; ", "BPF cannot read this event: %s; start the agent with --no-bpf",
                     strerror(-series->group->mirror_error));
     return text;

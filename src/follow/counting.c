@@ -226,7 +226,8 @@ int life_open(struct follower *follower, struct life *life)
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
         int r = 0;
 
-        if (!came_after(&follower->slots[(*group)->members[0]->slot], life))
+        if (!came_after(&follower->slots[(*group)->members[0]->slot], life) &&
+            (*group)->mirror_error != -ETIME)
             r = counter_open(*group, life->share.instance);
         if (r == -EMFILE || r == -ENFILE)
             return r;

@@ -15,30 +15,31 @@ enum {
     MAX_USERS_WAITING = 2048, /* Without BPF, the users' cgroups that are known beyond max=. */
 };
 
-static void load_bpf(struct follower *follower, bool counts)
+static void load_bpf(struct follower *follower, const struct host *host, bool counts)
 {
     int r = cgroup_bpf_load(counts, &follower->bpf);
 
     follower->bpf_counts = r == 0 && counts;
     if (r < 0 && !follower->bpf_refusal)
-        follower->bpf_refusal = engine_explain_no_bpf(follower->engine, r);
+        follower->bpf_refusal = engine_explain_no_bpf(host->root, r);
 }
 
 /* The method changes only while no cgroup is known, since a change would leave a gap. */
-static void choose_method(struct follower *follower)
+enum bpf_lack follow_prepare(struct follower *follower, const struct host *host, bool has_paths)
 {
-    struct engine *engine = follower->engine;
-    const struct plan_cgroups *plan = &engine->plan->cgroups;
+    const struct engine *engine = follower->engine;
 
-    if (!follower->bpf && follower->known.count == 0 && plan->mount && plan->globs.count > 0 &&
-        bpf_is_built && engine->options.may_use_bpf) {
+    follower->wants_bpf = has_paths && host->cgroup_mount;
+    if (follower->wants_bpf && !follower->bpf && follower->known.count == 0 && bpf_is_built &&
+        engine->options.may_use_bpf) {
         free_pointer(&follower->bpf_refusal);
-        if (!engine->batch_refusal)
-            load_bpf(follower, true);
+        load_bpf(follower, host, true);
         if (!follower->bpf)
-            load_bpf(follower, false);
+            load_bpf(follower, host, false);
     }
-    engine_set_share_method(engine, follower->bpf_counts ? &bpf_method : &kernel_method);
+    if (!follower->bpf)
+        return BPF_LACKS_ALL;
+    return follower->bpf_counts ? BPF_LACKS_NOTHING : BPF_LACKS_COUNTS;
 }
 
 /* Starts to bring the lives into step with the plan. */
@@ -48,7 +49,7 @@ static void apply_plan(struct follower *follower, struct diags *diags)
     const struct scope_state *events = follower->events;
     uint32_t freed;
 
-    choose_method(follower);
+    engine_set_share_method(follower->engine, follower->bpf_counts ? &bpf_method : &kernel_method);
     if (finder_configure(&follower->finder, plan->mount,
                          plan->mount && (follower->bpf || events->n_groups > 0)
                              ? &plan->globs

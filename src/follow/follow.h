@@ -66,6 +66,9 @@ typedef void merge_fn(struct facts *earlier, const struct facts *life);
 /* A follower is made before the engine's first plan, and lives until the process ends. */
 struct follower *follower_new(struct engine *engine, merge_fn *merge);
 
+/* Comes before each plan. It loads the BPF programs if there may be paths to follow. */
+enum bpf_lack follow_prepare(struct follower *follower, const struct host *host, bool has_paths);
+
 /* A descriptor to poll, or -1. When it is readable, call follow_notice_news(). */
 int follow_fd(const struct follower *follower);
 void follow_notice_news(struct follower *follower);

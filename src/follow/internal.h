@@ -61,7 +61,9 @@ struct slot {
     uint64_t since;              /* When it began to count, or NEVER if it does not. */
     bool was_stopped;            /* For a plan that dropped it, which the next may undo. */
     const struct series *source; /* The event whose counters the BPF program reads. */
-    struct cpuset cpus;          /* Where the BPF program has those counters. */
+    uint32_t cost; /* The nanoseconds that a reading takes, or 0 if it has not been timed. */
+    bool is_too_costly;
+    struct cpuset cpus; /* Where the BPF program has those counters. */
 };
 
 struct follower {
@@ -72,7 +74,8 @@ struct follower {
 
     struct cgroup_bpf *bpf; /* It gives the news and the accounts; or NULL. */
     bool bpf_counts;        /* It gives the events' counts too. */
-    char *bpf_refusal;      /* Why the latest load failed, or NULL. */
+    bool wants_bpf;
+    char *bpf_refusal; /* Why the latest load failed, or NULL. */
     struct slot slots[CGROUP_BPF_SLOTS];
     uint64_t flushed_at;
     bool is_switching;      /* A change of the pause has not reached every life. */

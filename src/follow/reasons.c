@@ -11,7 +11,7 @@ static const char *why_no_bpf(const struct follower *follower)
 {
     const char *for_reading = engine_why_no_bpf(follower->engine);
 
-    if (for_reading || follower->bpf_counts || follower->engine->plan->cgroups.globs.count == 0)
+    if (for_reading || follower->bpf_counts || !follower->wants_bpf)
         return for_reading;
     if (follower->bpf_refusal || follower->known.count == 0)
         return follower->bpf_refusal;

@@ -61,6 +61,8 @@ static void fill(struct follower *follower, int index, struct series *series)
     slot->series = series;
     slot->attr = counted_by(series);
     slot->since = NEVER;
+    slot->cost = 0;
+    slot->is_too_costly = false;
     series->slot = index;
 }
 
@@ -100,7 +102,7 @@ void slots_start(struct follower *follower)
     ARRAY_FOREACH (slot, follower->slots + 0, CGROUP_BPF_SLOTS) {
         AUTO(cpuset_clear) struct cpuset cpus = {0};
 
-        if (slot->series)
+        if (slot->series && !slot->is_too_costly)
             cpus = series_cpus(slot->series);
         if (cpus.n_ranges == 0)
             slot->since = NEVER;

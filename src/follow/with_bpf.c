@@ -11,6 +11,12 @@ _Static_assert((int) CONFIG_MAX_CGROUPS <= (int) CGROUP_BPF_CGROUPS / 2, "users'
 _Static_assert((int) CONFIG_MAX_CGROUP_DEPTH <= (int) CGROUP_BPF_DEPTH, "each depth has a bit");
 _Static_assert((int) MAX_CPUS <= (int) CGROUP_BPF_CPUS, "each CPU has its settings");
 
+/* In nanoseconds: the most that a switch between jobs should take, and its cost with no event. */
+enum {
+    MAX_SWITCH_COST = 2000,
+    BARE_SWITCH_COST = 400,
+};
+
 struct entry_copy {
     uint64_t flushed_at; /* The flush that `entry` is a copy after. */
     struct cgroup_entry entry;
@@ -233,8 +239,11 @@ static void add_missing(struct group *group)
 
     while (source->members[member] != series->source)
         member++;
-    group->mirror_error = 0;
+    follower->slots[series->slot].is_too_costly &= series->event->is_if_cheap;
+    group->mirror_error = follower->slots[series->slot].is_too_costly ? -ETIME : 0;
     follower->slots[series->slot].source = series->source;
+    if (group->mirror_error < 0)
+        return;
     ARRAY_FOREACH (counter, source->counters, source->n_counters) {
         const struct perf_group *perf = counter->handle;
         int r;
@@ -248,6 +257,31 @@ static void add_missing(struct group *group)
         else
             cpuset_add(held, counter->instance);
     }
+}
+
+/* Only an event that has yet to start is left out, so that no job has a part of it. */
+static bool leave_out_costliest(struct follower *follower)
+{
+    struct slot *costliest = NULL;
+    uint64_t total = BARE_SWITCH_COST;
+
+    ARRAY_FOREACH (slot, follower->slots + 0, CGROUP_BPF_SLOTS) {
+        if (slot->cpus.n_ranges == 0)
+            continue;
+        if (slot->cost == 0)
+            slot->cost = cgroup_bpf_time_slot(follower->bpf, (unsigned) (slot - follower->slots),
+                                              cpuset_next(&slot->cpus, -1));
+        total += slot->cost;
+        if (slot->series->event->is_if_cheap && slot->since == NEVER &&
+            (!costliest || slot->cost >= costliest->cost))
+            costliest = slot;
+    }
+    if (total <= MAX_SWITCH_COST || !costliest)
+        return false;
+    withdraw_everywhere(follower, (unsigned) (costliest - follower->slots));
+    costliest->is_too_costly = true;
+    costliest->series->group->mirror_error = -ETIME;
+    return true;
 }
 
 /* New counters need one flush to start from, and one to end the slice that lacked them. */
@@ -267,6 +301,8 @@ void bpf_apply(struct follower *follower, uint32_t freed)
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups)
         if (follower->bpf_counts)
             add_missing(*group);
+    while (leave_out_costliest(follower))
+        continue;
     flush_cpus(follower);
     expect_counting(follower);
     slots_start(follower);

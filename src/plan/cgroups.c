@@ -9,7 +9,18 @@
 #include "config/presets.h"
 #include "host/cgroups.h"
 
-void cgroups_plan_paths(struct plan *plan, const struct config *config)
+/* Any user can make rootless containers without end, so following those is not cheap. */
+static void add_cheap_preset(struct plan_cgroups *cgroups, const char *name)
+{
+    AUTO(strings_clear) struct strings globs = {0};
+
+    presets_add(name, &cgroups->presets, &globs, NULL);
+    ARRAY_FOREACH (glob, globs.items, globs.count)
+        if (!strstr(*glob, "/user@"))
+            strings_take(&cgroups->globs, take_pointer(glob));
+}
+
+void cgroups_plan_paths(struct plan *plan, const struct config *config, enum bpf_lack lack)
 {
     const char *mount = plan->host->cgroup_mount;
     struct plan_cgroups *cgroups = &plan->cgroups;
@@ -29,6 +40,11 @@ void cgroups_plan_paths(struct plan *plan, const struct config *config)
             rest = *glob;
         strings_take(&cgroups->globs, xstrdup(rest[0] != '\0' ? rest : "/"));
     }
+    cgroups->has_own_paths = cgroups->globs.count > 0;
+    cgroups->shares_cheaply = lack == BPF_LACKS_NOTHING;
+    ARRAY_FOREACH (name, config->cgroups.cheap_presets.items, config->cgroups.cheap_presets.count)
+        if (mount && lack != BPF_LACKS_ALL)
+            add_cheap_preset(cgroups, *name);
 }
 
 bool plan_may_meet_v1(const struct plan *plan)
@@ -230,6 +246,23 @@ static struct plan_event *first_with_source(const struct plan_events *events,
     return NULL;
 }
 
+/* Such a line says nothing if it does not hold, since that is usual. */
+void cgroups_plan_if_cheap(struct planner *planner, struct plan_group *group)
+{
+    struct plan *plan = planner->plan;
+    const struct plan_event *written = group->members[0], *counted = find_counted(plan, written);
+
+    if (plan->cgroups.shares_cheaply && counted && check_source(plan, counted, NULL) == 0 &&
+        check_names(plan, group, NULL) == 0 && !first_with_source(&plan->cgroup_events, counted) &&
+        !map_get(&plan->cgroup_events.by_name, written->name)) {
+        struct plan_event *event = add_event(plan, written);
+
+        event->source = counted;
+        event->is_if_cheap = true;
+    }
+    plan_group_free(group);
+}
+
 /* The sources that a formula adds to those of [cgroup]. */
 struct new_sources {
     const struct plan_event *items[CONFIG_MAX_CGROUP_EVENTS];
@@ -265,7 +298,8 @@ int cgroups_plan_for_formula(struct plan *plan, const struct plan_event *const *
     const struct plan_events *events = &plan->cgroup_events;
     struct new_sources added = {.count = 0};
 
-    if (plan->cgroups.globs.count == 0)
+    if (plan->cgroups.globs.count == 0 ||
+        !(plan->cgroups.has_own_paths || plan->cgroups.shares_cheaply))
         return -ENOENT;
     ARRAY_FOREACH (source, sources, count)
         if (add_source(plan, (*source)->group->members[0], &added, why) < 0 ||
@@ -276,6 +310,7 @@ int cgroups_plan_for_formula(struct plan *plan, const struct plan_event *const *
 
         event->source = *source;
         event->is_for_formula = true;
+        event->is_if_cheap = !plan->cgroups.has_own_paths;
     }
 
     /* A formula's text names the source, and must hold for the cgroups' metrics too. */

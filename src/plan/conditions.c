@@ -89,6 +89,9 @@ struct line_selection select_lines(const struct config *config, const struct hos
             struct config_line copy = *line;
             int r = line_applies(line, host, is_events_only, &copy.error);
 
+            if (r >= 0 && !copy.error && line->is_if_cheap && section->kind != SECTION_CGROUP)
+                r = fail(&copy.error, -EINVAL, "if_cheap is for [cgroup]; write optional");
+
             if (r < 0) {
                 diag_add(diags, DIAG_ERROR, line->origin, "%s", copy.error);
                 strings_take(&selection.errors, copy.error);

@@ -59,7 +59,8 @@ void copies_plan(struct plan *plan)
         if (plan_group_is_core(*group, plan->host))
             add_claim(&claims, *group);
     ARRAY_FOREACH (group, for_jobs->groups, for_jobs->n_groups)
-        if ((*group)->cpus.n_ranges == 0 || !plan_group_is_core(*group, plan->host))
+        if ((*group)->cpus.n_ranges == 0 || (*group)->members[0]->is_if_cheap ||
+            !plan_group_is_core(*group, plan->host))
             (*group)->n_copies = UINT_MAX;
 
     /* Every event's first copy comes before any second one. */

@@ -97,7 +97,9 @@ static void plan_line(struct planner *planner, const struct config_line *line,
 
         if (!group)
             continue;
-        if (section == SECTION_CGROUP)
+        if (section == SECTION_CGROUP && line->is_if_cheap && !line->error)
+            cgroups_plan_if_cheap(planner, group);
+        else if (section == SECTION_CGROUP)
             cgroups_plan_group(planner, group);
         else
             events_merge(&planner->plan->events, group, planner->diags);
@@ -105,19 +107,28 @@ static void plan_line(struct planner *planner, const struct config_line *line,
 }
 
 /* cpu_rr and node_rr deal CPUs from the last line upwards, whether or not a line's event exists. */
-static void plan_sections(struct planner *planner, bool for_cgroups)
+/* Each pass may use the events of those before it. */
+enum pass {
+    PASS_HOST,
+    PASS_CGROUPS,
+    PASS_IF_CHEAP,
+};
+
+static void plan_sections(struct planner *planner, enum pass pass)
 {
     AUTO(map_clear) struct map lines = {0};
 
     ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections) {
         unsigned lines_left[PLACE_LIST + 1] = {0};
 
-        if (!has_events(planner->plan, section) || (section->kind == SECTION_CGROUP) != for_cgroups)
+        if (!has_events(planner->plan, section) ||
+            (section->kind == SECTION_CGROUP) == (pass == PASS_HOST))
             continue;
         ARRAY_FOREACH (line, section->lines, section->n_lines)
             lines_left[line->placement]++;
         ARRAY_FOREACH (line, section->lines, section->n_lines)
-            if (!is_repeat(planner, &lines, section, line))
+            if ((pass == PASS_HOST || line->is_if_cheap == (pass == PASS_IF_CHEAP)) &&
+                !is_repeat(planner, &lines, section, line))
                 plan_line(planner, line, section->kind, --lines_left[line->placement]);
     }
 }
@@ -249,9 +260,10 @@ static void plan_events(struct planner *planner)
     const struct config_section *for_cgroups = NULL;
 
     repeats_note_given_names(planner);
-    plan_sections(planner, false);
+    plan_sections(planner, PASS_HOST);
     events_check_aliases(planner);
-    plan_sections(planner, true);
+    plan_sections(planner, PASS_CGROUPS);
+    plan_sections(planner, PASS_IF_CHEAP);
     map_clear(&planner->given_names);
     if (!planner->options->is_events_only)
         formulas_plan(planner);
@@ -263,7 +275,8 @@ static void plan_events(struct planner *planner)
     ARRAY_FOREACH (section, planner->config->sections, planner->config->n_sections)
         if (section->kind == SECTION_CGROUP)
             for_cgroups = section;
-    if (for_cgroups && plan->cgroup_events.count == 0)
+    if (for_cgroups && plan->cgroup_events.count == 0 &&
+        (plan->cgroups.has_own_paths || planner->config->cgroups.cheap_presets.count == 0))
         diag_add(planner->diags, DIAG_WARNING, for_cgroups->origin,
                  "[cgroup] has no events, so jobs get only their time and memory, and only with "
                  "BPF; list the events to count for each");
@@ -307,7 +320,7 @@ const struct plan *plan_build(const struct config *whole, const struct host *hos
     if (config->skips_isolated)
         cpuset_add_all(&plan->skipped, &host->topology.isolated);
     plan->usable = cpuset_without(&host->topology.online, &plan->skipped);
-    cgroups_plan_paths(plan, config);
+    cgroups_plan_paths(plan, config, options->bpf_lack);
     choose_sections(plan, config, diags);
     check_size(&planner, &plan->why_empty);
 

@@ -67,6 +67,7 @@ struct plan_event {
     bool has_cpu_list;
     bool is_from_pattern;
     bool is_for_formula; /* No line lists it. */
+    bool is_if_cheap;    /* Jobs go without it if it makes a context switch slow. */
 };
 
 /* Events that count together, or not at all. A lone event is a group of one. */
@@ -145,6 +146,8 @@ struct plan_cgroups {
     unsigned max;
     uint64_t keep;        /* Nanoseconds. */
     unsigned max_nesting; /* The most followed cgroups that one task may be in. */
+    bool has_own_paths;   /* Some are not from a line with if_cheap. */
+    bool shares_cheaply;  /* Jobs can have the host's counts with BPF. */
     bool has_core_copies; /* Without BPF, a running job takes some of the core's counters. */
 };
 
@@ -193,6 +196,13 @@ struct plan {
     size_t n_unconfigured;
 };
 
+/* What BPF cannot do for jobs here. The lines with if_cheap need it. */
+enum bpf_lack {
+    BPF_LACKS_NOTHING,
+    BPF_LACKS_COUNTS,
+    BPF_LACKS_ALL,
+};
+
 struct plan_options {
     enum naming naming;
     const struct ids *ids; /* The names that archives know already, or NULL. */
@@ -201,6 +211,7 @@ struct plan_options {
     bool avoids_repeats;   /* An event with no placement takes one CPU for each unit. */
     bool omits_advice;     /* The advice on the events is for the agent's administrator. */
     probe_fn *probe;       /* NULL if the kernel is not to be asked. */
+    enum bpf_lack bpf_lack;
 };
 
 /* The host must outlive the plan, and so must a config that was read from files. */

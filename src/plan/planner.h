@@ -139,10 +139,11 @@ char *units_advice(const struct plan *plan, const struct plan_event *event);
 
 /* cgroups.c */
 
-void cgroups_plan_paths(struct plan *plan, const struct config *config);
+void cgroups_plan_paths(struct plan *plan, const struct config *config, enum bpf_lack lack);
 
 /* Takes over a group of [cgroup]. These come last, to find the counters that they can share. */
 void cgroups_plan_group(struct planner *planner, struct plan_group *group);
+void cgroups_plan_if_cheap(struct planner *planner, struct plan_group *group);
 
 /* Counts these events for cgroups too, or none. `why` stays NULL if the file follows no cgroups. */
 int cgroups_plan_for_formula(struct plan *plan, const struct plan_event *const *sources,

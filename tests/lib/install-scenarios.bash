@@ -94,6 +94,25 @@ follow_the_jobs_page() {
     turn_on_the_alerts
 }
 
+# PCP's file gives way only at a first ./Install, and only if it is unedited.
+replace_only_an_unused_file() {
+    conf=$(readlink -f "$home/perfevent.conf")
+    rm -f "$(pcp_setting PCP_VAR_DIR)/config/pmda/perfevent.ids"
+    cp /run/perfevent.conf.before "$conf"
+    make -s install BUILD="$BUILD"
+    in_home ./Install </dev/null
+    cmp "$conf" perfevent.conf
+    cmp "$conf.pcp" /run/perfevent.conf.before
+    same "$(state software.page_faults)" counting
+    ! has_bpf || same "$(state cgroup.page_faults)" counting
+    same "$(sed 's/.* //' /run/modprobe.log 2>/dev/null)" "$(cat /etc/modules-load.d/pmdaperfevent.conf 2>/dev/null)"
+
+    in_home ./Remove
+    cp "$conf.pcp" "$conf"
+    in_home ./Install </dev/null
+    cmp "$conf" /run/perfevent.conf.before
+}
+
 follow_the_getting_started_page() {
     make -s install BUILD="$BUILD"
     in_home ./Install </dev/null

@@ -12,6 +12,10 @@ pmcd_conf=$(pcp_setting PCP_PMCDCONF_PATH)
 
 enter_overlays
 install -d -o pcp -g pcp /run/pcp
+# The kernel's modules are not ours to load.
+rm -f /usr/sbin/modprobe /sbin/modprobe
+printf '#!/bin/sh\necho "$*" >>/run/modprobe.log\n' | install -m 755 /dev/stdin /usr/sbin/modprobe
+cp "$home/perfevent.conf" /run/perfevent.conf.before
 printf '[perf]\ncs\n' >"$home/perfevent.conf"
 "$(pcp_setting PCP_RC_DIR)/pmcd" start
 
