@@ -15,7 +15,7 @@ declare -A suites=(['linux-5.10']=bullseye ['linux-6.12']=trixie) # The rest hav
 case $2 in
 pmu) machine=(-smp 1 -icount 'shift=0,sleep=off') ;; # Instructions are counted only so.
 pair) machine=(-smp 2 -icount 'shift=0,sleep=off') ;;
-slurm) machine=(-smp 1) ;; # So that Slurm never moves a thread while it runs, which would mark the job.
+slurm) machine=(-smp 1) ;;
 linux-6.12) machine=(-smp 1 -icount 'shift=0,sleep=off') ;;
 account) machine=(-smp 2) ;;
 lockdown) machine=(-smp 1) boot='lockdown=confidentiality' ;;
@@ -53,7 +53,7 @@ pack_project() {
     mkdir -p "$stage/project/bin"
     cp "$work"/arm64/{pmdaperfevent,perfalloc,pcp-perfevent} "$work"/arm64/tests/guest/{spin,bursts,occupy,churn,instructions} \
         "$work"/arm64/tests/tools/{chaos,mix,hotspots,fetch} "$stage/project/bin"
-    cp pmns help perfevent.conf scripts/private-pmcd.sh tests/guest/*.sh bench/large.sh "$stage/project"
+    cp pmns help perfevent.conf share/10-jobs.conf scripts/private-pmcd.sh tests/guest/*.sh bench/large.sh "$stage/project"
     cp -r share/pcp/pmieconf/perfevent "$stage/project/rules"
     packaging/derived.sh "$(sed -n 's/^PCP_VERSION=//p' "$root/etc/pcp.conf")" >"$stage/project/derived.conf"
     tests/guest/policies.sh "$stage/project"

@@ -18,6 +18,7 @@ start_slurm() {
     printf '%s\n' ClusterName=test SlurmctldHost=node1 SlurmUser=root MpiDefault=none MailProg=/bin/true \
         ProctrackType=proctrack/cgroup TaskPlugin=task/cgroup StateSaveLocation=/tmp/slurm SlurmdSpoolDir=/tmp/slurm \
         SlurmdLogFile=/tmp/slurmd.log SlurmctldLogFile=/tmp/slurmctld.log MessageTimeout=60 \
+        JobAcctGatherType=jobacct_gather/cgroup \
         'NodeName=node1 CPUs=1' 'PartitionName=all Nodes=node1 Default=YES' >/etc/slurm/slurm.conf
     head -c 128 /dev/urandom >/tmp/munge.key
     munged --force --key-file=/tmp/munge.key && slurmctld && slurmd && wait_until is_idle
@@ -89,7 +90,26 @@ joins_steps() {
         expect attempts "$(attempts $id)" "1 true 18"
 }
 
+names() { value perfevent.cgroup.$1 $job | tr ' ' '\n' | sed 's/=.*//' | sort | xargs; }
+has_no_jobs() { [ -z "$(squeue -h)" ]; }
+
+# Each task of the array has a job id of its own, and the last has the array's.
+accounts_for_an_array() {
+    cp perfevent.conf /tmp/perfevent && mkdir -p /tmp/perfevent/perfevent.conf.d &&
+        cp 10-jobs.conf /tmp/perfevent/perfevent.conf.d && start || return
+    id=$(sbatch --parsable --array=1-2 -o /dev/null --wrap '
+        srun -O -n 3 dd if=/dev/zero of=/dev/null bs=16M count=20; srun true') && wait_until has_no_jobs || return
+    for job in $SCOPE/job_$id $SCOPE/job_$((id + 1)); do
+        wait_until has_ended $job && pcp-perfevent job ${job##*_} || return
+        expect account "$(value perfevent.cgroup.complete $job) $(value perfevent.cgroup.cpus $job): $(names used.steps): $(names used.ranks)" \
+            "1 1: step_0 step_1 step_batch: 0 1 2" && names used.programs | grep -qw dd &&
+            [ "$(value perfevent.cgroup.memory.peak $job)" -gt $((16 << 20)) ] &&
+            [ "$(value perfevent.cgroup.wait.own $job)" -gt 0 ] || return
+    done
+}
+
 mount -t tracefs tracefs /sys/kernel/tracing
 check "preset=slurm counts real jobs exactly, and labels each with its id" counts_slurms_jobs
 check "a requeued job has two attempts, each with its own exact count" tells_a_requeue
 check "a job of two steps is one attempt, though its cgroup goes between them" joins_steps
+check "with the installed files, each task of an array has its steps, ranks, programs and memory" accounts_for_an_array

@@ -118,7 +118,7 @@ follow_the_getting_started_page() {
     in_home ./Install </dev/null
     # shellcheck disable=SC2016 # Markdown's fences.
     output=$(sed -n '/^```sh/,/^```$/{/```/d; p}' docs/getting-started.md | bash -e 2>&1) || same "$output" "no error"
-    holds "$output" "IPC"
+    holds "$output" "Power "
     same "$(state software.context_switches) $(state cgroup.page_faults)" "counting counting"
 }
 
