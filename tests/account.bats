@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Where a job's time went, beside the kernel's own figures. The guest "account" has memory, quotas and cpusets.
+# shellcheck disable=SC2030,SC2031 # mix and check_waits set variables for the test that calls them.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash
 # shellcheck source=tests/lib/cgroups.bash
@@ -75,11 +76,11 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
 # bats test_tags=slow
 @test "threads that sleep and migrate on a quiet machine wait only for each other" {
     begin
+    renice -n -20 -p $BASHPID # So that whatever else runs takes next to nothing.
     for kinds in 'spin@0 nap@0 nap@0' 'spin@0 spin@1 hop@0-1' 'spin@0 spin@1 shoved@0-1' 'spin@0-1 spin@0-1 spin@0-1'; do
         # shellcheck disable=SC2086 # They are several words.
         mix a 1500 $kinds
         rmdir "$cgroups/a"
-        own=$(fact a wait.own) others=$(fact a wait.others)
         waited=$((waited + ${before:-0})) before=$waited
         check_waits a
         is_share "$others" 0
@@ -89,6 +90,7 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
 # bats test_tags=slow
 @test "a neighbour's time is what it took, once, however many threads waited" {
     begin
+    renice -n -13 -p $BASHPID
     neighbour b spin@0
     mix a 2000 spin@0 spin@0
     near "$(part a neighbours "$J/b")" $((2000000000 - $(used a))) 10

@@ -8,12 +8,14 @@
 @test "pminfo lists the metrics, each with help" {
     conf '[perf]' cpu-clock '[twice:derived]' 'cpu-clock 2.0'
     start
-    same "$(pminfo perfevent | sed -E '/resctrl|formula\.(branch|cache|flops|ghz|memory|watts)|derived\.(ins|cyc|cache|branch|flops|memory|joules)/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "about.encoding \
+    same "$(pminfo perfevent | sed -E '/resctrl|cgroup\.life\.|formula\.(branch|cache|flops|ghz|memory|watts)|derived\.(ins|cyc|cache|branch|flops|memory|joules)/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "about.encoding \
 about.fault about.members active bpf.jobs bpf.lost bpf.reads bpf.reason \
-cgroup.complete cgroup.cputime cgroup.dropped cgroup.ended cgroup.first_child cgroup.followed cgroup.formula.ipc.value \
-cgroup.gaps cgroup.id cgroup.life.complete cgroup.life.cputime cgroup.life.ended cgroup.life.first_child cgroup.life.gaps \
-cgroup.life.id cgroup.life.missed cgroup.life.started cgroup.lives cgroup.missed \
-cgroup.omitted cgroup.since cgroup.started cgroup.watched_since config.differs config.errors config.reason config.stale control.reload \
+cgroup.complete cgroup.cpus cgroup.cpuset cgroup.cputime cgroup.dropped cgroup.ended cgroup.first_child cgroup.followed \
+cgroup.formula.ipc.value cgroup.gaps cgroup.id cgroup.io.read_bytes cgroup.io.write_bytes cgroup.lacks cgroup.lives \
+cgroup.memory.current cgroup.memory.limit cgroup.memory.oom_kills cgroup.memory.peak cgroup.missed cgroup.neighbours \
+cgroup.omitted cgroup.reason cgroup.since cgroup.started cgroup.uid cgroup.used.cpus cgroup.used.programs cgroup.used.ranks \
+cgroup.used.steps cgroup.wait.io cgroup.wait.memory cgroup.wait.others cgroup.wait.own cgroup.wait.throttled \
+cgroup.watched_since config.differs config.errors config.reason config.stale control.reload \
 counters.free derived.active derived.twice.value event.counting event.enabled event.lost event.optional event.reason event.running \
 event.state \
 formula.ipc.expression formula.ipc.interval formula.ipc.value \

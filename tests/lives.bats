@@ -52,7 +52,7 @@ is_not_watching() { in_order "$EPOCHREALTIME" "$(since)" "$(date +%s.%N)"; }
     describe() { pminfo -d "$@" | sed 's/InDom: .*//; s/\.life\././'; }
     mapfile -t twins < <(pminfo $C.life | sort)
     same "$(pminfo $C | grep -v '\.life\.\|\.formula\.' | grep -vxF "$(printf '%s\n' "${twins[@]/.life/}")" | sort | sed "s/$C\.//" | xargs)" \
-        "dropped followed lives omitted since watched_since"
+        "dropped followed lives omitted reason since watched_since"
     holds "${twins[*]}" $C.life.derived.twice.value
     same "$(describe "${twins[@]}")" "$(describe "${twins[@]/.life/}")"
     same "$(pminfo -m $C | awk '{ print $3 }' | sort | uniq -d)" ""

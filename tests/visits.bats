@@ -57,6 +57,9 @@ is_never_wrong() {
     follow_visits
     visit self job{1..100}
     visit other job{101..200}
+
+    # The trace of a visit goes if the kernel reclaims the file's inode, and an open file keeps that.
+    for file in "$cgroups"/job*/cgroup.procs; do exec {kept}<"$file" && ((kept > 0)); done
     mkdir -p "$cgroups"/job{201..220}/step
     start
     visit self job{201..220}/step

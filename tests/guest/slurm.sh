@@ -13,7 +13,8 @@ start_slurm() {
     ip addr add 127.0.0.2/32 dev lo # With only 127.0.0.1, the C library resolves no name for Slurm.
     echo '+cpu +cpuset +memory' >/sys/fs/cgroup/cgroup.subtree_control
     mkdir -p /etc/slurm /tmp/slurm /run/munge /var/lib/munge /var/log/munge /sys/fs/cgroup/system.slice
-    echo '+cpu +cpuset +memory' >/sys/fs/cgroup/system.slice/cgroup.subtree_control
+    # Slurm 22.05 overlooks the last controller in the list, so that must not be memory.
+    echo '+cpu +cpuset +memory +pids' >/sys/fs/cgroup/system.slice/cgroup.subtree_control
     printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes ConstrainCores=yes >/etc/slurm/cgroup.conf
     printf '%s\n' ClusterName=test SlurmctldHost=node1 SlurmUser=root MpiDefault=none MailProg=/bin/true \
         ProctrackType=proctrack/cgroup TaskPlugin=task/cgroup StateSaveLocation=/tmp/slurm SlurmdSpoolDir=/tmp/slurm \
