@@ -5,6 +5,9 @@ C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] tests/*/*.[ch] scripts/*.c)
 SHELL_FILES = Install Remove .ci/run tests/run share/perfevent-capture \
 	$(shell find bench packaging scripts share tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
+# The programs pass addresses as numbers, and libbpf's macro for bit-fields misleads the analyser.
+NOT_FOR_BPF = -performance-no-int-to-ptr,-clang-analyzer-core.uninitialized.Assign
+
 strict:
 	@scripts/packages.sh build bpf
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
@@ -28,7 +31,7 @@ lint-installed: $(BPF_SKELETONS)
 	@perl -c packaging/switch/convert-archive.pl
 	@for file in tests/lib/*.pl; do perl -c $$file || exit 1; done
 	@mandoc -T lint -W warning man/*
-	@clang-tidy --quiet --config-file=.clang-tidy $(filter %.bpf.c,$(C_FILES)) -- \
+	@clang-tidy --quiet --config-file=.clang-tidy --checks='$(NOT_FOR_BPF)' $(filter %.bpf.c,$(C_FILES)) -- \
 		$(BPF_FLAGS) -fno-caret-diagnostics
 	@printf '%s\n' $(filter-out %.bpf.c,$(filter %.c,$(C_FILES))) | \
 		xargs -P $(shell nproc) -I {} clang-tidy --quiet --config-file=.clang-tidy {} -- \

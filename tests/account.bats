@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Where a job's time went, beside the kernel's own figures. The guest "account" has memory, quotas and cpusets.
+# shellcheck disable=SC2016,SC2119 # Perl expands its own variables, and follow needs no argument.
 # shellcheck disable=SC2030,SC2031 # mix and check_waits set variables for the test that calls them.
 # shellcheck source=tests/lib/helpers.bash
 . tests/lib/helpers.bash

@@ -61,8 +61,9 @@ static char *find_path(const struct follower *follower, uint64_t id)
 static char *name_neighbour(const struct follower *follower, struct neighbour *known, uint64_t id)
 {
     if (known->id != id || !known->path) {
-        free(known->path);
-        *known = (struct neighbour){id, find_path(follower, id)};
+        free_pointer(&known->path);
+        known->id = id;
+        known->path = find_path(follower, id);
     }
     return text_copy(known->path);
 }
