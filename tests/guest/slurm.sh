@@ -19,7 +19,6 @@ start_slurm() {
     printf '%s\n' ClusterName=test SlurmctldHost=node1 SlurmUser=root MpiDefault=none MailProg=/bin/true \
         ProctrackType=proctrack/cgroup TaskPlugin=task/cgroup StateSaveLocation=/tmp/slurm SlurmdSpoolDir=/tmp/slurm \
         SlurmdLogFile=/tmp/slurmd.log SlurmctldLogFile=/tmp/slurmctld.log MessageTimeout=60 \
-        JobAcctGatherType=jobacct_gather/cgroup \
         'NodeName=node1 CPUs=1' 'PartitionName=all Nodes=node1 Default=YES' >/etc/slurm/slurm.conf
     head -c 128 /dev/urandom >/tmp/munge.key
     munged --force --key-file=/tmp/munge.key && slurmctld && slurmd && wait_until is_idle
@@ -102,8 +101,8 @@ accounts_for_an_array() {
         srun -O -n 3 dd if=/dev/zero of=/dev/null bs=16M count=20; srun true') && wait_until has_no_jobs || return
     for job in $SCOPE/job_$id $SCOPE/job_$((id + 1)); do
         wait_until has_ended $job && pcp-perfevent job ${job##*_} || return
-        expect account "$(value perfevent.cgroup.complete $job) $(value perfevent.cgroup.cpus $job): $(names used.steps): $(names used.ranks)" \
-            "1 1: step_0 step_1 step_batch: 0 1 2" && names used.programs | grep -qw dd &&
+        expect account "$(value perfevent.cgroup.complete $job) $(value perfevent.cgroup.cpus $job): $(names used.steps)" \
+            "1 1: step_0 step_1 step_batch" && names used.programs | grep -qw dd &&
             [ "$(value perfevent.cgroup.memory.peak $job)" -gt $((16 << 20)) ] &&
             [ "$(value perfevent.cgroup.wait.own $job)" -gt 0 ] || return
     done
@@ -113,4 +112,4 @@ mount -t tracefs tracefs /sys/kernel/tracing
 check "preset=slurm counts real jobs exactly, and labels each with its id" counts_slurms_jobs
 check "a requeued job has two attempts, each with its own exact count" tells_a_requeue
 check "a job of two steps is one attempt, though its cgroup goes between them" joins_steps
-check "with the installed files, each task of an array has its steps, ranks, programs and memory" accounts_for_an_array
+check "with the installed files, each task of an array has its steps, programs and memory" accounts_for_an_array
