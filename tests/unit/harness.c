@@ -213,3 +213,12 @@ size_t count_own_derived(const struct scene *scene)
         count += !(*derived)->is_builtin;
     return count;
 }
+
+char *text_of(const char *path)
+{
+    char *text = NULL;
+    size_t length;
+
+    assert_int_equal(file_read(path, FILE_NO_WAIT, CONFIG_MAX_FILE, &text, &length), 0);
+    return text;
+}

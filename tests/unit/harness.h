@@ -88,3 +88,6 @@ const struct plan_event *planned(const struct scene *scene, const char *name);
 
 /* Those that the file defines. */
 size_t count_own_derived(const struct scene *scene);
+
+/* The text of a file of the project's, such as perfevent.conf. */
+char *text_of(const char *path);

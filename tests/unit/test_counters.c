@@ -136,15 +136,6 @@ static const char *make_machine(const struct core *core, bool has_watchdog)
     return machine;
 }
 
-static char *text_of(const char *path)
-{
-    char *text = NULL;
-    size_t length;
-
-    assert_int_equal(file_read(path, FILE_NO_WAIT, CONFIG_MAX_FILE, &text, &length), 0);
-    return text;
-}
-
 /* The shipped file, with more lines after it. */
 static struct scene *shipped_on(const struct core *core, bool has_watchdog, const char *more)
 {

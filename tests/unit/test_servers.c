@@ -34,15 +34,6 @@ static const struct server *server_named(const char *name, const char *release)
     return server;
 }
 
-static char *text_of(const char *path)
-{
-    char *text = NULL;
-    size_t length;
-
-    assert_int_equal(file_read(path, FILE_NO_WAIT, CONFIG_MAX_FILE, &text, &length), 0);
-    return text;
-}
-
 /* Declares `scene` and `engine`, counting. */
 #define START(server, text)                                                                        \
     SCENE(scene, server_start(server), text);                                                      \
