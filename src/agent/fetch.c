@@ -296,7 +296,7 @@ static void read_counters(const struct fetch *fetch)
     }
     if (has_every_event)
         engine_want_all(the_agent.engine, SCOPE_CPU);
-    if (needs != 0)
+    if (needs != 0 && !fetch->client->is_root)
         privacy_update(&the_agent);
     if (has_facts)
         follow_read(the_agent.follower, needs);

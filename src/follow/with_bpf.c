@@ -165,8 +165,10 @@ static void expect_counting(struct follower *follower)
 void bpf_before_pause(struct follower *follower, const struct cpuset *paused)
 {
     lives_flush(follower);
+    if (slots_on(follower, -1) == 0)
+        return;
     CPUSET_FOREACH (cpu, &follower->engine->plan->usable)
-        if (cpuset_has(paused, cpu) && slots_on(follower, -1) != 0)
+        if (cpuset_has(paused, cpu))
             cgroup_bpf_cpus(follower->bpf)[cpu].gaps |= 1U << JOB_PAUSED;
 }
 
