@@ -25,6 +25,8 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc
 BuildRequires:  jansson-devel
 BuildRequires:  libsmartcols-devel
+BuildRequires:  libzstd-devel
+BuildRequires:  sqlite-devel
 BuildRequires:  libcap-devel
 BuildRequires:  libpfm-devel
 BuildRequires:  make

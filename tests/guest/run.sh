@@ -35,7 +35,8 @@ hotplug | linux-5.10)
 esac
 
 packages=(linux-image-cloud-arm64 busybox pcp linux-perf libpcp3-dev libpcp-pmda3-dev libpfm4-dev
-    libcap-dev libbpf-dev libjansson-dev libsmartcols-dev libssl-dev slurmctld slurmd slurm-client munge)
+    libcap-dev libbpf-dev libjansson-dev libsmartcols-dev libssl-dev libsqlite3-dev libzstd-dev
+    slurmctld slurmd slurm-client munge)
 debian=$work/debian-$(cksum <<<"${packages[*]}" | cut -d ' ' -f 1).cpio
 
 unpack_debian() {
