@@ -22,6 +22,15 @@ test-guest:
 	@scripts/packages.sh build bpf guest
 	@tests/run $(BUILD) $(GUESTS:%=guest/%)
 
+SETS = tune measure
+
+test-planted:
+	@scripts/packages.sh build bpf test guest
+	@$(MAKE) $(JOBS) -s all
+	@status=0; for set in $(SETS); do \
+		tests/planted/run.sh $(BUILD) $$set && tests/planted/score.sh $(BUILD) $(BUILD)/planted/$$set || status=1; \
+	done; exit $$status
+
 test-vendor:
 	@scripts/packages.sh build bpf test vendor
 	@$(MAKE) $(JOBS) -s all tools
@@ -82,4 +91,4 @@ $(BUILD)/tests/tools/%.so: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -shared -fPIC -o $@ $< -ldl
 
-.PHONY: test test-slow test-guest test-vendor test-debian fuzz fuzzers unit-tests tools guest-tools
+.PHONY: test test-slow test-guest test-planted test-vendor test-debian fuzz fuzzers unit-tests tools guest-tools

@@ -20,6 +20,13 @@ linux-6.12) machine=(-smp 1 -icount 'shift=0,sleep=off') ;;
 account) machine=(-smp 2) ;;
 lockdown) machine=(-smp 1) boot='lockdown=confidentiality' ;;
 selinux) machine=(-smp 2) boot='security=selinux enforcing=0' ;;
+planted-*)
+    machine=(-smp 17 -m 10G -cpu 'neoverse-n1,pmu=off' -icount 'shift=2,sleep=off'
+        -device 'virtio-blk-device,drive=out' -drive "if=none,id=out,format=raw,file=$work/$2.tar")
+    # A CPU's turn lasts until the next timer. This filter, which has no packets, makes the turns short and even.
+    machine+=(-netdev 'hubport,id=hub,hubid=0' -object 'filter-buffer,id=turns,netdev=hub,interval=251')
+    script=planted boot="set=${2#planted-} maxcpus=1 nokaslr kpti=0"
+    ;;
 large-*)
     machine=(-smp "${2#large-}" -icount 'shift=0,sleep=off') script=large time_limit=2h
     # With many CPUs, QEMU is slow at each TLB flush and timer. These options avoid some.
@@ -58,6 +65,7 @@ pack_project() {
     cp -r share/pcp/pmieconf/perfevent "$stage/project/rules"
     packaging/derived.sh "$(sed -n 's/^PCP_VERSION=//p' "$root/etc/pcp.conf")" >"$stage/project/derived.conf"
     tests/guest/policies.sh "$stage/project"
+    [ "$script" != planted ] || tests/planted/pack.sh "$work" "$stage"
     cp tests/guest/init.sh "$stage/init"
     (cat "$debian" && cd "$stage" && find . | cpio --quiet -o -H newc) >"$work/initrd"
 }
