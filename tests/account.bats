@@ -230,7 +230,7 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
 @test "a controller that the cgroup lacks gives no value, and the reason" {
     begin
     mix a 10 spin@0
-    for name in current peak limit oom_kills; do has_no_value "$C.memory.$name" "$J/a"; done
+    for name in current anon peak limit oom_kills; do has_no_value "$C.memory.$name" "$J/a"; done
     holds "$(fact a lacks)" memcg
 }
 

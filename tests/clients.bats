@@ -12,7 +12,7 @@
 about.fault about.members active bpf.jobs bpf.lost bpf.reads bpf.reason \
 cgroup.complete cgroup.cpus cgroup.cpuset cgroup.cputime cgroup.dropped cgroup.ended cgroup.first_child cgroup.followed \
 cgroup.formula.ipc.value cgroup.gaps cgroup.id cgroup.io.read_bytes cgroup.io.write_bytes cgroup.lacks cgroup.lives \
-cgroup.memory.current cgroup.memory.limit cgroup.memory.oom_kills cgroup.memory.peak cgroup.missed cgroup.neighbours \
+cgroup.memory.anon cgroup.memory.current cgroup.memory.limit cgroup.memory.oom_kills cgroup.memory.peak cgroup.missed cgroup.neighbours \
 cgroup.omitted cgroup.reason cgroup.since cgroup.started cgroup.uid cgroup.used.cpus cgroup.used.programs cgroup.used.ranks \
 cgroup.used.steps cgroup.wait.io cgroup.wait.memory cgroup.wait.others cgroup.wait.own cgroup.wait.throttled \
 cgroup.watched_since config.differs config.errors config.reason config.stale control.reload \

@@ -620,6 +620,11 @@ static const struct metric_def rows[] = {
     {"cgroup.memory.current", FIXED(2, 29), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_BYTES,
      get_fact, "The memory that the cgroup holds",
      "Its memory.current, which includes the page cache.", ACCOUNT(memory_current, MERGE_LATEST)},
+    {"cgroup.memory.anon", FIXED(2, 40), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_BYTES,
+     get_fact, "The memory that the cgroup holds, and that no file backs",
+     "The sum of anon and shmem in its memory.stat, which only swap can reclaim. It has\n"
+     "no value once the cgroup has been removed.",
+     FACT(memory_anon, MERGE_LATEST), NEEDS_ACCOUNT | NEEDS_ANON},
     {"cgroup.memory.peak", FIXED(2, 30), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_BYTES,
      get_fact, "The most memory that the cgroup has held",
      "Its memory.peak, which includes the page cache.", ACCOUNT(memory_peak, MERGE_MAX)},

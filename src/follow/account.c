@@ -2,6 +2,7 @@
 /* A life's account: its owner, its allocation, its waits, its memory and its I/O. */
 #include "follow/internal.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/lack.h"
@@ -186,4 +187,25 @@ void account_update(const struct follower *follower, struct life *life,
     } else {
         life->facts.wait_throttled = number_if(controls.has_cpu, controls.throttled);
     }
+}
+
+/* The kernel adds up memory.stat only when the file is read, so BPF would see stale numbers. */
+void account_update_anon(const struct follower *follower, struct life *life)
+{
+    AUTO_CLOSE int directory =
+        life->facts.memory_current.is_known ? life_open_directory(follower, life) : -ENOENT;
+    AUTO_FREE char *text = directory < 0 ? NULL : cgroup_read_text(directory, "memory.stat");
+    uint64_t sum = 0, bytes;
+    int n_found = 0;
+
+    for (char *rest = text, *line; n_found < 2 && (line = strsep(&rest, "\n"));) {
+        const char *name = strsep(&line, " ");
+
+        if ((text_equal(name, "anon") || text_equal(name, "shmem")) && line &&
+            parse_u64(line, &bytes) == 0) {
+            sum += bytes;
+            n_found++;
+        }
+    }
+    life->facts.memory_anon = number_if(n_found == 2, sum);
 }

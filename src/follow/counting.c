@@ -119,6 +119,8 @@ static void account(struct follower *follower, struct life *life, unsigned needs
         life_seek_child(follower, life);
     if (needs & (NEEDS_ACCOUNT | NEEDS_LISTS))
         account_update(follower, life, entry);
+    if (needs & NEEDS_ANON)
+        account_update_anon(follower, life);
     if (entry && (needs & NEEDS_LISTS))
         lists_update(follower, life);
     mark_absent_events(follower, life, life);
@@ -257,7 +259,7 @@ void life_close(struct follower *follower, struct life *life)
     life_mark(life, life->suspicion.gaps);
     life->suspicion.gaps = 0;
     flush_after(follower, has_gone ? life->share.gone_by : NEVER);
-    read_counters(follower, life, counter_finish, NEEDS_ACCOUNT | NEEDS_LISTS);
+    read_counters(follower, life, counter_finish, NEEDS_ACCOUNT | NEEDS_LISTS | NEEDS_ANON);
     ARRAY_FOREACH (group, follower->events->groups, follower->events->n_groups) {
         struct counter *counter = group_counter(*group, life->share.instance);
 

@@ -22,7 +22,7 @@ struct facts {
     struct fact sole_user; /* Its uid, or 0 if other users have run there too. */
     struct fact lacks, uid, cpus, read_bytes, write_bytes;
     struct fact wait_own, wait_others, wait_throttled, wait_io, wait_memory;
-    struct fact memory_current, memory_peak, memory_limit, oom_kills;
+    struct fact memory_current, memory_anon, memory_peak, memory_limit, oom_kills;
 
     /* The texts come last. */
     struct fact first_child, cpuset, programs, steps, ranks, each_cpu, neighbours;
@@ -34,6 +34,7 @@ enum fact_need {
     NEEDS_CHILD = 1,
     NEEDS_ACCOUNT = 2,
     NEEDS_LISTS = 4,
+    NEEDS_ANON = 8, /* It goes with NEEDS_ACCOUNT. */
 };
 
 /* A path or a life, as it is shown. */

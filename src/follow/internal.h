@@ -195,7 +195,8 @@ void account_update(const struct follower *follower, struct life *life,
                     const struct cgroup_entry *entry);
 struct cgroup_controls controls_read(int directory);
 
-/* Comes after account_update(). */
+/* These two come after account_update(). */
+void account_update_anon(const struct follower *follower, struct life *life);
 void lists_update(const struct follower *follower, struct life *life);
 void lists_forget_neighbours(struct life *life);
 

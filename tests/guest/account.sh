@@ -37,6 +37,19 @@ has_its_memory() {
 
 keeps_memory_of_a_removed_job() { begin && overflow j1 && finish j1 && has_its_memory j1; }
 
+# dd keeps its 16 MB while nothing empties the pipe.
+tells_anonymous_memory() {
+    conf '[cgroup]' '/j?' faults
+    start && mkdir $top/ja /tmp/shared && mount -t tmpfs none /tmp/shared && mkfifo /tmp/full &&
+        in_cgroup ja dd if=/dev/zero of=/tmp/shared/file bs=1M count=8 || return
+    in_cgroup ja dd if=/dev/zero bs=16M count=1 1<>/tmp/full &
+    head -c 1 /tmp/full >/dev/null && wait_until holds_24_mb && echo 1 >$top/ja/cgroup.kill || return
+    wait $!
+    wait_until rmdir $top/ja && wait_until has_ended /ja && is 'once it has gone' "[$(fact ja memory.anon)]" '[]'
+}
+
+holds_24_mb() { is_near anonymous "$(fact ja memory.anon)" $((24 << 20)) 4; }
+
 keeps_throttled_time() {
     begin && mkdir $top/j2 && echo 25000 100000 >$top/j2/cpu.max && mix $top/j2 2000 spin@0 >/tmp/mix || return
     read -r _ waited _ </tmp/mix
@@ -100,5 +113,6 @@ check "a quota above the job throttles it too" sees_a_quota_above
 check "and one below it, for each of its threads" sees_a_quota_below
 check "a cpuset is the allocation, however little of it is used" takes_the_cpuset
 check "the waits of threads that spin, sleep and migrate are within 2% of schedstat" times_the_waits
+check "anonymous memory includes shared memory, and goes with the job" tells_anonymous_memory
 check "a wait for memory is one, and is not I/O" times_waits_for_memory
 check "without BPF, the files give the same while they are there" reads_the_files_without_bpf
