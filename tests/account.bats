@@ -135,6 +135,56 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
     (($(fact a wait.io) > 0))
 }
 
+# hang JOB: it reads one block from a disk that takes half a minute over that, or until release.
+hang() {
+    blkio=$(findmnt -nt cgroup -O blkio -o TARGET)
+    [ -n "$blkio" ] || skip "there is no blkio controller of version 1 to hold a read back"
+    blkio+=/${cgroups##*/}
+    mkdir "$blkio"
+    truncate -s 1M "$dir/disk"
+    loop=$(losetup -f --show "$dir/disk") || skip "there is no loop device"
+    exec 4<"$loop"
+    losetup -d "$loop"
+    disk=$(cat "/sys/block/${loop##*/}/dev")
+    echo "$disk 2048" >"$blkio/blkio.throttle.read_bps_device"
+    make_cgroups "$1"
+    (echo 0 >"$blkio/cgroup.procs" && in_cgroup "$1" dd if="$loop" of=/dev/null iflag=direct bs=64k count=1) 2>"$dir/read" 3>&- &
+    reader=$!
+}
+
+# release JOB: its wait must then be as long as dd says that the read took.
+release() {
+    [ ! -s "$dir/read" ]
+    echo "$disk 0" >"$blkio/blkio.throttle.read_bps_device"
+    wait "$reader"
+    near "$(fact "$1" wait.io)" "$(awk '/copied/ { printf "%.0f", $(NF - 3) * 1e9 }' "$dir/read")" 10
+}
+
+has_waited() { (($(fact "$1" wait.io) > $2 * 1000000)); }
+
+@test "a wait for the disk shows while it lasts, in each job around it, and counts once" {
+    begin
+    conf '[cgroup]' "$J/*" "$J/a/step_*" calls.made
+    reload
+    hang a/step_0
+    wait_until has_waited a 1500
+    has_waited a/step_0 1500
+    release a
+    same "$(fact a/step_0 wait.io)" "$(fact a wait.io)"
+}
+
+# bats test_tags=slow
+@test "a wait for the disk outlasts more threads than the agent remembers" {
+    ((N_CPUS <= 4)) || skip "with over 4 CPUs, the agent remembers the whole crowd"
+    begin
+    hang a
+    wait_until has_waited a 100
+    mix b 0 crowd@0-1
+    wait_until has_waited a $(($(fact a wait.io) / 1000000 + 500))
+    sleep 1 # This part is left for the end of the wait to charge.
+    release a
+}
+
 @test "a job's time is told by program, step, rank and CPU, to its last moment" {
     begin
     mix a/step_batch/user/task_0 20 nap@0

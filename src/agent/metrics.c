@@ -610,7 +610,8 @@ static const struct metric_def rows[] = {
      ACCOUNT(wait_throttled, MERGE_SUM)},
     {"cgroup.wait.io", FIXED(2, 27), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
      get_fact, "Time that its threads were blocked on I/O",
-     "It is a sum over the threads, of the sleeps that the kernel calls iowait.",
+     "It is a sum over the threads, of the sleeps that the kernel calls iowait. It\n"
+     "grows while they last.",
      ACCOUNT(wait_io, MERGE_SUM)},
     {"cgroup.wait.memory", FIXED(2, 28), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER,
      UNITS_NANOSECONDS, get_fact, "Time that its threads were blocked on reclaim or swap",

@@ -13,6 +13,7 @@
 #include "cgroup.skel.h"
 
 #define TRIAL_OF_SWITCHES (600 * SECOND)
+#define HELPER_OF_6_1 209 /* bpf_user_ringbuf_drain(), which older headers lack. */
 
 enum {
     MAX_TRIES = 20,
@@ -22,6 +23,7 @@ enum {
     /* The threads of jobs whose last slices are remembered. */
     THREADS_AT_LEAST = 16384,
     THREADS_FOR_EACH_CPU = 512,
+    THREADS_FOR_EACH_BLOCK = 4,
 };
 
 struct cgroup_bpf {
@@ -106,14 +108,21 @@ static void set_up(struct cgroup_bpf *bpf, bool reads_counters, uint32_t n_cpus)
 {
     struct cgroup_skeleton *skeleton = bpf->skeleton;
     uint32_t n_known = MIN(n_cpus, CGROUP_MAX_ROWS);
+    uint32_t n_threads = THREADS_AT_LEAST + n_cpus * THREADS_FOR_EACH_CPU;
 
     skeleton->rodata->setup = (struct cgroup_setup){reads_counters, MAX(n_known, CGROUP_MIN_ROWS),
                                                     (n_known + 63) / 64, (uint32_t) getpagesize()};
     bpf_map__set_value_size(skeleton->maps.details, (uint32_t) details_size(bpf));
     bpf_map__set_max_entries(skeleton->maps.counters, n_cpus * CGROUP_BPF_SLOTS);
     bpf_map__set_max_entries(skeleton->maps.runners, n_cpus);
-    bpf_map__set_max_entries(skeleton->maps.threads,
-                             THREADS_AT_LEAST + n_cpus * THREADS_FOR_EACH_CPU);
+    bpf_map__set_max_entries(skeleton->maps.threads, n_threads);
+    bpf_map__set_max_entries(skeleton->maps.blocks, n_threads / THREADS_FOR_EACH_BLOCK);
+
+    /* Before Linux 6.1, a tracing program with a map that allocates makes the kernel WARN. */
+    if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, HELPER_OF_6_1, NULL) == 0) {
+        bpf_map__set_map_flags(skeleton->maps.entries, 0);
+        bpf_map__set_map_flags(skeleton->maps.details, 0);
+    }
 }
 
 static int load(struct cgroup_bpf *bpf, bool reads_counters)
@@ -271,6 +280,13 @@ uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu)
             return 0;
     }
     return options.retval;
+}
+
+void cgroup_bpf_charge_blocks(struct cgroup_bpf *bpf)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, options);
+
+    bpf_prog_test_run_opts(bpf_program__fd(bpf->skeleton->progs.charge_blocks), &options);
 }
 
 /* A map takes memory from a small pool, which the kernel refills in the background. */

@@ -120,12 +120,13 @@ static __always_inline void account(const struct cpu_state *state, struct cached
     thread = settle(state, cached, runner, task);
     if (!thread || ending == RUNS_ON)
         return;
-    thread->left_at = now;
     thread->blocked_on = find_blocker(task, ending == IS_PREEMPTED);
     if (thread->blocked_on == SUM_HELD) {
         thread->holders = (__u32) find_holders(address_of(&task->se));
         cached->holders |= thread->holders;
         cached->held = (struct span){now, ~0ULL};
+    } else if (is_block(thread->blocked_on)) {
+        begin_block(cached, task, thread->blocked_on == SUM_MEMORY, now);
     }
 }
 

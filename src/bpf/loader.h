@@ -63,6 +63,9 @@ struct cgroup_cpu *cgroup_bpf_cpus(struct cgroup_bpf *bpf);
 /* Brings the entries up to date with one CPU. Returns a bit for each slot that is counting. */
 uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu);
 
+/* Brings the entries up to date with the waits for I/O and memory that have not ended. */
+void cgroup_bpf_charge_blocks(struct cgroup_bpf *bpf);
+
 /*
  * For a cgroup that got no entry when it was made. A CPU is sure to credit it only after a flush.
  * -EEXIST if it has one, and -E2BIG if there is no room.

@@ -29,6 +29,7 @@ uint32_t cgroup_bpf_time_slot(struct cgroup_bpf *bpf, unsigned slot, int cpu) { 
 void cgroup_bpf_clear_slot(struct cgroup_bpf *bpf, unsigned slot) {}
 struct cgroup_cpu *cgroup_bpf_cpus(struct cgroup_bpf *bpf) { return NULL; }
 uint32_t cgroup_bpf_flush(struct cgroup_bpf *bpf, int cpu) { return 0; }
+void cgroup_bpf_charge_blocks(struct cgroup_bpf *bpf) {}
 int cgroup_bpf_add(struct cgroup_bpf *bpf, uint64_t id, bool is_users) { return -ENOPKG; }
 void cgroup_bpf_remove(struct cgroup_bpf *bpf, uint64_t id) {}
 int cgroup_bpf_read(const struct cgroup_bpf *bpf, uint64_t id, struct cgroup_entry *ret) { return -ENOPKG; }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cache.bpf.h"
+#include "blocks.bpf.h"
 
 enum {
     SCALE_BITS = 10,
@@ -16,7 +16,6 @@ enum {
 struct thread {
     __u64 n_switches;
     __u64 run_delay;
-    __u64 left_at;
     __u64 job, top;
     struct blame elsewhere; /* Its wait since then, on the CPUs that it was taken from. */
     __u64 n_blamed;         /* The part of run_delay's growth that this covers. */
@@ -35,16 +34,6 @@ struct {
 } threads SEC(".maps");
 
 static const struct thread no_thread;
-
-static __always_inline __u64 run_delay_of(const struct task_struct *task)
-{
-    return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
-}
-
-static __always_inline __u64 switches_of(const struct task_struct *task)
-{
-    return task->nvcsw + task->nivcsw;
-}
 
 static __always_inline void add_run(struct runner *runner, const struct cached *cached,
                                     const struct task_struct *task)
@@ -172,6 +161,11 @@ static __always_inline __u32 find_blocker(const struct task_struct *task, int wa
     return BPF_CORE_READ_BITFIELD(task, in_iowait) ? SUM_IO : 0;
 }
 
+static __always_inline int is_block(__u32 blocker)
+{
+    return blocker == SUM_IO || blocker == SUM_MEMORY;
+}
+
 /* Settles the wait before the slice that has just ended. Returns the thread's record, or NULL. */
 static __always_inline struct thread *settle(const struct cpu_state *state, struct cached *cached,
                                              const struct runner *runner,
@@ -188,19 +182,16 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
                         .held = cached->held,
                         .names_neighbours = runner->job};
 
-    /* The record is of no use if the thread has run outside all jobs since, or is another thread.
-     */
+    if (!thread || is_block(thread->blocked_on))
+        end_block(cached, task, runner->began_at);
+
+    /* The record is of no use if the thread has run outside all jobs since, or is another's. */
     if (thread && switches_of(task) - thread->n_switches <= 1 &&
         run_delay >= thread->run_delay + thread->n_blamed) {
-        __u64 ready_at = runner->began_at - (run_delay - thread->run_delay);
-
         if (thread->blocked_on == SUM_HELD) {
             walk.blame = &cached->waits[1];
             walk.held.until = walk.names_neighbours = 0;
             cached->holders |= thread->holders;
-        } else if (thread->blocked_on != 0 && ready_at > thread->left_at) {
-            cached->sums[thread->blocked_on == SUM_IO ? SUM_IO : SUM_MEMORY] +=
-                ready_at - thread->left_at;
         }
         waited = run_delay - thread->run_delay - thread->n_blamed;
         walk.blame->own += thread->elsewhere.own;
@@ -212,7 +203,7 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
         blame_wait(&walk, waited);
     cached->waits[1].idle += walk.n_held;
 
-    /* The records of ended threads would push out those of blocked ones. */
+    /* The records of ended threads would push out those of sleeping ones. */
     if (task->exit_state != 0) {
         bpf_map_delete_elem(&threads, &pid);
         return NULL;
@@ -220,7 +211,7 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
     if (!thread && bpf_map_update_elem(&threads, &pid, &no_thread, BPF_NOEXIST) == 0)
         thread = bpf_map_lookup_elem(&threads, &pid);
     if (thread)
-        *thread = (struct thread){switches_of(task), run_delay, 0, cached->job, cached->top};
+        *thread = (struct thread){switches_of(task), run_delay, cached->job, cached->top};
     return thread;
 }
 

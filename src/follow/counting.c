@@ -131,6 +131,8 @@ static void account(struct follower *follower, struct life *life, unsigned needs
 void follow_read(struct follower *follower, unsigned needs)
 {
     visits_settle(follower);
+    if (follower->bpf && follower->followed.count > 0 && (needs & NEEDS_ACCOUNT))
+        cgroup_bpf_charge_blocks(follower->bpf);
     engine_want_all(follower->engine, SCOPE_CGROUP);
     if (follower->events->n_wanted == 0) /* Otherwise the engine asks for it. */
         lives_flush_all(follower);

@@ -90,10 +90,13 @@ times_the_waits() {
 }
 
 # Past memory.high, and with no swap, the kernel puts the task to sleep. Pressure has its CPU time too.
+# The fetches charge parts of the waits early, and no part may count twice.
 times_waits_for_memory() {
-    begin && mkdir $top/j7 && echo 8M >$top/j7/memory.high || return
+    conf '[cgroup]' '/j?' faults
+    start && mkdir $top/j7 && echo 8M >$top/j7/memory.high || return
     in_cgroup j7 dd if=/dev/zero of=/dev/null bs=12M count=1 &
-    sleep 3 && echo 1 >$top/j7/cgroup.kill
+    for _ in 1 2 3 4 5 6; do sleep 0.5 && fact j7 wait.memory; done
+    echo 1 >$top/j7/cgroup.kill
     wait_until grep -qx 'populated 0' $top/j7/cgroup.events
     stalled=$(sed -n 's/^some .*total=//p' $top/j7/memory.pressure)
     finish j7 && is_near 'for memory' "$(fact j7 wait.memory)" $((stalled * 1000)) 20 && is 'for I/O' "$(fact j7 wait.io)" 0

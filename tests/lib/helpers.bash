@@ -36,6 +36,7 @@ teardown() {
     pkill -KILL -f "$dir/" || true
     [ -z "${cgroups:-}" ] || wait_until remove_cgroup "$cgroups"
     [ -z "${cpuset:-}" ] || wait_until remove_cgroup "$cpuset"
+    [ -z "${blkio:-}" ] || wait_until remove_cgroup "$blkio"
     [ -n "${BATS_TEST_COMPLETED:-}" ] || tail -n 20 "$log" || true
     local reports
     # gcc 10's leak check leaves that line if pmcd kills the agent in the midst of it.

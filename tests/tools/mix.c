@@ -7,12 +7,14 @@
  *   hop     spins, and moves itself to the next of its CPUs each millisecond
  *   shoved  spins, and its parent moves it to the next of its CPUs each 5 ms
  *   sync    writes to its standard input, and waits for the disk
+ *   crowd   starts 20,000 threads that sleep, and ends
  * It prints what the kernel says of them all: nanoseconds run, nanoseconds ready to run, and bytes
  * written.
  */
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -52,11 +54,31 @@ static void move(const struct process *process, int pid, unsigned turn)
     sched_setaffinity(pid, sizeof(mask), &mask);
 }
 
+static void *doze(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static _Noreturn void gather_crowd(void)
+{
+    pthread_attr_t attributes;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 17);
+    for (int i = 0; i < 20000; i++)
+        if (pthread_create(&(pthread_t){0}, &attributes, doze, NULL) != 0)
+            errx(1, "cannot start a thread");
+    _exit(0);
+}
+
 static _Noreturn void run(const struct process *process, uint64_t end)
 {
     static _Alignas(4096) char block[1 << 16];
 
     affinity_set(&process->cpus); /* Before Linux 6.2, entering a cpuset undoes that. */
+    if (text_equal(process->kind, "crowd"))
+        gather_crowd();
     if (text_equal(process->kind, "sync") && fcntl(STDIN_FILENO, F_SETFL, O_DIRECT) < 0)
         err(1, "cannot write directly");
     for (unsigned turn = 0; clock_now() < end; turn++) {
