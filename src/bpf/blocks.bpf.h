@@ -36,7 +36,7 @@ static __always_inline __u64 *sum_for(__u64 *sums, __u64 is_for_memory)
     return is_for_memory ? &sums[SUM_MEMORY] : &sums[SUM_IO];
 }
 
-static __always_inline void begin_block(struct cached *cached, const struct task_struct *task,
+static __noinline void begin_block(struct cached *cached, const struct task_struct *task,
                                         int is_for_memory, __u64 now)
 {
     struct block block = {now, address_of(task), switches_of(task), run_delay_of(task),
@@ -47,7 +47,7 @@ static __always_inline void begin_block(struct cached *cached, const struct task
 }
 
 /* The task may have been blocked before the slice that has just ended. */
-static __always_inline void end_block(struct cached *cached, const struct task_struct *task,
+static __noinline void end_block(struct cached *cached, const struct task_struct *task,
                                       __u64 slice_began_at)
 {
     int pid = task->pid;

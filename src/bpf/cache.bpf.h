@@ -3,7 +3,8 @@
  * Each CPU collects the gains of its last few cgroups by itself, so that the CPUs of a large job do
  * not fight over its entry. They reach the entries when the cache is full or flushed.
  *
- * The functions that are not static take only numbers, so the verifier checks each just once.
+ * The functions that are not static take only numbers, so the verifier checks each just once. What
+ * each switch does is inlined, since the kernel's mitigations make a call cost about 10 ns.
  */
 #pragma once
 
@@ -72,7 +73,7 @@ struct cpu_state {
     struct tally {
         __u64 run_delay, read_bytes, write_bytes;
     } before;             /* The running task's, when its slice began. */
-    __u64 keys[N_CACHED]; /* From enter(); 0 where the place is free. */
+    __u64 keys[N_CACHED]; /* From key_of(); 0 where the place is free. */
     struct bpf_perf_event_value last[CGROUP_BPF_SLOTS];
     struct cached cached[N_CACHED];
 
@@ -91,11 +92,11 @@ struct {
 __u32 n_slots;
 struct cgroup_cpu cpus[CGROUP_BPF_CPUS];
 
-/* What a loop's body needs. Each loop sets only some of it. */
+/* What a loop's body needs. It is small, since nested calls share 512 bytes of stack. */
 struct ctx {
-    struct cpu_state *state;
     struct cached *cached;
     union {
+        struct cpu_state *state;
         struct cgroup_entry *entry;
         struct cgroup_details *details;
         const struct note *note;
@@ -205,16 +206,14 @@ __noinline int evict_note(__u32 place, __u32 index)
     note = &cached->notes[bounded(index, N_NOTES)];
     if (note->time > 0) {
         state->name = (struct cgroup_name){{note->name[0], note->name[1]}};
-        bpf_loop(cached->n_owners, credit_note, &(struct ctx){state, cached, .note = note}, 0);
+        bpf_loop(cached->n_owners, credit_note, &(struct ctx){cached, .note = note}, 0);
     }
     note->time = cached->note_keys[bounded(index, N_NOTES)] = 0;
     return 0;
 }
 
-/* Adds time to a name of the current cgroup. True if the name was not cached. */
-__noinline int add_note(__u32 kind, __u64 name_start, __u64 name_end, __u64 time, __u64 variant)
+__noinline int replace_note(__u64 key, __u32 kind, __u64 name_start, __u64 name_end, __u64 time)
 {
-    __u64 key = cgroup_name_hash(&(struct cgroup_name){{name_start, name_end, kind, variant}});
     struct cpu_state *state = this_state();
     struct cached *cached;
     __u64 index;
@@ -222,16 +221,26 @@ __noinline int add_note(__u32 kind, __u64 name_start, __u64 name_end, __u64 time
     if (!state)
         return 0;
     cached = cached_at(state, state->current);
-    for (int i = 0; i < N_NOTES; i++) {
-        if (cached->note_keys[i] == key) {
-            cached->notes[i].time += time;
-            return 0;
-        }
-    }
     index = bounded(cached->next_note++, N_NOTES);
     evict_note(state->current, (__u32) index);
     cached->note_keys[index] = key;
     cached->notes[index] = (struct note){time, {name_start, name_end}, kind};
+    return 0;
+}
+
+/* Adds time to a name of the current cgroup. True if the name was not cached. */
+static __always_inline int add_note(struct cached *cached, struct note note, __u64 variant)
+{
+    __u64 key =
+        cgroup_name_hash(&(struct cgroup_name){{note.name[0], note.name[1], note.kind, variant}});
+
+    for (int i = 0; i < N_NOTES; i++) {
+        if (cached->note_keys[i] == key) {
+            cached->notes[i].time += note.time;
+            return 0;
+        }
+    }
+    replace_note(key, note.kind, note.name[0], note.name[1], note.time);
     return 1;
 }
 
@@ -341,7 +350,7 @@ static long clear_count(__u32 slot, struct ctx *ctx)
 __noinline int evict(__u32 place)
 {
     struct cpu_state *state = this_state();
-    struct ctx ctx = {state};
+    struct ctx ctx = {.state = state};
 
     if (!state)
         return 0;
@@ -481,11 +490,20 @@ __noinline int fill(__u64 key, __u64 address)
     return 0;
 }
 
+static __always_inline __u64 key_of(const struct cgroup *cgroup, const struct task_struct *task)
+{
+    return task->pid == 0 ? 1 : cgroup->kn->id << 1;
+}
+
+static __always_inline int is_current(const struct cpu_state *state, __u64 key)
+{
+    return state->keys[bounded(state->current, N_CACHED)] == key;
+}
+
 /* Makes the cgroup the current one. The one that was current stays cached. */
 static __always_inline struct cached *enter(struct cpu_state *state, const struct cgroup *cgroup,
-                                            int is_idle)
+                                            __u64 key)
 {
-    __u64 key = is_idle ? 1 : cgroup->kn->id << 1;
     __u32 place = 0;
 
     while (place < N_CACHED && state->keys[place] != key)
@@ -518,7 +536,7 @@ static long introduce_to_owner(__u32 index, struct ctx *ctx)
 __noinline int introduce(__u32 uid, __u64 mask_address)
 {
     struct cpu_state *state = this_state();
-    struct ctx ctx = {state, .number = uid};
+    struct ctx ctx = {.state = state, .number = uid};
 
     if (!state)
         return 0;

@@ -24,26 +24,24 @@ __u32 has_missed_switch;
 __u32 sees_resumes; /* catch_up() runs after every context switch too. */
 __u32 has_flushed;  /* The agent clears it. */
 
-static long read_slot(__u32 index, struct ctx *ctx)
+static __always_inline void read_slot(struct cpu_state *state, struct cached *cached, __u64 cpu,
+                                      __u64 slot)
 {
-    __u64 slot = bounded(index, CGROUP_BPF_SLOTS);
-    struct cpu_state *state = ctx->state;
     struct bpf_perf_event_value *last = &state->last[slot];
-    struct cgroup_count *count = &ctx->cached->counts[slot];
+    struct cgroup_count *count = &cached->counts[slot];
     struct bpf_perf_event_value now;
     long r = -ENOENT;
 
     if (setup.reads_counters)
-        r = bpf_perf_event_read_value(&counters, (__u64) ctx->number * CGROUP_BPF_SLOTS + slot,
-                                      &now, sizeof(now));
+        r = bpf_perf_event_read_value(&counters, cpu * CGROUP_BPF_SLOTS + slot, &now, sizeof(now));
     if (r == -ENOENT)
         state->has_last &= ~(1U << slot);
     if (r < 0)
-        return 0;
+        return;
     if ((state->has_last & 1U << slot) && now.enabled != last->enabled) {
         __u64 running = now.running - last->running;
 
-        if (ctx->cached->job != 0) {
+        if (cached->job != 0) {
             count->value += now.counter - last->counter;
             count->running += running;
             count->waiting += now.enabled - last->enabled - running;
@@ -52,7 +50,6 @@ static long read_slot(__u32 index, struct ctx *ctx)
     }
     *last = now;
     state->has_last |= 1U << slot;
-    return 0;
 }
 
 /* Gives what the counters have gained to the cgroup at that place. */
@@ -68,7 +65,8 @@ __noinline int end_stint(__u32 place, __u32 cpu, __u64 now)
     cached = cached_at(state, place);
     gaps = state->stint_gaps | expected->gaps;
     state->has_gain = 0;
-    bpf_loop(n_slots, read_slot, &(struct ctx){state, cached, .number = cpu}, 0);
+    for (__u64 slot = 0; slot < CGROUP_BPF_SLOTS && slot < n_slots; slot++)
+        read_slot(state, cached, cpu, slot);
 
     /* The CPU has been offline, or has lost a counter, and the agent has not caught up. */
     if (gaps == 0 && (expected->slots & ~state->has_gain))
@@ -109,13 +107,14 @@ static __always_inline void account(const struct cpu_state *state, struct cached
     __u32 is_confined =
         n_allowed < n_online &&
         n_allowed != cpus[bounded(bpf_get_smp_processor_id(), CGROUP_BPF_CPUS)].n_usual;
+    struct note note = {
+        now - runner->began_at, {name[0], name[1]}, NOTE_PROGRAM + is_confined + 2 * (uid != 0)};
     struct tally tally = tally_of(task);
     struct thread *thread;
 
     cached->sums[SUM_READ] += tally.read_bytes - state->before.read_bytes;
     cached->sums[SUM_WRITTEN] += tally.write_bytes - state->before.write_bytes;
-    if (add_note(NOTE_PROGRAM + is_confined + 2 * (uid != 0), name[0], name[1],
-                 now - runner->began_at, (__u64) uid << 32 | n_allowed))
+    if (add_note(cached, note, (__u64) uid << 32 | n_allowed))
         introduce(uid, is_confined ? address_of(&task->cpus_mask) : 0);
     thread = settle(state, cached, runner, task);
     if (!thread || ending == RUNS_ON)
@@ -155,17 +154,17 @@ static long mark_level(__u32 level, struct pair *pair)
 }
 
 /* One slice holds work of both cgroups. That is a gap for each job that has only one of them. */
-static __always_inline void mark_mixed(const struct cgroup *one, const struct cgroup *other)
+static __noinline void mark_mixed(const struct cgroup *one, const struct cgroup *other)
 {
     bpf_loop(MAX_LEVELS, mark_level, &(struct pair){one, other}, 0);
 }
 
-static __always_inline const struct cgroup *show_runner(struct runner *runner,
-                                                        const struct task_struct *task)
+static __always_inline void show_runner(struct runner *runner, const struct task_struct *task,
+                                        const struct cgroup *cgroup)
 {
     runner->pid = task->pid;
     runner->tgid = task->tgid;
-    return runner->cgroup = task->cgroups->dfl_cgrp;
+    runner->cgroup = cgroup;
 }
 
 static long evict_each(__u32 place, void *context __attribute__((unused)))
@@ -178,7 +177,7 @@ static __always_inline struct cpu_state *split(const struct task_struct *ran, en
                                                const struct task_struct *next, int must_flush)
 {
     struct cpu_state *state = this_state();
-    __u32 cpu = bpf_get_smp_processor_id(), place;
+    __u32 cpu = bpf_get_smp_processor_id(), place, is_unflushed;
     struct runner *runner = runner_on(cpu);
     const struct cgroup *cgroup;
     struct cached *cached;
@@ -194,14 +193,21 @@ static __always_inline struct cpu_state *split(const struct task_struct *ran, en
         if (!sees_resumes)
             mark_mixed(runner->cgroup, ran->cgroups->dfl_cgrp);
     }
-    if (runner->job == 0 && n_added_here + n_added_by_agent == 0 && !must_flush) {
-        show_runner(runner, next);
+    place = state->current;
+    cached = cached_at(state, place);
+    is_unflushed = cpus[bounded(cpu, CGROUP_BPF_CPUS)].gaps & UNFLUSHED_GAPS;
+    cgroup = next->cgroups->dfl_cgrp;
+
+    /* There is nothing to time without jobs, or between the threads of a program outside them. */
+    if (runner->job == 0 && !must_flush &&
+        (n_added_here + n_added_by_agent == 0 ||
+         (!is_unflushed && is_current(state, key_of(cgroup, next)) &&
+          goes_on(runner, run_of(cached, next))))) {
+        show_runner(runner, next, cgroup);
         state->is_busy = 0;
         return state;
     }
     now = bpf_ktime_get_ns();
-    place = state->current;
-    cached = cached_at(state, place);
     if (cached->job != 0) {
         cached->used += now - runner->began_at;
         runner->jobs_time += now - runner->began_at;
@@ -209,18 +215,18 @@ static __always_inline struct cpu_state *split(const struct task_struct *ran, en
             account(state, cached, runner, ran, ending, now);
     }
     runner->began_at = now;
-    must_flush |= (cpus[bounded(cpu, CGROUP_BPF_CPUS)].gaps & UNFLUSHED_GAPS) != 0;
+    must_flush |= is_unflushed != 0;
     if (must_flush) {
         runner->flushed_jobs_time = runner->jobs_time;
         end_stint(place, cpu, now);
         bpf_loop(N_CACHED, evict_each, NULL, 0);
     }
-    cgroup = show_runner(runner, next);
-    cached = enter(state, cgroup, next->pid == 0);
+    show_runner(runner, next, cgroup);
+    cached = enter(state, cgroup, key_of(cgroup, next));
     if (cached->job != runner->job && !must_flush)
         end_stint(place, cpu, now);
     runner->job = cached->job;
-    add_run(runner, cached, next);
+    add_run(runner, run_of(cached, next));
     if (cached->job != 0) {
         state->before = tally_of(next);
         if (cached->held.until == ~0ULL)

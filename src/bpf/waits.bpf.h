@@ -35,11 +35,10 @@ struct {
 
 static const struct thread no_thread;
 
-static __always_inline void add_run(struct runner *runner, const struct cached *cached,
-                                    const struct task_struct *task)
+static __always_inline struct run run_of(const struct cached *cached,
+                                         const struct task_struct *task)
 {
-    const struct run *latest = &runner->runs[bounded(runner->latest, N_RUNS)];
-    struct run run = {runner->began_at, cached->job, {cached->top}};
+    struct run run = {0, cached->job, {cached->top}};
 
     if (run.job == 0 && task->pid != 0) {
         const __u64 *name = (const void *) task->group_leader->comm;
@@ -47,12 +46,25 @@ static __always_inline void add_run(struct runner *runner, const struct cached *
         if (task->flags & PF_KTHREAD)
             __builtin_memcpy(run.who, "kernel", 6);
         else
-            run = (struct run){run.began_at, 0, {name[0] ?: '?', name[1]}};
+            run = (struct run){0, 0, {name[0] ?: '?', name[1]}};
     }
-    if (run.job != latest->job || run.who[0] != latest->who[0] || run.who[1] != latest->who[1]) {
-        runner->runs[bounded(runner->latest + 1, N_RUNS)] = run;
-        runner->latest++;
-    }
+    return run;
+}
+
+static __always_inline int goes_on(const struct runner *runner, struct run run)
+{
+    const struct run *latest = &runner->runs[bounded(runner->latest, N_RUNS)];
+
+    return run.job == latest->job && run.who[0] == latest->who[0] && run.who[1] == latest->who[1];
+}
+
+static __always_inline void add_run(struct runner *runner, struct run run)
+{
+    if (goes_on(runner, run))
+        return;
+    run.began_at = runner->began_at;
+    runner->runs[bounded(runner->latest + 1, N_RUNS)] = run;
+    runner->latest++;
 }
 
 /* A look back over a CPU's runs, for one wait. */
@@ -65,6 +77,7 @@ struct walk {
     __u64 n_held;
     __u64 scale;
     __u32 latest;
+    struct cached *cached; /* It takes the neighbours' names. */
 
     /*
      * It is true as a job's id, and not as 1. Before Linux 6.7 the verifier looks at only the first
@@ -82,7 +95,7 @@ static __always_inline __u64 overlap(struct span one, struct span other)
 }
 
 /* The thread that ends a time without its job names the neighbours, so that none counts twice. */
-static long blame_run(__u32 index, struct walk *walk)
+static __always_inline long blame_run(__u32 index, struct walk *walk)
 {
     const struct run *run = &walk->runner->runs[bounded(walk->latest - index, N_RUNS)];
     __u64 from = run->began_at > walk->from ? run->began_at : walk->from;
@@ -102,8 +115,11 @@ static long blame_run(__u32 index, struct walk *walk)
     } else {
         *(is_kin ? &walk->blame->kin : &walk->blame->others) += time;
         if (walk->names_neighbours && time > 0)
-            add_note(is_kin ? NOTE_KIN : NOTE_NEIGHBOUR, run->job ? 0 : run->who[0],
-                     run->job ?: run->who[1], time, 0);
+            add_note(walk->cached,
+                     (struct note){time,
+                                   {run->job ? 0 : run->who[0], run->job ?: run->who[1]},
+                                   is_kin ? NOTE_KIN : NOTE_NEIGHBOUR},
+                     0);
     }
     return from == walk->from;
 }
@@ -122,7 +138,12 @@ static __always_inline void blame_wait(struct walk *walk, __u64 length)
         walk->scale = (length << SCALE_BITS) / (walk->until - oldest);
         walk->from = oldest;
     }
-    bpf_loop(N_RUNS, blame_run, walk, 0);
+
+    /* The latest run is often the thread's own, and the one before it covers most waits. */
+    if (runner->runs[bounded(walk->latest, N_RUNS)].began_at >= walk->until)
+        walk->latest--;
+    if (blame_run(0, walk) == 0)
+        bpf_loop(N_RUNS, blame_run, walk, 0);
 }
 
 /* A bit for each of the current cgroup's owners whose quota has run out on this CPU. */
@@ -180,6 +201,7 @@ static __always_inline struct thread *settle(const struct cpu_state *state, stru
                         cached->top,
                         .until = runner->began_at,
                         .held = cached->held,
+                        .cached = cached,
                         .names_neighbours = runner->job};
 
     if (!thread || is_block(thread->blocked_on))
