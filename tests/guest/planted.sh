@@ -9,7 +9,7 @@ export pmcd_options='-t 120' # This machine is about a hundred times slower than
 # disk NAME MEGABYTES MICROSECONDS: a disk in memory, which takes that long over each request.
 disk() (
     mkdir "/sys/kernel/config/nullb/$1" && cd "/sys/kernel/config/nullb/$1" || exit
-    echo "$2" >size && echo "${3}000" >completion_nsec && echo 2 >irqmode && echo 4 >hw_queue_depth &&
+    echo "$2" >size && echo "${3}000" >completion_nsec && echo 2 >irqmode && echo 64 >hw_queue_depth &&
         echo 1 >memory_backed && echo 1 >power
 )
 
