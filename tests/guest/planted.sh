@@ -39,9 +39,8 @@ add_every_other_cpu() {
 
 # The linux agent serves hinv.ncpu. Its line in pmcd.conf follows this agent's options.
 start_with_linux() {
-    agent=/var/lib/pcp/pmdas/linux
     sed -i '/^root/s/{/{ hinv/' /tmp/pmns && echo 'hinv { ncpu 60:0:32 }' >>/tmp/pmns &&
-        start "$(printf '\n%s' "linux 60 dso linux_init $agent/pmda_linux.so")"
+        start "$(printf '\n%s' "linux 60 dso linux_init /var/lib/pcp/pmdas/linux/pmda_linux.so")"
 }
 
 make_cgroups() {
@@ -59,9 +58,10 @@ runs_the_jobs() {
         make_data && make_disks && add_every_other_cpu && make_cgroups && start_with_linux || return
     echo 'log mandatory on 1 sec { perfevent hinv.ncpu }' >/tmp/logger.conf
     pmlogger -c /tmp/logger.conf -l /tmp/out/pmlogger.log /tmp/out/archive &
-    logger=$!
+    logger=$! agent=$(pidof pmdaperfevent)
     wait_until test -s /tmp/out/archive.0 && dash planted/schedule.sh "planted/${set:?}.txt" >/tmp/out/jobs || return
-    sleep 3 && kill $logger && wait $logger
+    sleep 3 && kill -0 "$agent" && kill $logger || return # Both must have lasted.
+    wait $logger
     cp /tmp/perfevent.log /tmp/out && tar -C /tmp/out -cf /dev/vda . && sync && wc -l </tmp/out/jobs
 }
 
