@@ -9,6 +9,8 @@ set -euo pipefail
 . bench/fetches.bash
 # shellcheck source=bench/jobs.bash
 . bench/jobs.bash
+# shellcheck source=bench/installed.bash
+. bench/installed.bash
 # shellcheck source=bench/archives.bash
 . bench/archives.bash
 # shellcheck source=bench/upkeep.bash
@@ -63,6 +65,21 @@ cpu_time() { cat /proc/"$1"/task/*/schedstat | awk '{ total += $1 } END { printf
 memory() { awk '/^VmRSS/ { printf "%.1f", $2 / 1024 }' "/proc/$1/status"; }
 wakeups() { cat /proc/"$1"/task/*/status | awk '/ctxt_switches/ { total += $2 } END { print total }'; }
 
+# find_peer PROGRAM: its path. Debian's package of that name is only unpacked, so no service comes with it.
+find_peer() {
+    local home=$BUILD/peers/$1
+    command -v "$1" && return
+    [ -d "$home/usr" ] ||
+        (mkdir -p "$home" && cd "$home" && apt-get -qq -o APT::Sandbox::User=root download "$1" &&
+            dpkg-deb -x ./*.deb .) >&2 || return
+    echo "$home/usr/bin/$1"
+}
+
+default_logger_conf() {
+    [ -e "$dir/logger.conf" ] || pmlogconf -c -q -d "$PWD/share/pcp/pmlogconf" "$dir/logger.conf" >/dev/null
+    echo "$dir/logger.conf"
+}
+
 median() { sort -n | sed -n "$((ROUNDS / 2 + 1))p"; }
 
 echo "$(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1), $N_CPUS CPUs, Linux $(uname -r), PCP $(pcp_setting PCP_VERSION)"
@@ -70,5 +87,8 @@ configure 1 1
 start_agent ours
 sed -n 's/.*\(reading counters\)/ours: \1/p' "$log"
 stop
-[ $# -gt 0 ] || set -- events totals cgroups busy scale exporter perf switches footprint jobs report nodes sleep perfalloc cli tables
-for part; do "part_$part"; done
+[ $# -gt 0 ] || set -- events totals cgroups busy scale exporter perf switches slowdown logged footprint jobs report nodes sleep perfalloc cli tables
+for part; do
+    "part_$part"
+    rm -rf "$dir/perfevent/perfevent.conf.d"
+done

@@ -129,16 +129,6 @@ part_cgroups() {
 
 call_interrupts() { awk '/Function call interrupts/ { for (i = 2; i <= NF; i++) total += $i } END { print total }' /proc/interrupts; }
 
-# Prints the path of node_exporter. Debian's package is only unpacked, so no service comes with it.
-find_exporter() {
-    local home=$BUILD/exporter
-    command -v prometheus-node-exporter || command -v node_exporter && return
-    [ -d "$home/usr" ] ||
-        (mkdir -p "$home" && cd "$home" && apt-get -qq -o APT::Sandbox::User=root download prometheus-node-exporter &&
-            dpkg-deb -x ./*.deb .) >&2 || return
-    echo "$home/usr/bin/prometheus-node-exporter"
-}
-
 # measure_exporter ROW PROGRAM. The first scrape, which connects, is not timed.
 measure_exporter() {
     local address pid before interrupts
@@ -164,7 +154,7 @@ measure_exporter() {
 
 part_exporter() {
     local round exporter
-    exporter=$(find_exporter) || {
+    exporter=$(command -v node_exporter || find_peer prometheus-node-exporter) || {
         printf '\nnode_exporter is not installed, and apt cannot get it, so it is skipped.\n'
         return
     }

@@ -3,13 +3,31 @@
 # The parts of the benchmark that measure what following jobs costs.
 # shellcheck disable=SC2034,SC2154 # It shares its variables with bench.bash.
 
-# start_on_cgroups AGENT COUNT: four events for that many cgroups or, with 0, for the machine alone.
-start_on_cgroups() {
-    local events=(page-faults major-faults context-switches cpu-clock)
+JOB=slurmstepd.scope/job_
+
+# make_jobs COUNT: the cgroups of so many Slurm jobs, and no others.
+make_jobs() {
     [ -n "${cgroups:-}" ] || need_cgroups
     find "$cgroups" -mindepth 1 -type d -delete
-    (cd "$cgroups" && seq -f job%g $(($2 > 2 ? $2 : 2)) | xargs mkdir)
-    if [ "$2" = 0 ]; then conf '[perf]' "${events[@]}"; else conf '[cgroup]' "$J/*" "${events[@]}"; fi
+    (cd "$cgroups" && seq -f $JOB%g "$1" | xargs mkdir -p)
+}
+
+add_drop_in() { install -Dm644 -t "$dir/perfevent/perfevent.conf.d" share/10-jobs.conf; }
+
+# start_on_cgroups AGENT COUNT: four events for that many jobs or, with 0, for the machine alone.
+# Ours finds the jobs by the installed drop-in. The others cannot use that, and are given the path.
+start_on_cgroups() {
+    local events=(page-faults major-faults context-switches cpu-clock)
+    make_jobs $(($2 > 2 ? $2 : 2))
+    rm -rf "$dir/perfevent/perfevent.conf.d"
+    if [ "$2" = 0 ]; then
+        conf '[perf]' "${events[@]}"
+    elif [ "$1" = ours ]; then
+        conf '[cgroup]' "${events[@]}"
+        add_drop_in
+    else
+        conf '[cgroup]' "$J/$JOB*" "${events[@]}"
+    fi
     n_counters=$((4 * N_CPUS))
     start_agent "$1"
     wait_until has_settled
@@ -21,7 +39,7 @@ start_on_cgroups() {
 part_switches() {
     local round setup place setups=("${versions[@]/%/ 0}" "${versions[@]/%/ 2}" "${versions[@]/%/ 256}"
         "ours-no-bpf 2" "ours-no-bpf 256")
-    local -A places=([outside]='. .' [within]='job1 job1' [between]='job1 job2')
+    local -A places=([outside]='. .' [within]="${JOB}1 ${JOB}1" [between]="${JOB}1 ${JOB}2")
     for ((round = 0; round < ROUNDS; round++)); do
         for setup in "${setups[@]}"; do
             start_on_cgroups "${setup% *}" "${setup#* }"
@@ -47,10 +65,9 @@ part_switches() {
 # bytes_of_a_sample: under the default groups of pmlogger.
 bytes_of_a_sample() {
     local count sizes=()
-    [ -e "$dir/logger.conf" ] || pmlogconf -c -q -d "$PWD/share/pcp/pmlogconf" "$dir/logger.conf" >/dev/null
     for count in 2 6; do
         rm -f "$dir"/sample.*
-        pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -t 0.2 -s $count "$dir/sample"
+        pmlogger -c "$(default_logger_conf)" -l "$dir/pmlogger.log" -t 0.2 -s $count "$dir/sample"
         sizes+=("$(stat -c %s "$dir/sample.0")")
     done
     echo $(((sizes[1] - sizes[0]) / 4))
@@ -64,7 +81,7 @@ part_footprint() {
     stop
     start_on_cgroups ours 256
     for job in {1..256}; do
-        in_cgroup "job$job" taskset -c $((job % N_CPUS)) sh -c 'sleep 0.5; seq 200000 | cksum' >/dev/null &
+        in_cgroup "$JOB$job" taskset -c $((job % N_CPUS)) sh -c 'sleep 0.5; seq 200000 | cksum' >/dev/null &
         pids+=($!)
     done
     wait "${pids[@]}"
@@ -111,8 +128,7 @@ record_day() {
     local first logger
     conf '[cgroup]' "$J/job*" max=4096 keep=1 cs faults migrations cpu-clock
     start_command "$BUILD/pmdaperfevent"
-    [ -e "$dir/logger.conf" ] || pmlogconf -c -q -d "$PWD/share/pcp/pmlogconf" "$dir/logger.conf" >/dev/null
-    pmlogger -c "$dir/logger.conf" -l "$dir/pmlogger.log" -t 0.02 -s $(($1 * 1440 / 10000)) "$dir/day$1" &
+    pmlogger -c "$(default_logger_conf)" -l "$dir/pmlogger.log" -t 0.02 -s $(($1 * 1440 / 10000)) "$dir/day$1" &
     logger=$!
     for ((first = 1; first <= $1; first += 100)); do
         short_jobs $first $((first + 99))

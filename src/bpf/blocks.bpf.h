@@ -37,7 +37,7 @@ static __always_inline __u64 *sum_for(__u64 *sums, __u64 is_for_memory)
 }
 
 static __noinline void begin_block(struct cached *cached, const struct task_struct *task,
-                                        int is_for_memory, __u64 now)
+                                   int is_for_memory, __u64 now)
 {
     struct block block = {now, address_of(task), switches_of(task), run_delay_of(task),
                           (__u64) is_for_memory};
@@ -48,7 +48,7 @@ static __noinline void begin_block(struct cached *cached, const struct task_stru
 
 /* The task may have been blocked before the slice that has just ended. */
 static __noinline void end_block(struct cached *cached, const struct task_struct *task,
-                                      __u64 slice_began_at)
+                                 __u64 slice_began_at)
 {
     int pid = task->pid;
     struct block *block = bpf_map_lookup_elem(&blocks, &pid);
