@@ -48,8 +48,6 @@ static void save_ids(struct agent *agent)
 
 static void rebuild_catalog(struct agent *agent)
 {
-    if (agent->tree)
-        pmdaTreeRelease(take_pointer(&agent->tree));
     catalog_build(&agent->catalog, agent->ids, agent->plan, agent->engine);
 }
 

@@ -99,7 +99,6 @@ struct agent {
     struct ids *ids;
     struct instance_file instance_file;
     struct catalog catalog;
-    pmdaNameSpace *tree; /* The listed names; NULL until a client asks for them. */
     struct client *clients;
     size_t n_clients;
     struct limits limits;

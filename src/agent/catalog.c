@@ -146,6 +146,12 @@ static const struct id *assign_id(struct ids *ids, const struct plan *plan,
                       series->event->encoding.is_gauge);
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strverscmp((*(const struct catalog_entry *const *) a)->name,
+                      (*(const struct catalog_entry *const *) b)->name);
+}
+
 /* Drops the entries with no id. Two of the kernel's names, such as a-b and a_b, may share one. */
 static void index_entries(struct catalog *catalog, size_t n_ids)
 {
@@ -161,6 +167,10 @@ static void index_entries(struct catalog *catalog, size_t n_ids)
         catalog->by_id[entry->id->index] = &catalog->entries[n_kept++];
     }
     catalog->n_entries = n_kept;
+    catalog->in_order = xreallocarray(catalog->in_order, n_kept, sizeof(void *));
+    for (size_t i = 0; i < n_kept; i++)
+        catalog->in_order[i] = &catalog->entries[i];
+    array_sort(catalog->in_order, n_kept, sizeof(void *), compare_names);
 }
 
 static void list_numbers(struct catalog *catalog, enum indom indom, const char *noun,

@@ -20,6 +20,7 @@ struct catalog {
     size_t n_entries;
     const struct catalog_entry **by_id; /* By the id's index. */
     size_t n_ids;
+    const struct catalog_entry **in_order; /* All of them, as they are listed. */
     struct indoms indoms;
 };
 

@@ -3,6 +3,7 @@
 #include "agent/metrics.h"
 
 #include <fnmatch.h>
+#include <sys/param.h>
 
 #define ROOT "perfevent."
 
@@ -138,14 +139,27 @@ static int on_desc(pmID pmid, pmDesc *ret, pmdaExt *pmda)
 }
 
 /* libpcp_pmda frees a list of names as one block. */
+static int give_names(char *const *names, size_t count, char ***ret)
+{
+    size_t size = count * sizeof(*names);
+    char *space;
+
+    ARRAY_FOREACH (name, names, count)
+        size += strlen(*name) + 1;
+    *ret = count > 0 ? xcalloc(1, size) : NULL;
+    space = count > 0 ? (char *) (*ret + count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        (*ret)[i] = space;
+        space = stpcpy(space, names[i]) + 1;
+    }
+    return (int) count;
+}
+
 static int give_one_name(const struct metric *metric, char ***ret)
 {
     AUTO_FREE char *name = metric_name(metric);
-    char **list = xcalloc(1, sizeof(*list) + strlen(name) + 1);
 
-    list[0] = memcpy(&list[1], name, strlen(name) + 1);
-    *ret = list;
-    return 1;
+    return give_names(&name, 1, ret);
 }
 
 static int on_name(pmID pmid, char ***ret, pmdaExt *pmda)
@@ -157,20 +171,6 @@ static int on_name(pmID pmid, char ***ret, pmdaExt *pmda)
     return r < 0 ? r : give_one_name(&metric, ret);
 }
 
-static void insert(pmdaNameSpace *tree, const struct metric *metric)
-{
-    AUTO_FREE char *name = metric_name(metric);
-
-    if (pmdaTreeInsert(tree, metric_pmid(metric), name) == -ENOMEM)
-        out_of_memory();
-}
-
-static int compare_backwards(const void *a, const void *b)
-{
-    return strverscmp(((const struct catalog_entry *) b)->id->name,
-                      ((const struct catalog_entry *) a)->id->name);
-}
-
 /* An event that is not configured has the two metrics that stock gives it. */
 static bool is_listed(const struct catalog_entry *entry, const struct metric_def *def)
 {
@@ -178,27 +178,72 @@ static bool is_listed(const struct catalog_entry *entry, const struct metric_def
            (entry->at[metric_def_scope(def)] || text_after(def->name, "hwcounters."));
 }
 
-/* The tree lists its names in the reverse of the order that they are put in. */
-static pmdaNameSpace *build_tree(const struct catalog *catalog)
+/* Whether one text starts with the other, as far as the first `length` bytes of `text` go. */
+static bool may_lead_to(const char *text, size_t length, const char *other)
 {
-    AUTO_FREE struct catalog_entry *entries =
-        array_copy(catalog->entries, catalog->n_entries, sizeof(*entries));
-    pmdaNameSpace *tree;
+    return strncmp(text, other, MIN(length, strlen(other))) == 0;
+}
 
-    if (pmdaTreeCreate(&tree) < 0)
-        out_of_memory();
-    array_sort(entries, catalog->n_entries, sizeof(*entries), compare_backwards);
-    ARRAY_FOREACH (entry, entries, catalog->n_entries)
-        for (size_t i = n_metric_defs; i-- > 0;)
-            if (is_listed(entry, &metric_defs[i]))
-                insert(tree, &(struct metric){&metric_defs[i], entry->id});
-    for (size_t i = n_metric_defs; i-- > 0;)
-        if (metric_defs[i].family == N_FAMILIES && metric_name_is_dynamic(metric_defs[i].name))
-            insert(tree, &(struct metric){&metric_defs[i]});
+static void add_if_under(struct strings *names, const char *stem, const struct metric *metric)
+{
+    AUTO_FREE char *name = metric_name(metric);
 
-    /* This also links each node to its parent, which listings need. */
-    pmdaTreeRebuildHash(tree, pmdaTreeSize(tree));
-    return tree;
+    if (text_after(name, stem))
+        strings_take(names, take_pointer(&name));
+}
+
+/* Adds each event's metrics of the definitions from `def` to `end`, which differ only in a leaf. */
+static void add_events(struct strings *names, const char *stem, const struct metric_def *def,
+                       const struct metric_def *end)
+{
+    size_t length = strlen(ROOT) + strcspn(def->name, "*");
+    const char *wanted = stem + MIN(length, strlen(stem));
+
+    ARRAY_FOREACH (entry, the_agent.catalog.in_order, the_agent.catalog.n_entries)
+        if (may_lead_to((*entry)->name, strlen((*entry)->name), wanted))
+            ARRAY_FOREACH (leaf, def, (size_t) (end - def))
+                if (is_listed(*entry, leaf))
+                    add_if_under(names, stem, &(struct metric){leaf, (*entry)->id});
+}
+
+/* The listed names that start with the stem, which is ROOT or longer. */
+static struct strings list_names(const char *stem)
+{
+    const struct metric_def *last = metric_defs + n_metric_defs, *end;
+    struct strings names = {0};
+
+    for (const struct metric_def *def = metric_defs; def < last; def = end) {
+        size_t length = strcspn(def->name, "*");
+
+        for (end = def + 1; end < last && strncmp(end->name, def->name, length + 1) == 0;)
+            end++;
+        if (!may_lead_to(def->name, length, stem + strlen(ROOT)))
+            continue;
+        if (def->family != N_FAMILIES)
+            add_events(&names, stem, def, end);
+        else if (metric_name_is_dynamic(def->name))
+            add_if_under(&names, stem, &(struct metric){def});
+    }
+    return names;
+}
+
+/* The part of each name that follows the stem, each once, and whether it is a leaf. */
+static int give_children(struct strings *names, const char *stem, char ***ret, int **ret_status)
+{
+    AUTO(map_clear) struct map seen = {0};
+    AUTO_FREE char **children = xcalloc(names->count, sizeof(*children));
+    size_t count = 0;
+
+    *ret_status = xcalloc(names->count, sizeof(**ret_status));
+    ARRAY_FOREACH (name, names->items, names->count) {
+        char *rest = *name + strlen(stem), *child = strsep(&rest, ".");
+
+        if (map_mark(&seen, "%s", child)) {
+            (*ret_status)[count] = rest ? PMNS_NONLEAF_STATUS : PMNS_LEAF_STATUS;
+            children[count++] = child;
+        }
+    }
+    return give_names(children, count, ret);
 }
 
 /* A subtree that the pmns file declares exists even while it is empty. */
@@ -252,37 +297,40 @@ static bool selection_has(const char *selection, const char *metric)
 }
 
 /* An event that is not configured would take room in each record, and never have a value. */
-static int traverse_selection(const char *selection, char ***ret_names, int **ret_status)
+static int traverse_selection(const char *selection, char ***ret)
 {
-    int count = pmdaTreeChildren(the_agent.tree, "perfevent", true, ret_names, ret_status);
-    int n_kept = 0;
+    AUTO(strings_clear) struct strings names = list_names(ROOT);
+    AUTO_FREE char **kept = xcalloc(names.count, sizeof(*kept));
+    size_t count = 0;
 
-    for (int i = 0; i < count; i++) {
-        char *name = (*ret_names)[i];
+    ARRAY_FOREACH (name, names.items, names.count) {
         struct metric metric;
 
-        if (selection_has(selection, name) && metric_from_name(name, &metric) == 0 &&
+        if (selection_has(selection, *name) && metric_from_name(*name, &metric) == 0 &&
             !(metric.entry && metric.entry->unconfigured))
-            (*ret_names)[n_kept++] = name;
+            kept[count++] = *name;
     }
-    return count < 0 ? count : n_kept;
+    return give_names(kept, count, ret);
 }
 
 static int on_children(const char *name, int traverse, char ***ret_names, int **ret_status,
                        pmdaExt *pmda)
 {
+    AUTO_FREE char *stem = xasprintf("%s.", name);
+    AUTO(strings_clear) struct strings names = {0};
     struct metric metric;
-    int r;
 
     (void) pmda;
     if (metric_from_name(name, &metric) == 0)
         return traverse ? give_one_name(&metric, ret_names) : 0;
-    if (!the_agent.tree)
-        the_agent.tree = build_tree(&the_agent.catalog);
     if (selection_named(name) && traverse)
-        return traverse_selection(selection_named(name), ret_names, ret_status);
-    r = pmdaTreeChildren(the_agent.tree, name, traverse, ret_names, ret_status);
-    return r == PM_ERR_NAME && is_declared_subtree(name) ? 0 : r;
+        return traverse_selection(selection_named(name), ret_names);
+    if (text_after(stem, ROOT))
+        names = list_names(stem);
+    if (names.count == 0)
+        return is_declared_subtree(name) ? 0 : PM_ERR_NAME;
+    return traverse ? give_names(names.items, names.count, ret_names)
+                    : give_children(&names, stem, ret_names, ret_status);
 }
 
 void serve_names(pmdaInterface *dispatch)
