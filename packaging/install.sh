@@ -110,7 +110,7 @@ install_files() {
     for page in man/*.[1-9]; do
         gzip -9n <"$page" | put 644 "$PCP_MAN_DIR/man${page##*.}/${page##*/}.gz"
     done
-    link pcp-perfevent.1.gz "$PCP_MAN_DIR/man1/perfevent-capture.1.gz"
+    link pcp-perfevent-check.1.gz "$PCP_MAN_DIR/man1/perfevent-capture.1.gz"
 }
 
 # The manifest loses each path before its copy of stock's goes, so a second run removes nothing of stock's.

@@ -130,6 +130,7 @@ fi
 %{programs}/
 %{module}
 %{_mandir}/man1/*.1*
+%{_mandir}/man5/*.5*
 %{_mandir}/overrides/
 %config(noreplace) %{_sysconfdir}/bash_completion.d/pcp-perfevent
 

@@ -54,7 +54,8 @@ static int show_usage(FILE *out, int status)
           out);
     ARRAY_FOREACH (subcommand, subcommands, ARRAY_SIZE(subcommands))
         fprintf(out, "  %-8s%s\n", (*subcommand)->name, (*subcommand)->summary);
-    fputs("\nExample: " PROGRAM " list cache\n", printer.out);
+    fputs("\nExample: " PROGRAM " list cache\nManual:  man pcp-perfevent-SUBCOMMAND\n",
+          printer.out);
     return status;
 }
 
