@@ -11,9 +11,10 @@ EPOCH=1700000000
 NODES=('node n01 account=1' 'node n02' 'archive n01 0 600' 'archive n02 0 600')
 JOB="life n01 $SCOPE/job_10 130 140 1 child=step_batch uid=7 alloc=2"
 
+# Like sacct, it writes no errors to a socket from which it reads an end of file.
 stand_in() {
     mkdir -p "$dir/bin"
-    printf '#!/bin/bash\n%s\n' "$1" >"$dir/bin/sacct"
+    printf '#!/bin/bash\n! read -t 0 <&2 || exec 2>/dev/null\n%s\n' "$1" >"$dir/bin/sacct"
     chmod +x "$dir/bin/sacct"
     PATH=$dir/bin:$PATH
 }
@@ -26,6 +27,8 @@ accounts() {
         [ "$end" = Unknown ] || end=$((EPOCH + end))
         echo "$number|$id|COMPLETED|$((EPOCH + start))|$end|${owner:-7}|$nodes|${sluid:+$sluid|$sluid|}"$'a|b\e'
     done >"$dir/records"
+    printf '%s\n' '8|8_[3-4]|PENDING|Unknown|Unknown|7|None assigned|a' \
+        "8|8_[3-4]|CANCELLED by 0|None|$EPOCH|7|None assigned|a" >>"$dir/records"
     [ -n "$sluid" ] || refusal='[[ $* != *SLUID* ]] || { echo "sacct: error: Invalid field requested: \"SLUID\"" >&2; exit 1; }'
     stand_in "$refusal"$'\n'"[ \"\$SLURM_TIME_FORMAT\" = %s ] && cat $dir/records"
 }
@@ -78,11 +81,17 @@ accounts() {
     same "$(each .slurm 10)" null
 }
 
-@test "a sacct that fails or hangs costs only its own facts, and a warning" {
+@test "a Slurm that stores no accounts gives no warning" {
     story "${NODES[@]}" "$JOB"
     stand_in 'echo "Slurm accounting storage is disabled" >&2; exit 1'
+    same "$(each '.complete, .slurm' 10) $(said)" "true null "
+}
+
+@test "a sacct that fails or hangs costs only its own facts, and a warning" {
+    story "${NODES[@]}" "$JOB"
+    stand_in 'echo "sacct: error: Problem talking to the database: Connection refused" >&2; exit 1'
     same "$(each '.complete, .slurm' 10)" "true null"
-    holds "$(said)" "sacct failed (Slurm accounting storage is disabled)"
+    holds "$(said)" "sacct failed (sacct: error: Problem talking to the database: Connection refused)"
     stand_in 'printf "|||\n10|\xff\n"'
     same "$(each '.complete, .slurm' 10)" "true null"
     stand_in 'exec sleep 600'

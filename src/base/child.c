@@ -92,19 +92,21 @@ void signals_release(void)
     signals.caught = 0;
 }
 
-static int become_helper(const char *log, int channel)
+static int become_helper(const struct child_options *options, int channel)
 {
+    const char *log = options->log;
+    int input = options->has_no_input ? open("/dev/null", O_RDONLY | O_CLOEXEC) : channel;
     int errors = log ? open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : channel;
 
-    if (errors < 0 || setpgid(0, 0) < 0 || dup2(errors, STDERR_FILENO) < 0 ||
-        dup2(channel, STDIN_FILENO) < 0 || dup2(channel, STDOUT_FILENO) < 0)
+    if (input < 0 || errors < 0 || setpgid(0, 0) < 0 || dup2(errors, STDERR_FILENO) < 0 ||
+        dup2(input, STDIN_FILENO) < 0 || dup2(channel, STDOUT_FILENO) < 0)
         return -errno;
     return 0;
 }
 
 static int execute(const struct child_options *options, int channel)
 {
-    int r = options->is_helper ? become_helper(options->log, channel) : 0;
+    int r = options->is_helper ? become_helper(options, channel) : 0;
 
     if (r == 0 && options->prepare)
         r = options->prepare(options->context);
@@ -244,11 +246,11 @@ int child_capture(struct child_options options, uint64_t deadline, char **ret_ou
     FILE *out;
     int r;
 
-    options.is_helper = true;
+    /* Shutting our side would end its input too, but Slurm writes no errors to such a socket. */
+    options.is_helper = options.has_no_input = true;
     r = child_spawn(&options, &child);
     if (r < 0)
         return r;
-    shutdown(child.channel, SHUT_WR);
     out = xopen_memstream(&output, &length);
     r = copy_output(child.channel, deadline, out);
     xclose_memstream(out);

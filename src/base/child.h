@@ -17,7 +17,8 @@ struct child_options {
 
     /* A helper talks to us and not to the user, and gets no signals from the terminal. */
     bool is_helper;
-    const char *log; /* A file for a helper's errors. By default they join its output. */
+    bool has_no_input; /* Such a helper reads /dev/null. */
+    const char *log;   /* A file for a helper's errors. By default they join its output. */
 };
 
 struct child {

@@ -76,6 +76,13 @@ static int run_sacct(const char *ids, const char *format, uint64_t deadline, cha
     return r < 0 ? r : status != 0;
 }
 
+/* Most hosts have no sacct, and a Slurm need not store accounts. Neither is a fault. */
+static bool has_no_accounts(int r, const char *output)
+{
+    return r == -ENOENT || r == -EACCES ||
+           (r > 0 && strstr(output, "accounting storage is disabled"));
+}
+
 static char *describe_failure(int r, const struct strings *lines)
 {
     if (r == -ETIMEDOUT)
@@ -104,7 +111,7 @@ void sacct_ask(struct sacct *sacct, const char *ids, struct strings *warnings)
     if (r == 0) {
         ARRAY_FOREACH (line, lines.items, lines.count)
             take_line(sacct, *line, has_sluids);
-    } else if (r != -ENOENT && r != -EACCES) {
+    } else if (!has_no_accounts(r, output)) {
         AUTO_FREE char *failure = describe_failure(r, &lines);
 
         strings_take(warnings,

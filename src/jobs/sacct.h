@@ -24,7 +24,7 @@ struct sacct {
 /* The job's part of an id such as 7, 8_2, 8+1, 7.2 or a SLUID. NULL for any other text. */
 char *sacct_parse_id(const char *text);
 
-/* The ids have commas between. A failure adds a warning, unless this host has no sacct. */
+/* The ids have commas between. A failure adds a warning, unless no accounts are kept here. */
 void sacct_ask(struct sacct *sacct, const char *ids, struct strings *warnings);
 
 bool sacct_job_has_id(const struct sacct_job *job, const char *id);
