@@ -30,3 +30,8 @@ scenario() {
 @test "without stock, rpm installs it, follows PCP's version, and erases all but the site's file" {
     scenario install_alone_and_erase
 }
+
+# bats test_tags=slow
+@test "a first installation replaces PCP's file only if it is unedited and unused, and keeps it" {
+    scenario replace_only_an_unused_file
+}

@@ -134,7 +134,7 @@ fi
 %{_mandir}/overrides/
 %config(noreplace) %{_sysconfdir}/bash_completion.d/pcp-perfevent
 
-# As a ghost, the site's file is never replaced, renamed or removed, even if it is PCP's, unedited.
+# As a ghost, the site's file is never replaced, renamed or removed by rpm itself.
 %dir %{pcp_etc}/perfevent
 %dir %{pcp_etc}/perfevent/perfevent.conf.d
 %config(noreplace) %{pcp_etc}/perfevent/perfevent.conf.d/10-jobs.conf

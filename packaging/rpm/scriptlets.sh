@@ -18,9 +18,14 @@ write() {
     } | sed 's/%/%%/g' >"$dir/$name"
 }
 
-write pre 'if [ -e "$programs/installed-files" ]; then' \
+# Only now does rpm still know PCP's file. The spec's post puts ours where there is none.
+write pre "$(cat packaging/switch/first.sh)" \
+    'if [ -e "$programs/installed-files" ]; then' \
     "    echo \"pmdaperfevent is installed from source here; run 'make uninstall' first.\" >&2" \
     '    exit 1' \
+    'fi' \
+    'if has_unused_configuration && mv "$conf" "$conf.pcp"; then' \
+    '    echo "Ours replaces the unused $conf, which is kept as $conf.pcp."' \
     'fi' \
     before_install
 write posttrans after_install

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What ./Install does so that the agent counts with nothing configured.
+# What ./Install does so that the agent counts with nothing configured. The RPM embeds it too.
 # shellcheck disable=SC2154 # takeover.sh sets these.
 
 modules=/etc/modules-load.d/pmdaperfevent.conf
@@ -11,12 +11,14 @@ is_as_packaged() {
         rpm -q --dump pcp-pmda-perfevent 2>/dev/null | grep -q "^$1 [0-9]* [0-9]* $(sha256sum <"$1" | cut -d ' ' -f 1) "
 }
 
-# The file of ids shows that this agent has run here before.
-replace_unused_configuration() {
+# Sets $conf. The file of ids shows that this agent has run here before.
+has_unused_configuration() {
     conf=$(readlink -m "$home/perfevent.conf")
-    if is_active || [ -e "$PCP_VAR_DIR/config/pmda/perfevent.ids" ] || [ ! -f "$conf" ] || ! is_as_packaged "$conf"; then
-        return 0
-    fi
+    ! is_active && [ ! -e "$PCP_VAR_DIR/config/pmda/perfevent.ids" ] && [ -f "$conf" ] && is_as_packaged "$conf"
+}
+
+replace_unused_configuration() {
+    has_unused_configuration || return 0
     cp -p "$conf" "$conf.pcp" && cp "$programs/perfevent.conf.example" "$conf.new" && chmod 644 "$conf.new" &&
         mv "$conf.new" "$conf" && echo "Replaced PCP's unused $conf with ours. PCP's is kept as $conf.pcp."
 }

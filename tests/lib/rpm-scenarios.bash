@@ -98,6 +98,32 @@ swap_and_swap_back() {
     pmlogextract "$archives"/*.meta /run/merged 2>/dev/null
 }
 
+# over_stock [LINE]: dnf installs ours over stock, which pmcd does not run, with that line in its file.
+over_stock() {
+    rm -f "$conf"{,.pcp}
+    rpm -i "/run/$version/pcp-pmda-perfevent.rpm"
+    [ $# = 0 ] || echo "$1" >>$conf
+    dnf install "$ours"
+}
+
+replace_only_an_unused_file() {
+    make_mocks "$version"
+    rpm -i "/run/$version/pcp.rpm"
+    mkdir /run/repo && createrepo_c -q /run/repo
+    rm -f "$(pcp_setting PCP_VAR_DIR)/config/pmda/perfevent.ids"
+    over_stock faults
+    same "$(cat $conf)" $'[perf]\ncs\nfaults'
+    [ ! -e $conf.pcp ]
+    transact rpm -e pmdaperfevent
+
+    over_stock
+    cmp $conf perfevent.conf
+    same "$(cat $conf.pcp)" $'[perf]\ncs'
+    cp $conf.pcp $conf
+    dnf reinstall "$ours"
+    cmp $conf $conf.pcp
+}
+
 has_dialect() { packaging/derived.sh "$1" | cmp - "$derived"; }
 
 install_alone_and_erase() {
