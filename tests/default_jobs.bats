@@ -7,6 +7,7 @@
 . tests/lib/cgroups.bash
 
 JOB=system.slice/slurmstepd.scope/job_7
+MANAGER=user.slice/user-65534.slice/user@65534.service
 
 with_drop_in() {
     need_cgroups
@@ -36,6 +37,77 @@ with_drop_in() {
     in_cgroup $JOB true
     same "$(value $C.complete "$J/$JOB") $(value $C.uid "$J/$JOB") $(value perfevent.active)" "1 0 $N_CPUS"
     lacks "$(cat "$log")" Warning
+}
+
+# with_users_manager [LINE...]: the agent takes the test's cgroup for the root, and nobody has a subtree.
+with_users_manager() {
+    with_drop_in
+    ln -sfn "$cgroups" "$dir/root/sys/fs/cgroup"
+    conf '[dynamic]' software.page-faults '[cgroup]' "$@"
+    mkdir -p "$cgroups/$MANAGER"/{user,app}.slice "$cgroups/${JOB%/*}"
+    chown -R nobody "$cgroups/$MANAGER"
+}
+
+container() { printf '%s/user.slice/docker-%064d.scope' $MANAGER "$1"; }
+
+# by_user CODE FIRST LAST: perl runs the code for each number, with that container's folder in $_.
+by_user() {
+    # shellcheck disable=SC2016 # Perl's.
+    as_nobody perl -e '($top, $first, $last) = @ARGV;
+        for (map sprintf("$top/docker-%064d.scope", $_), $first .. $last) { '"$1"' or die $! }' \
+        "$cgroups/$MANAGER/user.slice" "$2" "$3"
+    wait_until has_settled
+}
+
+@test "it follows a rootless container, but cannot vouch for a path's sum over several lives" {
+    with_users_manager
+    start
+    need_bpf
+    by_user mkdir 1 1
+    in_cgroup "$(container 1)" true
+    same "$(value $C.complete "/$(container 1)")" 1
+    (($(value $C.hwcounters.page_faults.value "/$(container 1)") > 0))
+    by_user 'rmdir and mkdir' 1 1
+    same "$(value $C.lives "/$(container 1)") $(value $C.gaps "/$(container 1)")" "2 lost"
+}
+
+# casts_no_doubt: a new job is followed in full, and none is said to be missing since $since.
+casts_no_doubt() {
+    make_cgroups $JOB
+    in_cgroup $JOB true
+    same "$(value $C.complete /$JOB) $(value $C.omitted) $(value $C.watched_since) [$(value $C.reason)]" "1 0 $since []"
+    lacks "$(cat "$log")" Warning
+}
+
+@test "floods of a user's containers take only the room that is left, and cast no doubt on a job" {
+    with_users_manager max=8
+    start
+    need_bpf
+    since=$(value $C.watched_since) began=$SECONDS
+    by_user 'mkdir and rmdir' 1 20
+    by_user mkdir 21 40
+    same "$(value $C.followed)" 8
+    casts_no_doubt
+    same "$(value $C.followed)" 8
+
+    by_user rmdir 21 40
+    by_user 'mkdir and rmdir' 41 20000
+    as_nobody mkdir "$cgroups/$MANAGER/user.slice/$(printf %01100d 0)" || true # Some kernels refuse it.
+    casts_no_doubt
+    (($(instances $C.complete | wc -w) <= 258 + SECONDS - began + 1))
+}
+
+# bats test_tags=slow
+@test "nor do the containers and services that a user made before the start" {
+    with_users_manager max=8
+    # shellcheck disable=SC2016 # Perl's.
+    as_nobody perl -e 'for (1 .. 17000) { mkdir sprintf "$ARGV[0]/user.slice/docker-%064d.scope", $_ or die $! }
+        for (1 .. 5000) { mkdir "$ARGV[0]/app.slice/$_.service" or die $! }' "$cgroups/$MANAGER"
+    start
+    need_bpf
+    since=$(value $C.watched_since)
+    casts_no_doubt
+    same "$(value $C.followed)" 8
 }
 
 @test "without BPF it follows nothing, and a site's own lines still hold" {

@@ -8,6 +8,8 @@
 
 enum {
     MAX_MATCH_STEPS = 1 << 16,
+    CONTAINER_ID_LENGTH = 64,
+    ROOTLESS_BURST = 256, /* So many rootless containers may come at once, and then one a second. */
 
     /* Room for the removal of every entry, and for one more record of any size. */
     RING_RESERVE = CGROUP_BPF_CGROUPS * (BPF_RINGBUF_HDR_SZ + sizeof(__u64)) +
@@ -36,6 +38,7 @@ static struct match {
     __u32 after_star, star_end; /* Where the latest * is in the glob, and ends in the path. */
     __u32 after_root, root_end; /* The same for CGROUP_BPF_ANY_ROOT. */
     __u32 path_start;
+    __u32 n_any; /* The characters that a ? has matched. */
     __u32 has_failed;
 } match;
 
@@ -82,6 +85,7 @@ static long match_step(__u32 index __attribute__((unused)), void *context __attr
         match.after_star = ++match.in_glob;
         match.star_end = match.in_path;
     } else if (wanted == got || (wanted == '?' && got != '\0' && got != '/')) {
+        match.n_any += wanted == '?';
         match.in_glob++;
         match.in_path++;
         return got == '\0';
@@ -130,6 +134,25 @@ static __always_inline int add_entry(const struct cgroup *cgroup, __u64 path_siz
     return 1;
 }
 
+/* After a match. Only the presets' globs spell out a container's id. */
+static __always_inline int is_rootless(void)
+{
+    return is_by_user() && match.n_any >= CONTAINER_ID_LENGTH;
+}
+
+/* The allowance is the time when it will be whole again. It bounds the agent's work and the
+ * archive. */
+static __always_inline int allow_rootless(void)
+{
+    static __u64 whole_at;
+    const __u64 second = 1000000000, now = bpf_ktime_get_ns();
+
+    if (whole_at >= now + ROOTLESS_BURST * second)
+        return 0;
+    whole_at = (whole_at > now ? whole_at : now) + second;
+    return 1;
+}
+
 /* Gives the entry of a new cgroup's parent the name of its first child. */
 static __always_inline void tell_parent(const struct cgroup *child)
 {
@@ -167,8 +190,12 @@ int on_mkdir(const struct cgroup_args *args)
             return 0;
         size = bpf_probe_read_kernel_str(notice.path, sizeof(notice.path),
                                          args->path + match.path_start % CGROUP_BPF_PATH_BYTES);
-        if (size > 0 && add_entry(cgroup, (__u64) size))
+        if (is_rootless() && !allow_rootless())
             return 0;
+        if ((size > 0 && add_entry(cgroup, (__u64) size)) || is_rootless())
+            return 0;
+    } else if (is_by_user()) {
+        return 0; /* Or any user's long name would cast doubt on every job. */
     }
     if (!has_lost) {
         has_lost = 1;

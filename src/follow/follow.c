@@ -136,6 +136,13 @@ static bool has_gone(const struct follower *follower, const struct life *life)
     return directory == -ESTALE;
 }
 
+/* A walk may meet any number of rootless containers, and none of those ever waits for room. */
+static bool lacks_spare_room(const struct follower *follower, const struct cgroup_news *news)
+{
+    return follower->known.count >= follower->engine->plan->cgroups.max &&
+           plan_is_rootless(news->path);
+}
+
 static void take_arrival(struct follower *follower, const struct cgroup_news *news)
 {
     struct life *known = find_known(follower, news);
@@ -148,7 +155,8 @@ static void take_arrival(struct follower *follower, const struct cgroup_news *ne
     }
     if (known && known->share.id == news->id)
         return;
-    if (news->kind == CGROUP_FOUND && follower->bpf && bpf_add_found(follower, news) < 0)
+    if (news->kind == CGROUP_FOUND && follower->bpf &&
+        (lacks_spare_room(follower, news) || bpf_add_found(follower, news) < 0))
         return;
     if (known && has_gone(follower, known))
         end_unheard(follower, known);
@@ -197,10 +205,24 @@ static void take_news(struct follower *follower, struct cgroup_news news)
     free_pointer(&news.path);
 }
 
+/* A user may make more pods or services than a walk can list, and so hide only rootless containers.
+ */
+static void excuse_users_managers(struct follower *follower)
+{
+    struct cgroup_finder *finder = &follower->finder;
+
+    if (follower->bpf && finder->error == -E2BIG &&
+        text_after(finder->error_path, "/user.slice/")) {
+        finder->error = 0;
+        free_pointer(&finder->error_path);
+    }
+}
+
 /* A walk looks where nothing was watching, and misses a cgroup that goes before it gets there. */
 static void take_finding(struct follower *follower, struct cgroup_news news)
 {
     take_news(follower, news);
+    excuse_users_managers(follower);
     if (follower->finder.listing.is_in_time)
         return;
     follower->searched_at = clock_now();

@@ -77,9 +77,18 @@ static void set_state(struct follower *follower, struct life *life, enum life_st
     update_lists(follower, life, put_in);
 }
 
+/*
+ * BPF follows rootless containers with nothing configured, so they must not harm other jobs. They
+ * get only the room that is left, and one that is missing casts doubt on no other path.
+ */
+static bool is_spare(const struct follower *follower, const struct life *life)
+{
+    return follower->bpf && plan_is_rootless(life->path);
+}
+
 static void stop_showing(struct follower *follower, struct life *life)
 {
-    if (life->shown_until > 0)
+    if (life->shown_until > 0 && !is_spare(follower, life))
         follower->whole_since = MAX(follower->whole_since, clock_date(life->share.gone_by));
     life->shown_until = 0;
 }
@@ -177,7 +186,8 @@ static struct life *life_new(struct follower *follower, const struct cgroup_news
 static bool may_hide_successor(const struct follower *follower, const struct life *ended)
 {
     return follower->has_lost_news || finder_is_walking(&follower->finder) ||
-           !ended->facts.ended.is_known || ended->share.gone_by < follower->searched_at;
+           !ended->facts.ended.is_known || ended->share.gone_by < follower->searched_at ||
+           is_spare(follower, ended);
 }
 
 static void make_latest(struct follower *follower, struct life *latest, struct life *previous)
@@ -314,6 +324,8 @@ bool lives_balance(struct follower *follower)
     else if (follower->followed.count > follower->engine->plan->cgroups.max ||
              (roots && follower->followed.n_users > 0))
         unfollow(follower, first_to_unfollow(&follower->followed), 0);
+    else if (next && is_spare(follower, next))
+        life_drop(follower, next);
     else
         return false;
     return true;

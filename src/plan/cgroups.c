@@ -9,17 +9,6 @@
 #include "config/presets.h"
 #include "host/cgroups.h"
 
-/* Any user can make rootless containers without end, so following those is not cheap. */
-static void add_cheap_preset(struct plan_cgroups *cgroups, const char *name)
-{
-    AUTO(strings_clear) struct strings globs = {0};
-
-    presets_add(name, &cgroups->presets, &globs, NULL);
-    ARRAY_FOREACH (glob, globs.items, globs.count)
-        if (!strstr(*glob, "/user@"))
-            strings_take(&cgroups->globs, take_pointer(glob));
-}
-
 void cgroups_plan_paths(struct plan *plan, const struct config *config, enum bpf_lack lack)
 {
     const char *mount = plan->host->cgroup_mount;
@@ -44,7 +33,12 @@ void cgroups_plan_paths(struct plan *plan, const struct config *config, enum bpf
     cgroups->shares_cheaply = lack == BPF_LACKS_NOTHING;
     ARRAY_FOREACH (name, config->cgroups.cheap_presets.items, config->cgroups.cheap_presets.count)
         if (mount && lack != BPF_LACKS_ALL)
-            add_cheap_preset(cgroups, *name);
+            presets_add(*name, &cgroups->presets, &cgroups->globs, NULL);
+}
+
+bool plan_is_rootless(const char *path)
+{
+    return text_after(path, "/user.slice/") && text_equal(presets_find_kind(path), "containers");
 }
 
 bool plan_may_meet_v1(const struct plan *plan)

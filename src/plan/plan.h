@@ -254,6 +254,10 @@ char *name_from(const char *spelling, enum naming naming);
 /* Fails for a name that PCP's namespace cannot hold beside the others. */
 int name_check(const char *name, char **why);
 
+/* Whether a cgroup's path is that of a rootless container, of which any user can make any number.
+ */
+bool plan_is_rootless(const char *path);
+
 /* Whether it has a preset, on a host that has both versions of cgroups. */
 bool plan_may_meet_v1(const struct plan *plan);
 
