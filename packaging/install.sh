@@ -95,7 +95,7 @@ install_files() {
         if [ -x "$file" ]; then mode=755; else mode=644; fi
         put $mode "$programs/switch/${file##*/}" <"$file"
     done
-    put_in_home 755 "$1/pmdaperfevent" "$1/perfalloc" perfevent-makerewrite.pl Install Remove
+    put_in_home 755 "$1/pmdaperfevent" "$1/perfalloc" perfevent-makerewrite.pl Install Remove share/slurm/epilog.sh
     link "$programs/perfalloc" "$PCP_BIN_DIR/perfalloc"
     put 755 "$PCP_BINADM_DIR/pcp-perfevent" <"$1/pcp-perfevent"
     put 755 "$PCP_BIN_DIR/perfevent-capture" <share/perfevent-capture

@@ -31,6 +31,11 @@ start() {
     ! grep "cgroups with the kernel's" /tmp/perfevent.log | grep -v -e 'no-bpf was given' -e "${expected_fallback:-^$}"
 }
 
+start_as_installed() {
+    cp perfevent.conf /tmp/perfevent && mkdir -p /tmp/perfevent/perfevent.conf.d &&
+        cp 10-jobs.conf /tmp/perfevent/perfevent.conf.d && start "$@"
+}
+
 # in_cgroup NAME COMMAND...
 in_cgroup() { (echo 0 >"/sys/fs/cgroup/$1/cgroup.procs" && shift && exec "$@"); }
 
@@ -51,6 +56,9 @@ host_value() { pminfo -f "$1" | sed -n 's/^ *value //p'; }
 bpf_use_is() { [ "$(for name in reads jobs lost; do host_value perfevent.bpf.$name; done | xargs)" = "$1" ]; }
 state_is() { [ "$(value perfevent.event.state "$1")" = "$2" ]; }
 has_ended() { [ -n "$(value perfevent.cgroup.ended "$1")" ]; }
+
+# expect WHAT GOT EXPECTED
+expect() { echo "$1: $2" && [ "$2" = "$3" ]; }
 
 # between LOW HIGH NUMBER...
 between() {

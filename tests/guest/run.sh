@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: run.sh BUILD GUEST
-# Builds the agent for arm64, boots Debian's kernel under QEMU, and runs tests/guest/GUEST.sh there.
+# Builds the agent for the guest, boots Debian's kernel under QEMU, and runs tests/guest/GUEST.sh there.
 # It prints that script's results. The whole console is kept in BUILD/guest/GUEST.log.
 # The guest large-N has N CPUs, and runs bench/large.sh.
 set -euo pipefail
@@ -9,6 +9,8 @@ set -euo pipefail
 work=$(realpath -m "$1/guest")
 root=$work/root
 script=$2
+arch=arm64 memory=1G
+software=() # What this guest alone needs. With any, it has a root of its own.
 time_limit=30m # In .ci/run, a guest may get only the time that the tests leave idle.
 declare -A suites=(['linux-5.10']=bullseye ['linux-6.12']=trixie) # The rest have this host's kernel.
 
@@ -16,6 +18,11 @@ case $2 in
 pmu) machine=(-smp 1 -icount 'shift=0,sleep=off') ;; # Instructions are counted only so.
 pair) machine=(-smp 2 -icount 'shift=0,sleep=off') ;;
 slurm) machine=(-smp 1) ;;
+cluster) machine=(-smp 2) memory=3G software=(slurmdbd mariadb-server openmpi-bin libpmix-dev netpipe-openmpi util-linux jq) ;;
+containers)
+    machine=(-smp 2) memory=4G arch=amd64 # As is the kubelet.
+    software=(systemd dbus-user-session libpam-systemd containerd podman crun uidmap jq)
+    ;;
 linux-6.12) machine=(-smp 1 -icount 'shift=0,sleep=off') ;;
 account) machine=(-smp 2) ;;
 lockdown) machine=(-smp 1) boot='lockdown=confidentiality' ;;
@@ -41,27 +48,41 @@ hotplug | linux-5.10)
     ;;
 esac
 
-packages=(linux-image-cloud-arm64 busybox pcp linux-perf libpcp3-dev libpcp-pmda3-dev libpfm4-dev
+case $arch in
+arm64) cpu=aarch64 console=ttyAMA0 board=(-M 'virt,gic-version=3' -cpu neoverse-n1) ;;
+amd64) cpu=x86_64 console=ttyS0 board=(-M q35 -cpu Nehalem) ;;
+esac
+[ ${#software[@]} = 0 ] || root=$work/$2
+
+packages=("linux-image-cloud-$arch" busybox pcp linux-perf libpcp3-dev libpcp-pmda3-dev libpfm4-dev
     libcap-dev libbpf-dev libjansson-dev libsmartcols-dev libssl-dev libsqlite3-dev libzstd-dev
-    slurmctld slurmd slurm-client munge)
+    slurmctld slurmd slurm-client munge "${software[@]}")
 debian=$work/debian-$(cksum <<<"${packages[*]}" | cut -d ' ' -f 1).cpio
 
+# Debian has no kubelet.
+add_kubelet() {
+    micromamba create -qy -p "$root.conda" --override-channels -c conda-forge --no-deps kubernetes-node=1.34
+    cp "$root.conda/bin/kubelet" "$root/usr/bin"
+    rm -rf "$root.conda"
+}
+
 unpack_debian() {
-    scripts/unpack-debian.sh "$root" arm64 '' "${packages[@]}"
-    (cd "$root" && find . | grep -vE '/(boot|modules|share|include)/|/python3[^/]*/|/perl[^/]*/|\.a$' |
+    scripts/unpack-debian.sh "$root" $arch '' "${packages[@]}"
+    [ "$script" != containers ] || add_kubelet
+    (cd "$root" && find . | grep -vP '/(boot|modules|include|python3[^/]*|perl[^/]*)/|/share/(?!mysql|containers|dbus)|\.a$' |
         cpio --quiet -o -H newc) >"$debian.new"
     mv "$debian"{.new,}
 }
 
 pack_project() {
     local stage=$work/stage
-    make -s -j"$(nproc)" BUILD="$work/arm64" CC="aarch64-linux-gnu-gcc --sysroot=$root" \
+    make -s -j"$(nproc)" BUILD="$work/$arch" CC="$cpu-linux-gnu-gcc --sysroot=$root" \
         CFLAGS='-O2 -Werror' LDFLAGS="-L$root/usr/lib -Wl,-rpath-link=$root/usr/lib" all guest-tools
     rm -rf "$stage"
     mkdir -p "$stage/project/bin"
-    cp "$work"/arm64/{pmdaperfevent,perfalloc,pcp-perfevent} "$work"/arm64/tests/guest/{spin,bursts,occupy,churn,instructions} \
-        "$work"/arm64/tests/tools/{chaos,mix,hotspots,fetch} "$stage/project/bin"
-    cp pmns help perfevent.conf share/10-jobs.conf scripts/private-pmcd.sh tests/guest/*.sh bench/large.sh "$stage/project"
+    cp "$work/$arch"/{pmdaperfevent,perfalloc,pcp-perfevent} "$work/$arch"/tests/guest/{spin,bursts,occupy,churn,instructions} \
+        "$work/$arch"/tests/tools/{chaos,mix,hotspots,fetch} "$stage/project/bin"
+    cp pmns help perfevent.conf share/10-jobs.conf share/slurm/epilog.sh scripts/private-pmcd.sh tests/guest/*.sh bench/large.sh "$stage/project"
     cp -r share/pcp/pmieconf/perfevent "$stage/project/rules"
     packaging/derived.sh "$(sed -n 's/^PCP_VERSION=//p' "$root/etc/pcp.conf")" >"$stage/project/derived.conf"
     tests/guest/policies.sh "$stage/project"
@@ -79,8 +100,8 @@ fi
 pack_project >&2
 # Without --foreground, QEMU would outlive an interrupted run.
 timeout --foreground $time_limit \
-    qemu-system-aarch64 -M virt,gic-version=3 -accel tcg -cpu neoverse-n1 -m 1G "${machine[@]}" \
+    "qemu-system-$cpu" "${board[@]}" -accel tcg -m $memory "${machine[@]}" \
     -nic none -nographic -no-reboot -kernel "$kernel"/boot/vmlinuz-* -initrd "$work/initrd" \
-    -append "console=ttyAMA0 quiet loglevel=1 panic=-1 guest=$script ${boot:-}" </dev/null |
+    -append "console=$console quiet loglevel=1 panic=-1 guest=$script ${boot:-}" </dev/null |
     stdbuf -oL tr -d '\r' | tee "$work/$2.log" | grep --line-buffered -E '^(ok|not ok|#) '
 grep -qx 'all ran' "$work/$2.log" && ! grep -q '^not ok' "$work/$2.log"

@@ -1,35 +1,14 @@
 # shellcheck shell=dash
 # shellcheck disable=SC2086 # The prefix of metric names has no blanks.
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Debian's Slurm on one node, with cgroup v2 and without systemd.
-
-is_idle() { [ "$(sinfo -h -o %t)" = idle ]; }
-
-start_slurm() {
-    for program in slurmctld slurmd slurmstepd; do ln -s $program-wlm /usr/sbin/$program; done
-    hostname node1
-    echo '127.0.0.2 node1' >/etc/hosts
-    echo root:x:0: >/etc/group
-    ip addr add 127.0.0.2/32 dev lo # With only 127.0.0.1, the C library resolves no name for Slurm.
-    echo '+cpu +cpuset +memory' >/sys/fs/cgroup/cgroup.subtree_control
-    mkdir -p /etc/slurm /tmp/slurm /run/munge /var/lib/munge /var/log/munge /sys/fs/cgroup/system.slice
-    # Slurm 22.05 overlooks the last controller in the list, so that must not be memory.
-    echo '+cpu +cpuset +memory +pids' >/sys/fs/cgroup/system.slice/cgroup.subtree_control
-    printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes ConstrainCores=yes >/etc/slurm/cgroup.conf
-    printf '%s\n' ClusterName=test SlurmctldHost=node1 SlurmUser=root MpiDefault=none MailProg=/bin/true \
-        ProctrackType=proctrack/cgroup TaskPlugin=task/cgroup StateSaveLocation=/tmp/slurm SlurmdSpoolDir=/tmp/slurm \
-        SlurmdLogFile=/tmp/slurmd.log SlurmctldLogFile=/tmp/slurmctld.log MessageTimeout=60 \
-        'NodeName=node1 CPUs=1' 'PartitionName=all Nodes=node1 Default=YES' >/etc/slurm/slurm.conf
-    head -c 128 /dev/urandom >/tmp/munge.key
-    munged --force --key-file=/tmp/munge.key && slurmctld && slurmd && wait_until is_idle
-}
-
-SCOPE=/system.slice/node1_slurmstepd.scope
+# Real jobs of Slurm, with exact counts.
+# shellcheck source=tests/guest/slurm-node.sh
+. ./slurm-node.sh
 
 start_with_slurm() {
     conf '[cgroup]' preset=slurm 'syscalls:sys_enter_sync name=syncs'
     start || return
-    is_idle 2>/dev/null || start_slurm || { tail /tmp/slurm*.log; return 1; }
+    is_idle 2>/dev/null || { configure_slurm JobRequeue=1 && start_slurm; }
 }
 
 # syncs COUNT: a command that makes so many calls.
@@ -64,9 +43,6 @@ attempts() {
         /^      "attempt"/ { print $2, complete, calls }' /tmp/report.json | tr -d , | xargs
 }
 
-# expect WHAT GOT EXPECTED
-expect() { echo "$1: $2" && [ "$2" = "$3" ]; }
-
 has_state() { [ "$(squeue -h -j $1 -o %T)" = $2 ]; }
 
 # Slurm holds a requeued job back for two minutes, unless it is told otherwise.
@@ -91,18 +67,18 @@ joins_steps() {
 }
 
 names() { value perfevent.cgroup.$1 $job | tr ' ' '\n' | sed 's/=.*//' | sort | xargs; }
-has_no_jobs() { [ -z "$(squeue -h)" ]; }
 
-# Each task of the array has a job id of its own, and the last has the array's.
+# Each task of the array has a job id of its own, and the last has the array's. This Slurm stores no
+# accounts, so sacct fails, which is no cause for a warning.
 accounts_for_an_array() {
-    cp perfevent.conf /tmp/perfevent && mkdir -p /tmp/perfevent/perfevent.conf.d &&
-        cp 10-jobs.conf /tmp/perfevent/perfevent.conf.d && start || return
+    start_as_installed || return
     id=$(sbatch --parsable --array=1-2 -o /dev/null --wrap '
         srun -O -n 3 dd if=/dev/zero of=/dev/null bs=16M count=20; srun true') && wait_until has_no_jobs || return
     for job in $SCOPE/job_$id $SCOPE/job_$((id + 1)); do
-        wait_until has_ended $job && pcp-perfevent job ${job##*_} || return
+        wait_until has_ended $job && pcp-perfevent job --json ${job##*_} >/tmp/report.json &&
+            grep -q '"warnings": \[\]' /tmp/report.json || return
         expect account "$(value perfevent.cgroup.complete $job) $(value perfevent.cgroup.cpus $job): $(names used.steps)" \
-            "1 1: step_0 step_1 step_batch" && names used.programs | grep -qw dd &&
+            "1 1: step_0 step_1 step_batch" && expect ranks "$(names used.ranks)" "0 1 2" && names used.programs | grep -qw dd &&
             [ "$(value perfevent.cgroup.memory.peak $job)" -gt $((16 << 20)) ] &&
             [ "$(value perfevent.cgroup.wait.own $job)" -gt 0 ] || return
     done
@@ -112,4 +88,4 @@ mount -t tracefs tracefs /sys/kernel/tracing
 check "preset=slurm counts real jobs exactly, and labels each with its id" counts_slurms_jobs
 check "a requeued job has two attempts, each with its own exact count" tells_a_requeue
 check "a job of two steps is one attempt, though its cgroup goes between them" joins_steps
-check "with the installed files, each task of an array has its steps, programs and memory" accounts_for_an_array
+check "with the installed files, each task of an array has its steps, ranks, programs and memory" accounts_for_an_array
