@@ -248,7 +248,8 @@ has_waited() { (($(fact "$1" wait.io) > $2 * 1000000)); }
     rmdir "$cgroups/alone"
     neighbour b spin@0
     mix shared 300 "spin@0-$((N_CPUS - 1))"
-    same "$(fact alone cpus)" "$N_CPUS"
+    same "$(fact alone cpus) $(fact alone cores)" "$N_CPUS $(lscpu -p=CORE | grep -v '^#' | sort -u | wc -l)"
+    has_no_value $C.cores "$J/shared"
     has_no_value $C.cpus "$J/shared"
     has_no_value $C.used.cpus "$J/shared"
     holds "$(fact shared lacks)" shared

@@ -10,7 +10,7 @@
     start
     same "$(pminfo perfevent | sed -E '/resctrl|cgroup\.life\.|formula\.(branch|cache|flops|ghz|memory|watts)|derived\.(ins|cyc|cache|branch|flops|memory|joules)/d; s/^perfevent.//' | LC_ALL=C sort | xargs)" "about.encoding \
 about.fault about.members active bpf.jobs bpf.lost bpf.reads bpf.reason \
-cgroup.complete cgroup.cpus cgroup.cpuset cgroup.cputime cgroup.dropped cgroup.ended cgroup.first_child cgroup.followed \
+cgroup.complete cgroup.cores cgroup.cpus cgroup.cpuset cgroup.cputime cgroup.dropped cgroup.ended cgroup.first_child cgroup.followed \
 cgroup.formula.ipc.value cgroup.gaps cgroup.id cgroup.io.read_bytes cgroup.io.write_bytes cgroup.lacks cgroup.lives \
 cgroup.memory.anon cgroup.memory.current cgroup.memory.limit cgroup.memory.oom_kills cgroup.memory.peak cgroup.missed cgroup.neighbours \
 cgroup.omitted cgroup.reason cgroup.since cgroup.started cgroup.uid cgroup.used.cpus cgroup.used.programs cgroup.used.ranks \

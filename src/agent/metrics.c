@@ -593,6 +593,11 @@ static const struct metric_def rows[] = {
      get_fact, "Which CPUs the cgroup was allocated",
      "A list such as 0-3,8. Under a quota, perfevent.cgroup.cpus may be fewer.",
      ACCOUNT(cpuset, MERGE_LATEST)},
+    {"cgroup.cores", FIXED(2, 41), INDOM_CGROUPS, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE, get_fact,
+     "The physical cores that the cgroup's CPUs are on",
+     "With SMT it may be fewer than perfevent.cgroup.cpus. It has no value where that\n"
+     "has none, or is a quota of less than perfevent.cgroup.cpuset.",
+     ACCOUNT(cores, MERGE_LATEST)},
     {"cgroup.wait.own", FIXED(2, 24), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
      get_fact, "Time that its threads were ready to run, while its own had the CPU",
      "It is a sum over the threads, and includes the time that an idle CPU takes to\n"

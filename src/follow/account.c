@@ -131,6 +131,7 @@ static void set_allocation(const struct follower *follower, struct life *life,
     const struct topology *topology = &follower->engine->plan->host->topology;
     AUTO(cpuset_clear) struct cpuset cpus = find_confines(topology, entry, controls);
     bool is_confined = cpus.n_ranges > 0, is_known = !controls->is_unread;
+    AUTO(cpuset_clear) struct cpuset cores = {0};
     double count;
 
     if (!is_confined)
@@ -150,6 +151,9 @@ static void set_allocation(const struct follower *follower, struct life *life,
         is_known = false;
     }
     life->has_own_cpus &= is_known;
+    cores = domains_pick(&topology->units[UNIT_CORE], &cpus, 0);
+    life->facts.cores =
+        number_if(is_known && count == (double) cpuset_count(&cpus), cpuset_count(&cores));
     life->facts.cpus = (struct fact){is_known, .real = count};
     fact_set_text(&life->facts.cpuset, is_known ? cpuset_format(&cpus) : NULL);
 }

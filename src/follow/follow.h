@@ -20,7 +20,7 @@ struct fact {
 struct facts {
     struct fact id, lives, gaps, cputime, missed, started, ended;
     struct fact sole_user; /* Its uid, or 0 if other users have run there too. */
-    struct fact lacks, uid, cpus, read_bytes, write_bytes;
+    struct fact lacks, uid, cpus, cores, read_bytes, write_bytes;
     struct fact wait_own, wait_others, wait_throttled, wait_io, wait_memory;
     struct fact memory_current, memory_anon, memory_peak, memory_limit, oom_kills;
 

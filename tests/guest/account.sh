@@ -22,6 +22,7 @@ begin() {
 
 finish() { rmdir "$top/$1" && kill -CONT "$(agent_pid)" && wait_until has_ended "/$1"; }
 agent_pid() { pidof pmdaperfevent; }
+allocation() { echo "$(fact "$1" cpus) $(fact "$1" cpuset) [$(fact "$1" cores)]"; }
 ready_waits() { echo $(($(fact "$1" wait.own) + $(fact "$1" wait.others) + $(fact "$1" wait.throttled))); }
 
 overflow() {
@@ -55,7 +56,7 @@ keeps_throttled_time() {
     read -r _ waited _ </tmp/mix
     throttled=$(field j2/cpu.stat throttled_usec)
     finish j2 && is 'throttled' $(($(fact j2 wait.throttled) / 1000)) "$throttled" && [ "$throttled" -gt 1000000 ] &&
-        is_near 'all waits' "$(ready_waits j2)" "$waited" 2 && is CPUs "$(fact j2 cpus) $(fact j2 cpuset)" '0.25 0' &&
+        is_near 'all waits' "$(ready_waits j2)" "$waited" 2 && is CPUs "$(allocation j2)" '0.25 0 []' &&
         [ -z "$(fact j2 memory.limit)" ] && [ -n "$(fact j2 memory.peak)" ]
 }
 
@@ -75,11 +76,11 @@ sees_a_quota_below() {
     rmdir $top/j9/inner && finish j9 && is_near throttled "$(fact j9 wait.throttled)" $((4000 * throttled)) 15
 }
 
-# Its one task uses only a part of it, and another job runs too.
+# Its one task uses only a part of it, and another job runs too. The two CPUs are threads of one core.
 takes_the_cpuset() {
     begin && mkdir $top/j4 $top/j5 && echo 0-1 >$top/j4/cpuset.cpus || return
     mix $top/j5 500 spin@0 &
-    mix $top/j4 500 spin@1 && wait $! && finish j4 && is CPUs "$(fact j4 cpus) $(fact j4 cpuset)" '2 0-1' &&
+    mix $top/j4 500 spin@1 && wait $! && finish j4 && is CPUs "$(allocation j4)" '2 0-1 [1]' &&
         fact j4 used.cpus | tr ' =' '\n ' | awk '{ print; time[$1] = $2 } END { exit !(NR == 2 && 10 * time[0] < time[1]) }'
 }
 
@@ -105,7 +106,7 @@ times_waits_for_memory() {
 reads_the_files_without_bpf() {
     conf '[cgroup]' '/j?' faults
     start --no-bpf && overflow j8 && echo 1 >$top/j8/cpuset.cpus && echo 50000 100000 >$top/j8/cpu.max &&
-        mix $top/j8 500 spin@1 && has_its_memory j8 && is CPUs "$(fact j8 cpus) $(fact j8 cpuset)" '0.5 1' &&
+        mix $top/j8 500 spin@1 && has_its_memory j8 && is CPUs "$(allocation j8)" '0.5 1 []' &&
         is throttled $(($(fact j8 wait.throttled) / 1000)) "$(field j8/cpu.stat throttled_usec)" || return
     rmdir $top/j8 && wait_until has_ended /j8 && is 'once it has gone' "[$(fact j8 memory.peak)] $(fact j8 lacks)" '[] bpf gone'
 }

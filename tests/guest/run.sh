@@ -24,7 +24,7 @@ containers)
     software=(systemd dbus-user-session libpam-systemd containerd podman crun uidmap jq)
     ;;
 linux-6.12) machine=(-smp 1 -icount 'shift=0,sleep=off') ;;
-account) machine=(-smp 2) ;;
+account) machine=(-smp '2,threads=2') ;;
 lockdown) machine=(-smp 1) boot='lockdown=confidentiality' ;;
 selinux) machine=(-smp 2) boot='security=selinux enforcing=0' ;;
 planted-*)
