@@ -51,6 +51,9 @@ $(BUILD)/bpf/%.skel.h:
 $(BPF_LOADERS): $(BPF_SKELETONS)
 
 $(BUILD)/src/plan/builtin.o: src/plan/builtin.conf
+$(BUILD)/src/findings/rules.o: share/rules.conf
+$(BUILD)/src/pages/html.o: $(wildcard src/pages/*.html src/pages/*.css)
+$(BUILD)/src/history/store.o: src/history/schema.sql
 
 # Installing the BPF tools changes the flags, and everything must then be built again.
 $(BUILD)/with-bpf-$(BPF):
@@ -78,8 +81,8 @@ $(BUILD)/perfalloc: $(call perfalloc,main) $(PERFALLOC_CLIENT)
 	$(LINK) -o $@ $^ -lpcp
 
 # The libraries for reports are the command line's alone, so that the agent stays lean.
-COMMANDS = $(call objects,render client jobs tools) $(call perfalloc,client lock status_page)
-COMMAND_LIBS = -lpcp -ljansson -lsmartcols -lcrypto $(CORE_LIBS)
+COMMANDS = $(call objects,render client jobs findings history views pages tools) $(call perfalloc,client lock status_page)
+COMMAND_LIBS = -lpcp -ljansson -lsmartcols -lcrypto -lsqlite3 -lzstd $(CORE_LIBS)
 
 $(BUILD)/pcp-perfevent: $(call objects,cli) $(COMMANDS) $(CORE)
 	$(LINK) -o $@ $^ $(COMMAND_LIBS)

@@ -1,8 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Usage: demo.sh BUILD
+# Usage: demo.sh BUILD [PAGE]
 # Shows a few seconds of live counts from the shipped files, through a private pmcd. Then it runs
-# some jobs that are each slow in another way, and shows their reports.
+# some jobs that are each slow in another way, shows why, and writes a page of the last.
 set -eu
 # shellcheck source=scripts/private-pmcd.sh
 . scripts/private-pmcd.sh
@@ -10,7 +10,7 @@ set -eu
 dir=$(mktemp -d)
 mount=$(findmnt -rn -t cgroup2 -o TARGET | head -n 1)
 top=$mount/perfevent-demo.$$
-trap 'pmcd_stop; wait; rm -rf "$dir"; rmdir "$top"/*/ "$top" 2>/dev/null || true' EXIT
+trap '[ -z "${logger:-}" ] || kill "$logger"; pmcd_stop; wait; rm -rf "$dir"; rmdir "$top"/*/ "$top" 2>/dev/null || true' EXIT
 trap 'exit 1' HUP INT TERM PIPE
 
 pmcd_prepare "$dir" .
@@ -49,25 +49,36 @@ if [ "$(pmprobe -v perfevent.bpf.jobs)" != 'perfevent.bpf.jobs 1 1' ] || ! mkdir
     exit 0
 fi
 
-# job NAME CPUS COUNT: that many programs compute for a second on those CPUs, in a cgroup of their own.
+# A job's course over time is in pmlogger's archive, where job looks for it.
+mkdir -p "$PCP_ARCHIVE_DIR/$(uname -n)"
+echo 'log mandatory on default { perfevent.cgroup perfevent.host hinv.ncpu }' |
+    pmlogger -t 0.25 -l "$dir/pmlogger.log" "$PCP_ARCHIVE_DIR/$(uname -n)/demo" >/dev/null 2>&1 &
+logger=$!
+
+# job NAME CPUS SCRIPT: in a cgroup of its own. In the script, "work N" computes for N seconds.
 job() {
     mkdir "$top/$1"
     # shellcheck disable=SC2016 # For the inner shell.
-    taskset -c "$2" sh -c 'echo 0 >"$0/cgroup.procs"
-        for n in $(seq "$1"); do timeout 1 sha256sum /dev/zero & done; wait' "$top/$1" "$3"
+    taskset -c "$2" sh -c 'work() { timeout "$1" sha256sum /dev/zero || true; }
+        echo 0 >"$0/cgroup.procs"; eval "$1"; wait' "$top/$1" "$3"
     rmdir "$top/$1"
 }
 
+# report NAME TITLE: the answer, without the figures below it.
 report() {
-    printf '\n%s:\n\n' "$3"
-    "$1/pcp-perfevent" job "$2"
+    printf '\n--- %s\n\n' "$2"
+    "$cli" job "$1" | awk '/^Ran / { exit } { print }'
 }
 
-job serial "0-$(($(nproc) > 1))" 1
-report "$1" serial "A job that asked for two CPUs, and has one thread"
-job crowded 0 3
-report "$1" crowded "One with three threads, on one CPU"
-job intruder 0 1 &
-job victim 0 1
+cli=$1/pcp-perfevent
+page=${2:-$1/demo.html}
+job serial "0-$(($(nproc) > 1))" 'work 3.5'
+report serial "A job that asked for two CPUs, and has one thread"
+job crowded 0 'work 3.5 & work 3.5 & work 3.5'
+report crowded "One with three threads, on one CPU"
+(sleep 1.5 && job intruder 0 'work 3 & work 3') &
+job victim 0 'work 6'
 wait $!
-report "$1" victim "And one that shares its CPU with another job"
+report victim "And one whose CPU another job took for a while"
+"$cli" job victim --html "$page"
+echo "Its page, with pictures, is $(realpath "$page")"

@@ -46,6 +46,7 @@ pmcd_prepare() {
     pmcd_dir=$1
     mkdir -p "$1/perfevent" "$1/config/pmda" "$1/pmlogger"
     export PCP_PMDAS_DIR="$1" PCP_RUN_DIR="$1" PCP_LOG_DIR="$1" PCP_TMP_DIR="$1" PCP_VAR_DIR="$1"
+    export PCP_ARCHIVE_DIR="$1/pmlogger"
     export PMCD_SOCKET="$1/pmcd.socket" PMLOGGER_LOCAL=1 PCP_DERIVED_CONFIG=
     # PCP's Python modules belong to the distribution's Python, which may not be first on PATH.
     export PCP_PYTHON_PROG=/usr/bin/python3

@@ -6,7 +6,6 @@
 # shellcheck source=tests/lib/reports.bash
 . tests/lib/reports.bash
 
-SLURM=/system.slice/slurmstepd.scope/job_
 DAY=86400
 
 # pair LINE...: the nodes a and b, with ten minutes of samples unless the lines say otherwise.
@@ -21,12 +20,12 @@ ON_BOTH=("life a ${SLURM}1 130 140 1000 child=step_batch" "life b ${SLURM}1 131 
 
 random_fleets() {
     output=$(perl tests/lib/random-fleet.pl "$1" "$TOOLS/archive" "$dir/logs" "$2" "$3")
-    for part in complete doubted agentless damaged down renamed restarted shortened unlogged; do
+    for part in complete doubted agentless damaged down renamed restarted shortened unlogged growing late killed; do
         holds "$output" "$part="
     done
 }
 
-@test "in random fleets, a complete attempt is the truth, and an undisturbed one is complete" {
+@test "in random fleets, a complete attempt is the truth, an undisturbed one is complete, and the history agrees" {
     random_fleets "$CLI" "${SEED:-1}" $((${SEED:-1} + 24))
 }
 
@@ -39,7 +38,7 @@ random_fleets() {
     pair "life a ${SLURM}1 70 70.5 10 child=step_batch" "life a ${SLURM}1 74.5 75 20 child=step_batch"
     same "$(each '.kind, .attempt, .complete, .events.calls, .elapsed, .node.joules')" \
         "slurm 1 true 10 0.5 50 | slurm 2 true 20 0.5 50"
-    holds "$(report 1)" "Job 1 (slurm), attempt 2: ${SLURM}1, on a Ran 500 ms"
+    holds "$(report 1)" "Job 1 #2 500 ms on a Counts are whole"
     holds "$(report 1)" "or 1.00 CPUs"
     holds "$(report 1)" "It ran 2 times. --attempt N shows another"
     holds "$(report 1 --attempt 1)" "Events 10 calls"

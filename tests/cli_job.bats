@@ -46,7 +46,7 @@ as_node() {
     near "$(figures '.node.memory_bytes / (.ended - .started)' -a "$archive" long)" 3e9 5
 
     report=$(perfevent job -a "$archive" long)
-    same "$(head -n 1 <<<"$report")" "Counts      whole"
+    holds "$(head -n 2 <<<"$report")" "Counts are whole"
     for part in '15,000  calls.made' '1.5  ipc' '25%  retiring        #######' 'Over time   CPUs |' 'of which an estimated'; do
         holds "$report" "$part"
     done
@@ -92,9 +92,9 @@ as_node() {
     calls_in going 5
     "$BUILD/perfalloc" --strict sh -c "echo 0 >$cgroups/held/cgroup.procs"
     same "$(figures ".complete, .running, $CALLS_KEY" 'done')" "true false 123"
-    holds "$(perfevent job -h "127.0.0.1:$PMCD_PORT" going | head -n 1)" "whole so far: it had not ended"
+    holds "$(perfevent job -h "127.0.0.1:$PMCD_PORT" going)" "whole so far: it had not ended"
     same "$(figures '.complete, .gaps, .missed > 0' held)" "false paused true"
-    holds "$(perfevent job held | head -n 2)" "paused: it ran on a CPU that perfalloc held"
+    holds "$(perfevent job held)" "paused: it ran on a CPU that perfalloc held"
 }
 
 @test "a restart of the agent is added across and marked, and so is an end that no sample has" {

@@ -63,7 +63,7 @@ names() { perfevent list --json "$@" 2>/dev/null | jq -r '.events[].event'; }
 }
 
 @test "each subcommand has help with an example, and a wrong call exits with 2" {
-    for subcommand in list check reload status stat record report verify tables job top; do
+    for subcommand in list check reload status stat record report verify tables job index top; do
         holds "$(perfevent $subcommand --help)" "Example: "
         fits "$(perfevent $subcommand --help)"
         run perfevent $subcommand --nonsense
@@ -77,10 +77,10 @@ names() { perfevent list --json "$@" 2>/dev/null | jq -r '.events[].event'; }
     done
 }
 
-@test "only status, job and top take pcp's -h and -a" {
+@test "only status, job, index and top take pcp's -h and -a" {
     for subcommand in list check reload stat record report verify tables; do
         run pcp -h 127.0.0.1 "$CLI" $subcommand
-        same "$status $output" "2 pcp perfevent: $subcommand is for this machine; only status, job and top take -h HOST or -a ARCHIVE"
+        same "$status $output" "2 pcp perfevent: $subcommand is for this machine; only status, job, index and top take -h HOST or -a ARCHIVE"
     done
 }
 

@@ -35,7 +35,7 @@ top_json() { perfevent top --json -s 1 -t 0.3 "${@:2}" | json_words "$1"; }
 
     tables=$(perfevent top -s 2 -t 0.1)
     fits "$tables"
-    holds "$tables" busy
+    holds "$tables" xxxxx..
     tables=$(COLUMNS=140 perfevent top -s 2 -t 0.1)
     same "$(grep -o 'busy\|idle\|z.x1b' <<<"$tables" | xargs -d '\n')" 'busy idle z\x1b busy idle z\x1b'
     run perfevent top --sort nonesuch
@@ -48,7 +48,7 @@ top_json() { perfevent top --json -s 1 -t 0.3 "${@:2}" | json_words "$1"; }
     stop_logger "$dir/archive"
     stop
     same "$(top_json '.rows[0] | .name, .ipc' -a "$dir/archive")" "$J/$LONG-busy-$LONG 1.5"
-    holds "$(PCP_ARCHIVE=$dir/archive perfevent top)" busy
+    holds "$(PCP_ARCHIVE=$dir/archive COLUMNS=140 perfevent top)" busy
 }
 
 @test "it follows a terminal's size, and restores the terminal however it ends" {

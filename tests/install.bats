@@ -61,9 +61,11 @@
 
 @test "make demo shows counts and reports, and leaves nothing behind" {
     mkdir "$dir/tmp"
-    run env TMPDIR="$dir/tmp" scripts/demo.sh "$BUILD" 3>&-
+    run env TMPDIR="$dir/tmp" scripts/demo.sh "$BUILD" "$dir/page.html" 3>&-
     same "$status" 0
     grep -E '^ +cpu0( +[0-9]+){4,}$' <<<"$output"
-    ! has_bpf || same "$(grep -c '^Allocation  \[#' <<<"$output")" 3
+    ! has_bpf || same "$(grep -c '^Time  *used' <<<"$output")" 3
+    ! has_bpf || holds "$output" "oversubscribed"
+    ! has_bpf || holds "$(cat "$dir/page.html")" "CPUs in use"
     same "$(ls "$dir/tmp")$(pgrep -f "$dir/tmp/")" ""
 }

@@ -6,7 +6,6 @@
 # shellcheck source=tests/lib/reports.bash
 . tests/lib/reports.bash
 
-SLURM=/system.slice/slurmstepd.scope/job_
 NODE=('node a account=1' 'archive a 0 600')
 NO_WAITS='wait.own=0 wait.others=0 wait.throttled=0 wait.io=0 wait.memory=0'
 TIME='.time | .allocated, .used, .own, .others, .throttled, .io, .memory, .idle'
@@ -17,17 +16,19 @@ FULL=${FULL//$'\n'/}
 
 @test "the report has the owner, a bar that adds up, and what the job did" {
     story 'node a account=1 no_events=1' 'archive a 0 600' "life a ${SLURM}1 100 200 1 $FULL"
-    same "$(each ".user, .cpus, .efficiency, .unknown, .partial, ($TIME)")" "root 4 0.25 {} {} 400 100 10 40 20 30 0 200"
+    same "$(each ".user, .cpus, .efficiency, (.unknown | keys[]), .partial, ($TIME)")" \
+        "root 4 0.25 memory_trend stall usual {} 400 100 10 40 20 30 0 200"
     same "$(each '.programs[].name, (.neighbours[] | .name, .kind, .used)')" "a=b * sh 9 slurm 30 rsync null 4"
-    for part in 'User root' 'or 1.00 of 4 CPUs (25%)' "[###############ooxxxxxxtttiiii$(printf '.%.0s' {1..30})]" \
-        'x 10.0% 40 s waiting for other tasks' 'peak 2 GB, including the page cache; limit 8 GB; 1 killed' \
+    for part in 'Job 1 root a=b 0:01:40 on 4 CPUs of a Counts are whole It used 1.0 of its 4 CPUs.' \
+        "used 25% ##########oxxxxttiii$(printf '.%.0s' {1..20}) idle 50%" \
+        'x waiting for other tasks 10%' 'peak 2 GB, including the page cache; limit 8 GB; 1 killed' \
         '5 kB read, 7 kB written' 'from 29 s (rank 1) to 70 s (rank 0)' 'a=b 90 s, sh 1 s, the rest 9 s' \
         'Neighbours 9 (slurm) 30 s, rsync 4 s' 'Events none were counted'; do
         holds "$(report 1)" "$part"
     done
     fits "$(perfevent job -a "$logs" 1)"
     holds "$(report)" "1 root 2023"
-    holds "$(report)" " 25% whole"
+    holds "$(report)" " 25% oom whole"
     same "$(perfevent top --json -a "$logs/a" -S +115 -s 1 | json_words '.rows[0] | .user, .efficiency, .waiting, .waits.io')" \
         "root 0.25 1 0.3"
     holds "$(perfevent top -a "$logs/a" -S +115 -s 1 | tr -s ' ')" "1 root 1.00 25% others 1.00"
@@ -44,7 +45,7 @@ FULL=${FULL//$'\n'/}
     story "${NODE[@]}" "life a /1 100 200 1 uid=3999999999 alloc=2 ${NO_WAITS% *} wait.io=25 lacks=psi,memcg" \
         'life a /2 101 201 1 lacks=shared,hidden memory.oom_kills=0'
     same "$(each ".user, .waits.memory, .memory.peak, ($TIME)" /1)" "3999999999 null null 200 100 0 0 0 25 null 75"
-    holds "$(report /1)" "idle, or in waits that were not measured"
+    holds "$(report /1)" "idle includes any waits that were not measured"
     holds "$(report /1)" "waits for memory: the kernel does not track"
     holds "$(report /1)" "memory: its cgroup has no memory controller"
     same "$(each '.user, .cpus, .efficiency, .unknown.memory.limit' /2)" "null null null it has no limit"
@@ -61,7 +62,7 @@ FULL=${FULL//$'\n'/}
     same "$(each ".uid, .cpus, .memory.peak, (.programs[] | .name, .used), ($TIME)")" \
         "3999999999 5 35 y 11 x 10 180 130 0 0 0 0 0 50"
     same "$(each '.nodes[1] | .cpus, .memory.peak, .time.allocated')" "4 30 80"
-    holds "$(report 1)" "1.30 of 1.8 CPUs on average"
+    holds "$(report 1)" "1.3 of 1.8 CPUs on average"
 }
 
 @test "a restart or a late start leaves the waits partial, and a pause does not" {

@@ -44,12 +44,16 @@ void map_add(struct map *map, const char *key, const void *value)
 /* One block holds the pair, the value and the key, so freeing the pair frees all three. */
 void *map_make(struct map *map, const char *key, size_t size)
 {
-    struct pair *pair = xcalloc(1, sizeof(*pair) + size + strlen(key) + 1);
-    char *value = (char *) (pair + 1);
+    char *value = map_get(map, key);
+    struct pair *pair;
 
+    if (value)
+        return value;
+    pair = xcalloc(1, sizeof(*pair) + size + strlen(key) + 1);
+    value = (char *) (pair + 1);
     *pair = (struct pair){memcpy(value + size, key, strlen(key) + 1), value};
     insert(map, pair);
-    return map_get(map, key);
+    return value;
 }
 
 bool map_mark(struct map *map, const char *format, ...)

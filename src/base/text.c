@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,6 +106,32 @@ const char *text_after(const char *text, const char *prefix)
     size_t length = strlen(prefix);
 
     return strncasecmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+void text_append_quoted(char **text, const char *word)
+{
+    const char *quote = text_made_of(word, WORD_CHARACTERS "+,-./:@") ? "" : "'";
+
+    text_append(text, " ", "%s", quote);
+    for (; *word != '\0'; word++)
+        text_append(text, "", "%c%s", *word, *word == '\'' ? "\\''" : "");
+    text_append(text, "", "%s", quote);
+}
+
+bool text_is_listed(const char *text, const char *list)
+{
+    AUTO(strings_clear) struct strings words = strings_split(list, ", ");
+
+    return text && strings_has(&words, text);
+}
+
+char *text_lowered(const char *text)
+{
+    char *copy = xstrdup(text);
+
+    for (char *c = copy; *c != '\0'; c++)
+        *c = (char) tolower((unsigned char) *c);
+    return copy;
 }
 
 char *text_trim(char *text)

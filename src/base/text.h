@@ -9,6 +9,12 @@
 #define DIGITS "0123456789"
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
+/* Declares a string that holds a file's text. Link-time optimization needs the symbol global. */
+#define EMBED(name, path)                                                                          \
+    __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name                    \
+            ": .incbin \"" path "\"\n.byte 0\n.popsection");                                       \
+    extern const char name[] __attribute__((visibility("hidden")))
+
 struct strings {
     char **items;
     size_t count;
@@ -37,14 +43,23 @@ char *text_copy(const char *text);
 /* Appends to *text, which may be NULL. The separator is left out before the first piece. */
 void text_append(char **text, const char *separator, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Appends a space, and the word as a shell must be given it. */
+void text_append_quoted(char **text, const char *word);
+
 /* Either text may be NULL, which equals only NULL. */
 bool text_equal(const char *a, const char *b);
 
 /* Whether text has at least one character, and only those given. */
 bool text_made_of(const char *text, const char *characters);
 
+/* Whether it is one of the words of a list such as "a, b, c". NULL is not. */
+bool text_is_listed(const char *text, const char *list);
+
 /* What follows the prefix, in any letter case, or NULL. */
 const char *text_after(const char *text, const char *prefix);
+
+/* A copy, in lower case. */
+char *text_lowered(const char *text);
 
 /* Cuts the spaces off both ends, in place. */
 char *text_trim(char *text);

@@ -29,7 +29,7 @@ struct subcommand {
 
 extern const struct subcommand list_subcommand, check_subcommand, reload_subcommand,
     status_subcommand, stat_subcommand, verify_subcommand, tables_subcommand, job_subcommand,
-    top_subcommand, record_subcommand, report_subcommand;
+    index_subcommand, top_subcommand, record_subcommand, report_subcommand;
 
 /* Whether --json was among the options that next_option() has read. */
 extern bool as_json;

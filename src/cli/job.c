@@ -1,172 +1,270 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* pcp perfevent job */
 #include "cli/cli.h"
-#include "cli/pcp_options.h"
-#include "jobs/report.h"
+#include "cli/job_sources.h"
+#include "findings/changes.h"
+#include "pages/pages.h"
+#include "render/csv.h"
+#include "views/text.h"
 
-struct job_options {
-    struct pcp_options pcp;
-    char *places; /* Of archives, with commas between; or NULL. */
-    const char *pattern;
-    uint64_t attempt; /* 0 for all. */
+#define GROUP_COLUMNS                                                                              \
+    "name, jobs, allocated, used, wasted, efficiency, joules, jobs_without_joules, jobs_apart, "   \
+    "used_apart, lost, slowdown, runs_compared"
+
+/* People read only the top of a ranking. */
+enum {
+    RANKED_ROWS = 20
 };
 
-static void parse_options(int argc, char **argv, struct job_options *ret)
-{
-    static const struct option options[] = {
-        COMMON_OPTIONS, {"attempt", required_argument, NULL, OPTION_OWN}, {0}};
-    struct pcp_options *pcp = &ret->pcp;
+struct answer {
+    struct search search;
+    json_t *rows;
+    size_t n_rows; /* Before any limit. */
+};
 
-    *pcp = pcp_options_inherit();
-    ret->places = text_copy(pcp->archive);
-    for (int option; (option = next_option(argc, argv, "a:h:", options)) != -1;) {
-        if (option == 'a')
-            text_append(&ret->places, ",", "%s", optarg);
-        else if (option == 'h')
-            pcp->host = optarg;
-        else if (parse_u64(optarg, &ret->attempt) < 0 || ret->attempt == 0)
-            quit(EXIT_USAGE, "--attempt %s: write a number from 1", optarg);
+static void answer_clear(struct answer *answer)
+{
+    json_decref(answer->rows);
+    search_clear(&answer->search);
+}
+
+static void check_finding(const struct rules *rules, const char *name)
+{
+    AUTO(strings_clear) struct strings names = {0};
+    AUTO_FREE char *all = NULL;
+
+    ARRAY_FOREACH (section, rules->sections, rules->n_sections)
+        if (!strchr(section->name, '.'))
+            strings_take(&names, xstrdup(section->name));
+    all = strings_join(&names, ", ");
+    if (name && !strings_has(&names, name))
+        quit(EXIT_USAGE, "--finding %s: write one of %s", name, all);
+}
+
+static size_t find_limit(const struct job_options *options)
+{
+    bool is_ranking = options->sort || options->by;
+
+    if (options->has_limit)
+        return options->limit;
+    return is_ranking && !as_json && !options->as_csv ? RANKED_ROWS : 0;
+}
+
+static void find(struct answer *answer, struct job_options *options, const char *pattern)
+{
+    const struct strings *warnings = &answer->search.history.ledger.warnings;
+
+    job_sources_read(&answer->search, options, pattern);
+    ARRAY_FOREACH (warning, warnings->items, warnings->count)
+        say("%s", *warning);
+    if (options->by) {
+        answer->rows = search_groups(&answer->search, options->by, options->sort);
+        answer->n_rows = json_array_size(answer->rows);
+        while (find_limit(options) > 0 && json_array_size(answer->rows) > find_limit(options))
+            json_array_remove(answer->rows, json_array_size(answer->rows) - 1);
+    } else if (options->html && !pattern) {
+        answer->rows =
+            search_rows(&answer->search, options->sort ? options->sort : "wasted",
+                        options->has_limit ? options->limit : RANKED_ROWS, &answer->n_rows);
+    } else {
+        answer->rows =
+            search_rows(&answer->search, options->sort, find_limit(options), &answer->n_rows);
     }
-    ret->pattern = argv[optind];
-    if (argc - optind > 1)
-        quit(EXIT_USAGE,
-             "job takes one id or pattern; put quotes around a glob, and -a before each archive");
-    if (ret->places && pcp->host)
-        quit(EXIT_USAGE, "give a host or archives, not both");
-    if (pcp->start || pcp->finish || pcp->origin)
-        quit(EXIT_USAGE,
-             "job reads whole archives, so that no job is cut; leave out -S, -T and -O");
 }
 
-static void read_host(struct ledger *ledger, const struct pcp_options *options)
+static const struct attempt *attempt_of(const struct answer *answer, const json_t *row)
 {
-    AUTO(reader_close) struct reader reader;
-    AUTO_FREE char *why = NULL;
-
-    pcp_options_open(options, &reader);
-    if (!scan_samples(ledger, &reader, &why))
-        quit(EXIT_FAILURE, "%s", why);
+    return &answer->search.attempts.items[(size_t) number_at(row, "job") - 1];
 }
 
-/* With -z, the zone is that of the latest archive. */
-static void read_archives(struct ledger *ledger, struct job_options *options)
+/* If the pattern picks one job, this is its last attempt. Otherwise NULL. */
+static json_t *only_job(struct answer *answer, const struct job_options *options)
 {
-    static struct archives archives;
-    AUTO_FREE char *why = NULL;
-    struct reader reader;
+    const json_t *last = json_array_get(answer->rows, 0), *row;
 
-    if (archives_find(options->places, &archives, &why) < 0)
-        quit(EXIT_FAILURE, "%s", why);
-    if (options->pcp.zone || options->pcp.host_zone) {
-        options->pcp.archive = archives.items[archives.count - 1].path;
-        pcp_options_open(&options->pcp, &reader);
-        reader_close(&reader);
+    if (!options->pattern || options->by || !last)
+        return NULL;
+    for (size_t i = 0; (row = json_array_get(answer->rows, i)); i++) {
+        if (!attempts_are_of_one_job(attempt_of(answer, row), attempt_of(answer, last)))
+            return NULL;
+        last = attempt_of(answer, row) > attempt_of(answer, last) ? row : last;
     }
-    ledger_read_archives(ledger, &archives);
+    return search_job(&answer->search, last);
 }
 
-static void explain_absence(const struct ledger *ledger, bool is_live)
+/* Returns the exit status. */
+static int explain_absence(const struct answer *answer, const struct job_options *options)
 {
-    if (!ledger->has_job_metrics && is_live)
-        say("pmcd has no perfevent agent that follows jobs; see 'pcp perfevent status'");
-    else if (!ledger->has_job_metrics)
-        say("the archive has no perfevent.cgroup metrics; it must be of a host whose "
-            "perfevent.conf has a [cgroup] section, and whose logger records them");
-    else if (!ledger->follows_jobs)
-        say("the agent follows no jobs; add a [cgroup] section to perfevent.conf");
-    else if (ledger->why_blind)
-        say("no such job was seen, but %s", ledger->why_blind);
-    else if (ledger->crowded_host)
-        say("no such job was seen, but %s left some out; raise max= in its [cgroup] section",
-            ledger->crowded_host);
-    else if (ledger->pattern)
-        say("no job has the id, path or last part '%s'%s; without it, all are listed",
-            ledger->pattern,
-            is_live ? " now; it is not followed, or it ended more than keep= seconds ago" : "");
+    const struct search *search = &answer->search;
+
+    if (search->attempts.count > 0 && !options->looks_back)
+        say("there is no attempt %ju; without --attempt, all are listed",
+            (uintmax_t) options->filter.attempt);
+    else if (search->attempts.count > 0 || !search->is_of_ledger)
+        say("no job fits those options");
     else
-        say("there are no jobs; see the [cgroup] section of perfevent.conf");
+        job_sources_explain(search, options);
+    return !options->pattern && (!search->is_of_ledger || search->history.ledger.has_job_metrics)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
 }
 
-/* A pattern that picks one job gives the report of its last attempt, and a table of the others. */
-static void write_text(const struct attempts *attempts, const struct job_options *options)
+static json_t *warnings_json(const struct answer *answer)
+{
+    return strings_json(&answer->search.history.ledger.warnings);
+}
+
+static json_t *answer_json(struct answer *answer, const struct job_options *options)
+{
+    json_t *jobs = options->by ? json_incref(answer->rows) : json_array();
+
+    for (size_t i = 0; !options->by && i < json_array_size(answer->rows); i++)
+        json_array_append_new(jobs, search_job(&answer->search, json_array_get(answer->rows, i)));
+    return OBJECT({options->by ? "groups" : "jobs", jobs}, {"warnings", warnings_json(answer)});
+}
+
+static json_t *fleet_json(struct answer *answer, const struct job_options *options)
+{
+    AUTO(strings_clear) struct strings kinds = strings_split(group_kinds, ", ");
+    struct search *search = &answer->search;
+    json_t *fleet =
+        OBJECT({"all", search_groups(search, NULL, NULL)}, {"course", search_course(search)},
+               {"by", text_json(options->by)}, {"warnings", warnings_json(answer)},
+               {"files", strings_json(&options->files)}, {"archives", text_json(options->places)});
+    size_t n_jobs = answer->n_rows;
+
+    ARRAY_FOREACH (kind, kinds.items, kinds.count)
+        set_at(fleet, *kind,
+               search_groups(search, *kind, text_equal(*kind, options->by) ? options->sort : NULL));
+    set_at(fleet, "jobs",
+           options->by ? search_rows(search, "wasted", RANKED_ROWS, &n_jobs)
+                       : json_incref(answer->rows));
+    set_at(fleet, "n_jobs", whole_json(n_jobs));
+    set_at(fleet, "sort", text_json(options->by || !options->sort ? "wasted" : options->sort));
+    return fleet;
+}
+
+static void write_text(struct answer *answer, const struct job_options *options, const json_t *job)
 {
     AUTO(printer_close) struct printer printer = printer_open_wide(stdout);
-    const struct attempt *last = &attempts->items[attempts->count - 1];
-    bool is_one_job = options->pattern != NULL;
+    size_t n_shown = json_array_size(answer->rows);
 
-    ARRAY_FOREACH (attempt, attempts->items, attempts->count)
-        is_one_job &= attempts_are_of_one_job(attempt, last);
-    if (is_one_job)
-        attempt_write_report(&printer, last, !options->places);
-    if (is_one_job && attempts->count > 1) {
+    if (job) {
+        answer_write(&printer, job);
+        print_newline(&printer);
+        details_write(&printer, job);
+    }
+    if (job && n_shown > 1) {
         print_newline(&printer);
         print_line(&printer, 0, TONE_PLAIN,
-                   "It ran %zu times. --attempt N shows another:", attempts->count);
+                   "It ran %zu times. --attempt N shows another:", n_shown);
     }
-    if (!is_one_job || attempts->count > 1)
-        attempts_write_table(&printer, attempts->items, attempts->count);
+    if (options->by)
+        groups_write_table(&printer, answer->rows, options->by);
+    else if (!job || n_shown > 1)
+        jobs_write_table(&printer, answer->rows, options->sort);
+    if (n_shown < answer->n_rows)
+        print_line(&printer, 0, TONE_PLAIN, "These are the first %zu of %s. --limit 0 shows all.",
+                   n_shown, NUMBER(answer->n_rows, STYLE_COUNT));
+    if (!answer->search.is_of_ledger)
+        print_line(&printer, 0, TONE_PLAIN, "The history has jobs up to %s.",
+                   NUMBER(search_last_time(&answer->search), STYLE_DATE));
 }
 
-static json_t *jobs_json(const struct ledger *ledger, const struct attempts *attempts)
+static int show(struct answer *answer, const struct job_options *options)
 {
-    json_t *jobs = json_array();
+    json_auto_t *job = only_job(answer, options);
 
-    ARRAY_FOREACH (attempt, attempts->items, attempts->count)
-        json_array_append_new(jobs, attempt_json(attempt));
-    return OBJECT({"jobs", jobs}, {"warnings", strings_json(&ledger->warnings)});
-}
-
-static bool show(struct ledger *ledger, const struct job_options *options)
-{
-    static struct attempts all, attempts;
-
-    all = attempts_join(ledger);
-    ARRAY_FOREACH (attempt, all.items, all.count)
-        if (options->attempt == 0 || attempt->number == options->attempt)
-            *ARRAY_APPEND(attempts.items, attempts.count) = *attempt;
-    ARRAY_FOREACH (warning, ledger->warnings.items, ledger->warnings.count)
-        say("%s", *warning);
     if (as_json)
-        write_json(stdout, jobs_json(ledger, &attempts));
-    else if (attempts.count > 0)
-        write_text(&attempts, options);
-    if (all.count == 0)
-        explain_absence(ledger, !options->places);
-    else if (attempts.count == 0)
-        say("there is no attempt %ju; without --attempt, all are listed",
-            (uintmax_t) options->attempt);
-    return attempts.count > 0 || (ledger->has_job_metrics && !options->pattern);
+        write_json(stdout, answer_json(answer, options));
+    else if (options->as_csv)
+        csv_write_rows(stdout, options->by ? GROUP_COLUMNS : JOB_COLUMNS, answer->rows);
+    if (answer->n_rows == 0)
+        return explain_absence(answer, options);
+    if (options->html && job)
+        page_write_job(options->html, job);
+    else if (options->html)
+        page_write_fleet(options->html, fleet_json(answer, options));
+    else if (!as_json && !options->as_csv)
+        write_text(answer, options, job);
+    return EXIT_SUCCESS;
+}
+
+static json_t *need_one_job(struct answer *answer, const struct job_options *options)
+{
+    json_t *job = only_job(answer, options);
+
+    if (answer->n_rows == 0)
+        exit(explain_absence(answer, options));
+    if (!job)
+        quit(EXIT_FAILURE, "'%s' fits several jobs, and --against needs one; give its id or path",
+             answer->search.history.ledger.pattern);
+    return job;
+}
+
+/* --attempt and the filters pick the first job. The second is its id's last attempt. */
+static void compare(struct answer *answer, struct job_options options)
+{
+    AUTO(answer_clear) struct answer other = {.search.history.rules = answer->search.history.rules};
+    json_auto_t *job = need_one_job(answer, &options), *base = NULL, *changes = NULL;
+    json_t *warnings;
+
+    options.filter = (struct filter){-INFINITY, INFINITY};
+    find(&other, &options, options.against);
+    base = need_one_job(&other, &options);
+    changes = changes_json(job, base);
+    if (as_json) {
+        warnings = warnings_json(answer);
+        write_json(stdout, OBJECT({"jobs", json_pack("[OO]", job, base)},
+                                  {"changes", json_incref(changes)}, {"warnings", warnings}));
+    } else if (options.as_csv) {
+        csv_write_rows(stdout, "name, before, after, seconds", changes);
+    } else if (options.html) {
+        page_write_changes(options.html, job, base, changes);
+    } else {
+        AUTO(printer_close) struct printer printer = printer_open_wide(stdout);
+
+        changes_write(&printer, job, base, changes);
+    }
 }
 
 static int run(int argc, char **argv)
 {
     static struct job_options options; /* These last as long as the program. */
-    static struct ledger ledger;
+    static struct rules rules;
+    static struct answer answer = {.search.history.rules = &rules};
 
-    parse_options(argc, argv, &options);
-    ledger.pattern = options.pattern;
-    ledger.wants_lists = options.pattern || as_json;
-    slurm_find_aliases(&ledger);
-    if (options.places)
-        read_archives(&ledger, &options);
-    else
-        read_host(&ledger, &options.pcp);
-    return show(&ledger, &options) ? EXIT_SUCCESS : EXIT_FAILURE;
+    job_options_parse(argc, argv, &options);
+    rules = rules_of_site(options.rules);
+    check_finding(&rules, options.filter.finding);
+    find(&answer, &options, options.pattern);
+    if (!options.against)
+        return show(&answer, &options);
+    compare(&answer, options);
+    return EXIT_SUCCESS;
 }
 
 const struct subcommand job_subcommand = {
     "job",
-    "show the jobs, or one job's report",
+    "say why a job was slow, or list and rank jobs",
     "Usage: pcp perfevent job [options] [ID or PATTERN]\n"
-    "Shows a table of jobs, or one job's report: where its time went, its counts\n"
-    "and its ratios. A job is named by its id, its path or its path's last part.\n"
+    "Says where a job's time went, why, and what to do. Without an id, it lists the\n"
+    "jobs that run now or, with a filter, --sort or --by, those in the history.\n"
     "\n"
-    "  -a ARCHIVE   read an archive, or a folder of them; repeat it for more nodes\n"
-    "  -h HOST      ask pmcd on HOST, and not on this host\n"
-    "  --attempt N  of a job that was requeued or restarted, show that run\n"
-    "  --json       write JSON\n"
+    "  --against ID   compare it with that job\n"
+    "  --attempt N    of a job that was requeued or restarted, show that run\n"
+    "  --since T, --until T   a date, or a span such as 7d\n"
+    "  --user U, --program P, --node N, --finding F\n"
+    "  --sort KEY     rank by wasted, used, efficiency, elapsed, energy, ...\n"
+    "  --by WHAT      add up by user, program, node or finding\n"
+    "  --limit N      show so many rows, or with 0 all\n"
+    "  --html FILE    write a page; --json and --csv write those\n"
+    "  --db FILE      read that history; repeat it for more\n"
+    "  -a ARCHIVE     read an archive, or a folder of them; repeat it for more\n"
+    "  -h HOST        ask pmcd on HOST, and not on this host\n"
+    "  --rules FILE   take the site's rules from FILE\n"
     "\n"
-    "Example: pcp -a /var/log/pcp/pmlogger perfevent job 1234\n",
+    "Example: pcp perfevent job --since 30d --by user\n",
     run,
     .reads_pcp = true,
 };

@@ -11,7 +11,7 @@
 static const struct subcommand *const subcommands[] = {
     &list_subcommand,   &check_subcommand,  &reload_subcommand, &status_subcommand,
     &stat_subcommand,   &record_subcommand, &report_subcommand, &verify_subcommand,
-    &tables_subcommand, &job_subcommand,    &top_subcommand};
+    &tables_subcommand, &job_subcommand,    &index_subcommand,  &top_subcommand};
 static const struct subcommand *chosen;
 bool as_json;
 
@@ -79,7 +79,7 @@ int main(int argc, char **argv)
     }
     if (!chosen->reads_pcp && (getenv("PCP_HOST") || getenv("PCP_ARCHIVE")))
         quit(EXIT_USAGE,
-             "%s is for this machine; only status, job and top take -h HOST or -a ARCHIVE",
+             "%s is for this machine; only status, job, index and top take -h HOST or -a ARCHIVE",
              chosen->name);
 
     argv[1] = program; /* For getopt's own messages. */

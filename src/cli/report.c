@@ -5,10 +5,12 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
+#include "pages/pages.h"
 
 enum {
     OPTION_CALLERS = OPTION_OWN,
     OPTION_FOLDED,
+    OPTION_HTML,
 };
 
 /* A flame graph viewer reads standard output, so the warnings go to standard error. */
@@ -27,7 +29,9 @@ static int run(int argc, char **argv)
     static const struct option options[] = {COMMON_OPTIONS,
                                             {"callers", no_argument, NULL, OPTION_CALLERS},
                                             {"folded", no_argument, NULL, OPTION_FOLDED},
+                                            {"html", required_argument, NULL, OPTION_HTML},
                                             {0}};
+    const char *html = NULL;
     bool with_callers = false, is_folded = false;
     AUTO(profile_clear) struct profile profile = {0};
     AUTO(strings_clear) struct strings lines = {0};
@@ -38,19 +42,25 @@ static int run(int argc, char **argv)
             with_callers = true;
         else if (option == OPTION_FOLDED)
             is_folded = true;
+        else
+            html = optarg;
     }
     if (with_callers && is_folded)
         quit(EXIT_USAGE, "give --callers or --folded, not both");
+    if (html && (with_callers || is_folded || as_json))
+        quit(EXIT_USAGE, "--html writes a page, so leave out --callers, --folded and --json");
     if (argc - optind != 1)
         quit(EXIT_USAGE, "report takes one folder, which 'pcp perfevent record' has made");
 
     profile_read(argv[optind], &profile);
     report = report_json(&profile);
-    if (is_folded) {
+    if (is_folded || html) {
         lines = fold_stacks(&profile);
         set_at(report, "folded", strings_json(&lines));
     }
-    if (as_json)
+    if (html)
+        page_write_flame(html, report, &lines);
+    else if (as_json)
         write_json(stdout, json_incref(report));
     else if (is_folded)
         write_folded(&lines, value_at(report, "warnings"));
@@ -62,12 +72,13 @@ static int run(int argc, char **argv)
 const struct subcommand report_subcommand = {
     "report",
     "show where the samples of a recording fell",
-    "Usage: pcp perfevent report [--callers | --folded] [--json] DIR\n"
+    "Usage: pcp perfevent report [--callers | --folded | --html FILE] [--json] DIR\n"
     "Shows the hottest functions in a folder that 'pcp perfevent record' has made. It\n"
     "needs only that folder, and warns of whatever makes the figures doubtful.\n"
     "\n"
     "  --callers     also show which functions call each one\n"
     "  --folded      write a line for each call chain, for a flame graph viewer\n"
+    "  --html FILE   write a page with a flame graph\n"
     "  --json        write every function, with the record of the experiment\n"
     "\n"
     "Example: pcp perfevent report --callers before\n",

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "cli/cli.h"
-#include "cli/pcp_options.h"
+#include "cli/job_options.h"
 #include "client/archives.h"
 #include "render/screen.h"
 
@@ -70,7 +70,7 @@ static void follow(struct top *top, const struct display *display)
 /* PCP passes over a lost volume without a word. */
 static void check_archives(const char *list)
 {
-    static struct archives archives; /* It lasts as long as the program. */
+    AUTO(archives_clear) struct archives archives = {0};
 
     archives_find(list, &archives, NULL);
     ARRAY_FOREACH (archive, archives.items, archives.count)
@@ -120,7 +120,8 @@ static int run(int argc, char **argv)
         {"sort", required_argument, NULL, OPTION_SORT},
         {0},
     };
-    static struct top top; /* It lasts as long as the program. */
+    static struct rules rules; /* These last as long as the program. */
+    static struct top top = {.rules = &rules};
     struct pcp_options pcp = pcp_options_inherit();
     struct display display = {0};
 
@@ -138,6 +139,7 @@ static int run(int argc, char **argv)
         quit(EXIT_USAGE, "-s %s: write a number of samples from 1", pcp.samples);
     display.gap = pcp_options_interval(&pcp);
     display.is_screen = !as_json && isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
+    rules = rules_of_site(NULL);
     pcp_options_open(&pcp, &top.reader);
     watch(&top, &display);
     return EXIT_SUCCESS;
@@ -148,7 +150,8 @@ const struct subcommand top_subcommand = {
     "show the busiest jobs, CPUs or packages",
     "Usage: pcp perfevent top [options]\n"
     "Shows the busiest jobs, CPUs or packages, with their IPC, cache misses and\n"
-    "top-down shares. On a terminal it redraws, and q quits.\n"
+    "top-down shares, and marks a job that has a finding. On a terminal it redraws,\n"
+    "and q quits.\n"
     "\n"
     "  --by WHAT    job (the default), cpu or package\n"
     "  --sort NAME  name, cpus, efficiency, waiting, clock, ipc, misses, or any\n"

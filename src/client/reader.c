@@ -356,6 +356,26 @@ void reader_look_back(struct reader *reader, double time)
     pmSetMode(PM_MODE_FORW, &moment, 0);
 }
 
+double reader_find_end(const struct reader *reader)
+{
+    pcp_time end;
+
+    pmUseContext(reader->context);
+    return pmGetArchiveEnd(&end) < 0 ? INFINITY : pcp_seconds(&end) + ROUNDING;
+}
+
+void reader_skip_to(struct reader *reader, double time)
+{
+    pcp_time moment;
+
+    if (reader->has_ended || time <= reader->reached + SAME_SAMPLE)
+        return;
+    record_release(&reader->pending);
+    pcp_time_from(time, &moment);
+    pmUseContext(reader->context);
+    pmSetMode(PM_MODE_FORW, &moment, 0);
+}
+
 int reader_store(const struct reader *reader, const struct pcp_metric *metric, int value)
 {
     pmValueSet set = {metric->desc.pmid, 1, PM_VAL_INSITU, {{NO_INSTANCE, {.lval = value}}}};

@@ -60,6 +60,12 @@ int reader_limit(struct reader *reader, const char *start, const char *finish, c
 /* Gives each metric its last two samples up to that time. reader_next() goes on from there. */
 void reader_look_back(struct reader *reader, double time);
 
+/* The time of an archive's last record, or INFINITY if that cannot be found. */
+double reader_find_end(const struct reader *reader);
+
+/* reader_next() passes over an archive's records before that time. */
+void reader_skip_to(struct reader *reader, double time);
+
 int reader_store(const struct reader *reader, const struct pcp_metric *metric, int value);
 
 /* NULL if there is no such instance. The name is borrowed until the next read. */

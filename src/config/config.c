@@ -26,12 +26,17 @@ static const char *const blanks[] = {
     "\t", "\f", "\v", "\xc2\xa0", "\xe2\x80\x87", "\xe2\x80\xaf", "\xe2\x80\x8b", "\xef\xbb\xbf",
 };
 
-/* Drops the comment and makes every kind of blank a space. */
-static char *clean(char *text, bool is_formula)
+char *config_spaced(char *text)
 {
     ARRAY_FOREACH (blank, blanks, ARRAY_SIZE(blanks))
         for (char *found = text; (found = strstr(found, *blank));)
             memset(found, ' ', strlen(*blank));
+    return text;
+}
+
+char *config_clean(char *text, bool is_formula)
+{
+    config_spaced(text);
     text[is_formula ? config_formula_length(text) : strcspn(text, "#;")] = '\0';
     return text_trim(text);
 }
@@ -191,8 +196,9 @@ static void parse_line(struct config_parser *parser, char *text)
         fail(&why, -E2BIG, "the line is longer than the limit of %d KiB", CONFIG_MAX_LINE >> 10);
         text[64] = '\0'; /* Enough to tell a header from an event. */
     }
-    text = clean(text, config->n_sections > parser->first_section &&
-                           config->sections[config->n_sections - 1].kind == SECTION_FORMULAS);
+    text =
+        config_clean(text, config->n_sections > parser->first_section &&
+                               config->sections[config->n_sections - 1].kind == SECTION_FORMULAS);
     if (text[0] == '\0' && !why)
         return;
 
@@ -244,7 +250,7 @@ static unsigned count_used(const char *bytes, size_t length)
     for (char *rest = text; *rest != '\0';) {
         char *line = config_cut_line(&rest);
 
-        if (strlen(line) > CONFIG_MAX_LINE || clean(line, false)[0] != '\0')
+        if (strlen(line) > CONFIG_MAX_LINE || config_clean(line, false)[0] != '\0')
             count++;
     }
     return count;
@@ -259,7 +265,7 @@ static int parse_file(struct config *config, struct origin origin, const char *b
     unsigned n_used = config->n_used + count_used(bytes, length);
 
     if (memchr(bytes, '\0', length))
-        return fail(why, -EILSEQ, "the file holds NUL bytes, as UTF-16 does; save it as UTF-8");
+        return fail(why, -EILSEQ, CONFIG_NOT_TEXT);
     if (n_used > CONFIG_MAX_LINES)
         return fail(why, -E2BIG,
                     "the file%s has more than the limit of %d events and headers; remove some",
@@ -311,7 +317,7 @@ struct config *config_of_event(const char *text, struct diags *diags)
 {
     struct config_parser parser = {config_new((struct origin){""}), diags, {"", 1}};
     AUTO_FREE char *copy = xstrdup(text);
-    char *event = clean(copy, false);
+    char *event = config_clean(copy, false);
 
     start_section(&parser, SECTION_DYNAMIC);
     if (event[0] != '\0')

@@ -145,6 +145,13 @@ void config_free(struct config *config);
 /* Cuts the next line off the front of *text, whichever way it ends. */
 char *config_cut_line(char **text);
 
+/* Both work in place. The first makes every kind of blank a space, and the second then drops the
+ * comment and the spaces at both ends. */
+char *config_spaced(char *text);
+char *config_clean(char *text, bool is_formula);
+
+#define CONFIG_NOT_TEXT "the file holds NUL bytes, as UTF-16 does; save it as UTF-8"
+
 /* An option's value without the quotes that it may have. It is cut in place. */
 char *config_unquote(char *value);
 

@@ -114,12 +114,13 @@ const char *presets_find_kind(const char *path)
 
 bool kind_spans_nodes(const char *kind)
 {
-    return !kind || kind == names[SLURM] || kind == names[PBS] || kind == names[LSF];
+    return !kind || text_equal(kind, names[SLURM]) || text_equal(kind, names[PBS]) ||
+           text_equal(kind, names[LSF]);
 }
 
 bool kind_is_pod(const char *kind)
 {
-    return kind == names[KUBERNETES];
+    return text_equal(kind, names[KUBERNETES]);
 }
 
 bool path_is_stray_container(const char *path)

@@ -3,6 +3,7 @@
 
 #include "config/presets.h"
 #include "jobs/account.h"
+#include "jobs/traits.h"
 
 /* A step seems this far outside its job at most, since nodes' clocks differ. */
 #define CLOCK_SKEW 5.0
@@ -183,8 +184,7 @@ static struct job_record add_up(struct job_life *const *lives, size_t count)
     return record;
 }
 
-/* How many lives from `first` on are on its node. */
-static size_t count_on_node(const struct attempt *attempt, size_t first)
+size_t attempt_count_on_node(const struct attempt *attempt, size_t first)
 {
     size_t end = first;
 
@@ -195,14 +195,14 @@ static size_t count_on_node(const struct attempt *attempt, size_t first)
 
 static void add_up_nodes(struct attempt *attempt)
 {
-    size_t count = count_on_node(attempt, 0);
+    size_t count = attempt_count_on_node(attempt, 0);
 
     attempt->record = add_up(attempt->lives, count);
     attempt->n_nodes = 1;
     for (size_t i = count; i < attempt->n_lives; i += count) {
         struct job_record part;
 
-        count = count_on_node(attempt, i);
+        count = attempt_count_on_node(attempt, i);
         part = add_up(&attempt->lives[i], count);
         job_record_merge(&attempt->record, &part, MEET_NODES);
         job_record_clear(&part);
@@ -274,7 +274,7 @@ static bool may_hide_steps(struct job_life *const *lives, size_t count, double f
 
 static void note_unwatched(struct attempt *attempt, const struct job_node *node)
 {
-    if (attempt->n_unwatched++ == 0)
+    if (attempt->n_unwatched++ == 0 || strverscmp(node->name, attempt->first_unwatched) < 0)
         attempt->first_unwatched = node->name;
     attempt->record.doubts |= 1U << DOUBT_UNWATCHED;
 }
@@ -310,7 +310,7 @@ static void find_unwatched_nodes(const struct ledger *ledger, struct attempt *at
     else if (has_only_steps(attempt))
         to = fmax(to, fmin(end, latest));
     for (size_t i = 0, count; i < attempt->n_lives; i += count) {
-        count = count_on_node(attempt, i);
+        count = attempt_count_on_node(attempt, i);
         attempt->lives[i]->node->latest_attempt = attempt;
         if (may_hide_steps(&attempt->lives[i], count, from, to))
             note_unwatched(attempt, attempt->lives[i]->node);
@@ -360,6 +360,8 @@ struct attempts attempts_join(struct ledger *ledger)
     struct job_life **lives = ledger->lives;
     struct attempts attempts = {0};
 
+    ARRAY_FOREACH (node, ledger->nodes, ledger->n_nodes)
+        (*node)->latest_attempt = NULL;
     ARRAY_FOREACH (life, lives, ledger->n_lives)
         life_finish(ledger, *life);
     array_sort(lives, ledger->n_lives, sizeof(*lives), compare_by_job);
@@ -386,27 +388,64 @@ static json_t *named_record_json(const struct job_life *life, const struct job_r
     return object;
 }
 
-json_t *attempt_json(const struct attempt *attempt)
+static json_t *nodes_json(const struct attempt *attempt)
 {
-    json_t *object = named_record_json(attempt->lives[0], &attempt->record);
     json_t *nodes = json_array();
 
     for (size_t i = 0, count; i < attempt->n_lives; i += count) {
-        json_t *node = OBJECT({"host", text_json(attempt->lives[i]->host)});
+        const struct job_life *life = attempt->lives[i];
+        json_t *node =
+            OBJECT({"host", text_json(life->host)}, {"cpu_model", text_json(life->cpu_model)});
 
-        count = count_on_node(attempt, i);
+        count = attempt_count_on_node(attempt, i);
         if (attempt->n_nodes > 1) {
             AUTO(job_record_clear) struct job_record part = add_up(&attempt->lives[i], count);
 
-            json_object_update_new(node, named_record_json(attempt->lives[i], &part));
+            json_object_update_new(node, named_record_json(life, &part));
         }
         json_array_append_new(nodes, node);
     }
-    json_object_update_new(object,
-                           OBJECT({"attempt", whole_json(attempt->number)},
-                                  {"may_resume", json_boolean(attempt->may_resume)},
-                                  {"nodes", nodes}, {"slurm", sacct_job_json(attempt->slurm)},
-                                  {"missing_nodes", strings_json(&attempt->missing_nodes)},
-                                  {"unseen_nodes", whole_json(attempt->n_unwatched)}));
+    return nodes;
+}
+
+json_t *attempt_json(const struct attempt *attempt, bool with_timeline)
+{
+    json_t *object = named_record_json(attempt->lives[0], &attempt->record);
+
+    json_object_update_new(
+        object, OBJECT({"attempt", whole_json(attempt->number)},
+                       {"may_resume", json_boolean(attempt->may_resume)},
+                       {"nodes", nodes_json(attempt)}, {"slurm", sacct_job_json(attempt->slurm)},
+                       {"missing_nodes", strings_json(&attempt->missing_nodes)},
+                       {"unseen_nodes", whole_json(attempt->n_unwatched)},
+                       {"first_unseen_node", text_json(attempt->first_unwatched)},
+                       {"usual", OBJECT({"runs", json_null()}, {"elapsed", json_null()},
+                                        {"deviation", json_null()}, {"like", json_null()})}));
+    set_at(object, "unknown/usual", text_json("too few earlier runs like it are known"));
+    traits_add_spreads(object);
+    traits_add_course(object, attempt, with_timeline);
     return object;
+}
+
+json_t *attempt_blank_json(void)
+{
+    AUTO(job_record_clear) struct job_record blank = job_record_new();
+    struct job_life life = {.record = blank, .host = ""}, *lives = &life;
+
+    return attempt_json(&(struct attempt){1, &lives, 1, 1, blank}, false);
+}
+
+void attempt_clear(struct attempt *attempt)
+{
+    job_record_clear(&attempt->record);
+    strings_clear(&attempt->missing_nodes);
+    free_pointer(&attempt->lives);
+}
+
+void attempts_clear(struct attempts *attempts)
+{
+    ARRAY_FOREACH (attempt, attempts->items, attempts->count)
+        attempt_clear(attempt);
+    free(attempts->items);
+    *attempts = (struct attempts){0};
 }

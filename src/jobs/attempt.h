@@ -23,14 +23,22 @@ struct attempts {
     size_t count;
 };
 
-/* Once all has been read. It finishes the ledger's lives. */
+/* From all that has been read so far. It finishes the ledger's lives. */
 struct attempts attempts_join(struct ledger *ledger);
+void attempt_clear(struct attempt *attempt);
+void attempts_clear(struct attempts *attempts);
+
+/* How many of its lives, from `first` on, are on the same node. */
+size_t attempt_count_on_node(const struct attempt *attempt, size_t first);
 
 /* Whether they have one kind and id and, for a kind that stays on one node, one node. */
 bool attempts_are_of_one_job(const struct attempt *a, const struct attempt *b);
 
 /* An entry of `jobs`. Each of several nodes has its own figures too. */
-json_t *attempt_json(const struct attempt *attempt);
+json_t *attempt_json(const struct attempt *attempt, bool with_timeline);
+
+/* One of which nothing is known, and which so shows what keys there are. */
+json_t *attempt_blank_json(void);
 
 /* slurm.c */
 

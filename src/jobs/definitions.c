@@ -14,7 +14,7 @@ static char *operand_name(const char *word)
                                      : take_pointer(&name);
 }
 
-static const struct definition *define(const char *name, const char *text, const char *unit)
+const struct definition *definition_of(const char *name, const char *text, const char *unit)
 {
     static struct map by_text;
     AUTO_FREE char *key = xasprintf("%s\n%s\n%s", name, text, unit ? unit : "");
@@ -22,7 +22,7 @@ static const struct definition *define(const char *name, const char *text, const
 
     if (definition->name)
         return definition;
-    *definition = (struct definition){xstrdup(name), text_copy(unit)};
+    *definition = (struct definition){xstrdup(name), xstrdup(text), text_copy(unit)};
     if (formula_parse(text, 1, &definition->formula, NULL) < 0)
         formula_clear(&definition->formula);
     ARRAY_FOREACH (node, definition->formula.nodes, definition->formula.n_nodes) {
@@ -47,14 +47,15 @@ const struct definition *definition_read(const struct reader *reader, const char
     start = expression->name + strlen("perfevent.formula.");
     name = xstrndup(start, strlen(start) - strlen(".expression"));
     labels = reader_labels(reader, "%s.formula.%s.value", scope, name);
-    return define(name, labels ? text : "", json_string_value(json_object_get(labels, "unit")));
+    return definition_of(name, labels ? text : "",
+                         json_string_value(json_object_get(labels, "unit")));
 }
 
 const struct definition *definition_builtin(const char *name)
 {
     ARRAY_FOREACH (entry, builtin_formulas().items, builtin_formulas().count)
         if (strcmp(entry->name, name) == 0 && entry->definition[0] != '\0')
-            return define(name, entry->definition, NULL);
+            return definition_of(name, entry->definition, NULL);
     return NULL;
 }
 

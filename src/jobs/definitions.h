@@ -7,11 +7,13 @@
 
 /* Equal definitions are one object, so nodes agree on a formula if their pointers are equal. */
 struct definition {
-    char *name;
+    char *name, *text;
     char *unit;              /* Or NULL. */
     struct formula formula;  /* It has no nodes if the agent does not serve it at this scope. */
     struct strings operands; /* By each word's index, such as "derived.cycles". */
 };
+
+const struct definition *definition_of(const char *name, const char *text, const char *unit);
 
 /*
  * The definition in the latest sample of perfevent.formula.NAME.expression, or NULL. The scope is

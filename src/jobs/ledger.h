@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * All that has been read of some nodes: the lives of the jobs that were asked for, and when each
- * node was watched. It keeps no samples, so its size follows the jobs and the nodes. It lasts as
- * long as the program does.
+ * node was watched. It keeps no samples, so its size follows the jobs and the nodes.
  */
 #pragma once
 
@@ -10,15 +9,13 @@
 #include "client/archives.h"
 #include "jobs/record.h"
 #include "jobs/sacct.h"
-#include "jobs/track.h"
+#include "jobs/timeline.h"
 
-/* What a life's timeline has. */
-enum life_track {
-    TRACK_CPUTIME,
-    TRACK_INSTRUCTIONS,
-    TRACK_CYCLES,
-    N_LIFE_TRACKS,
-};
+/* A node that has been silent for so long is taken to be down. */
+#define DAY 86400.0
+
+/* A node's counters may be logged this much more seldom than its jobs. */
+#define LONGEST_INTERVAL 3600.0
 
 /* A node's own counters, whose growth is charged to the lives on it. */
 enum node_track {
@@ -52,19 +49,22 @@ struct job_life {
     const char *kind; /* The preset that has such paths, or NULL. */
     char *id;         /* By that preset, or NULL. */
     int first_step;
-    struct job_record record;
-    struct track timeline[N_LIFE_TRACKS]; /* Kept only if the ledger has a pattern. */
+    const char *cpu_model; /* The ledger owns it. NULL if the samples lack it. */
+    struct timeline timeline;
+    struct job_record record; /* All that is known of it, as of the last life_finish(). */
 
-    /* While it is being read, `record` has only what the present agent has counted. */
-    struct job_record earlier; /* What the agents before it counted. */
+    struct job_record latest;  /* What the present agent has counted. */
+    struct job_record earlier; /* What the agents before it counted, if there were any. */
+    double unwatched;          /* The seconds between those agents. */
     double agent;              /* When the present agent started, or 0 if that is unknown. */
     long double cgroup_id;
-    double last_seen;
+    double first_seen, last_seen;
     double ran_until; /* A count from before this time may lack its end. */
     struct {
         double growth, until;
     } charged[N_NODE_TRACKS];
     struct energy_sums energy;
+    int64_t row;               /* In the history, or 0. */
     struct job_life *namesake; /* An earlier life of the same path that may still be shown. */
 };
 
@@ -95,6 +95,10 @@ struct job_node {
 
     struct periods watched; /* Any job that existed then is in one of its samples. */
     struct periods heard;   /* It could have run jobs then. */
+    struct periods read;    /* Its samples of that time have been taken. */
+    double reached;         /* The time of its last record, whatever the metrics. */
+    bool has_late_samples;  /* Some came after later ones had been taken, and were passed over. */
+    int64_t row;            /* In the history, or 0. */
 
     const struct attempt *latest_attempt; /* The last one that was found to have run on it. */
 
@@ -111,6 +115,7 @@ struct job_node {
     bool is_share_of_jobs; /* TRACK_BUSY has the followed jobs' time, for want of the kernel's. */
     double idle_watts;     /* The least power that it has drawn, or NAN. */
     double n_cpus;         /* Or NAN. */
+    const char *cpu_model; /* The ledger owns it. Or NULL. */
     struct job_life **uncharged;
     size_t n_uncharged;
 
@@ -125,14 +130,17 @@ struct ledger {
     const char *pattern;    /* The jobs that are asked for, or NULL for all. */
     struct strings aliases; /* If that is a Slurm job: the id as given, and then its others. */
     struct sacct sacct;
-    bool wants_lists; /* A table has no use for them. */
     struct job_node **nodes;
     size_t n_nodes;
     struct job_life **lives;
     size_t n_lives;
-    struct strings count_names; /* And their cache levels. */
+    struct strings names; /* Of counts, cache levels and CPU models, which records borrow. */
     struct strings warnings;
     double last_time; /* Of any record of any node. */
+
+    /* If set, its nodes are from a history, and a scan calls this before it adds to one. */
+    void (*recall)(struct ledger *ledger, struct job_node *node);
+    void *history;
 
     /* These explain why a job is absent. */
     bool has_job_metrics;
@@ -143,11 +151,30 @@ struct ledger {
 
 /* ledger.c */
 
+/* The ledger's own copy of the name. NULL gives NULL. */
+const char *ledger_name(struct ledger *ledger, const char *name);
+
+/* Whether its pattern fits the path, the path's last part or its id. */
+bool ledger_asks_for(const struct ledger *ledger, const char *path);
+
+/* Returns the node that it is of. */
+struct job_node *ledger_read_archive(struct ledger *ledger, const struct archive *archive);
 void ledger_read_archives(struct ledger *ledger, const struct archives *archives);
+
+/* Frees the lives, and leaves the nodes without any. */
+void ledger_drop_lives(struct ledger *ledger);
+void ledger_clear(struct ledger *ledger);
 
 /* scan.c */
 
-/* Reads an archive, or one sample of a host. Returns its node, or NULL if pmcd fails. */
+/* A scan asks the reader for its metrics, and then takes each sample that the reader reads. */
+struct scan *scan_open(struct ledger *ledger, struct reader *reader);
+void scan_take(struct scan *scan);
+
+struct job_node *scan_node(const struct scan *scan); /* NULL until a sample has told which. */
+void scan_free(struct scan **scan);
+
+/* A whole scan, of an archive or of one sample of a host. Returns NULL if pmcd fails. */
 struct job_node *scan_samples(struct ledger *ledger, struct reader *reader, char **why);
 
 /* node.c */
@@ -157,6 +184,21 @@ struct job_node *node_identify(struct ledger *ledger, const struct reader *reade
 
 /* For an archive of which only the folder is known. */
 struct job_node *node_named(struct ledger *ledger, const char *name);
+
+/* A node of which nothing is known. It has no name yet. */
+struct job_node *node_add(struct ledger *ledger);
+
+/* The node's own copy of one of its names. */
+const char *node_name(struct job_node *node, const char *name);
+
+/* Whether two that were read apart are one node. If so, the first can take all that both know. */
+bool nodes_are_same(const struct job_node *a, const struct job_node *b);
+void node_absorb(struct job_node *node, struct job_node *other);
+
+/* Later samples may add to the life. Its namesakes must be given the earliest first. */
+void node_resume_life(struct job_node *node, struct job_life *life);
+void node_forget_lives(struct job_node *node);
+void node_free(struct job_node *node);
 
 bool node_has_had_agent(const struct job_node *node, double agent);
 
@@ -208,6 +250,9 @@ struct sighting {
     double time;
 };
 
+/* A life of which nothing is known yet but its path. */
+struct job_life *ledger_add_life(struct ledger *ledger, struct job_node *node, const char *path);
+
 /* The life that the instance stands for now, which is added if it is new. */
 struct job_life *life_sighted(struct ledger *ledger, struct job_node *node, const char *path,
                               const struct sighting *sighting);
@@ -215,5 +260,9 @@ void life_take_facts(struct job_life *life, const struct sighting *sighting);
 void life_take_counts(struct job_life *life, const struct sighting *sighting);
 void life_extend_timeline(struct job_life *life);
 
-/* Once all has been read, this makes its record whole. */
+/* Makes its record from all that has been read so far. */
 void life_finish(struct ledger *ledger, struct job_life *life);
+
+/* Whether two that were read apart, on one node, are one life. */
+bool lives_are_same(const struct job_life *a, const struct job_life *b);
+void life_free(struct job_life *life);

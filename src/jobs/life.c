@@ -15,10 +15,6 @@
 /* An ended life that no sample has had for so long is not looked for again. */
 #define LONGEST_ABSENCE 86400.0
 
-enum {
-    TIMELINE_POINTS = 128
-};
-
 /* NAN unless this sample has it. An older value may be of the path's previous life. */
 static long double seen(const struct sighting *sighting, const struct pcp_metric *metric)
 {
@@ -32,7 +28,7 @@ static const char *seen_text(const struct sighting *sighting, const struct pcp_m
 
 static bool has_ended(const struct job_life *life)
 {
-    return !isnan(life->record.facts[FIELD_ENDED]);
+    return !isnan(life->latest.facts[FIELD_ENDED]);
 }
 
 static bool has_new_agent(const struct job_life *life)
@@ -47,18 +43,17 @@ static bool is_same_life(const struct job_life *life, const struct sighting *sig
 {
     long double id = seen(sighting, sighting->metrics->id);
     long double started = seen(sighting, sighting->metrics->facts[FIELD_STARTED]);
-    long double known_start = life->record.facts[FIELD_STARTED];
+    long double known_start = life->latest.facts[FIELD_STARTED];
 
     if (!isnan(id) && !isnan(life->cgroup_id) && id != life->cgroup_id)
         return false;
     if (isnan(started))
         return !has_ended(life) || !has_new_agent(life);
-    return isnan(known_start) ? !has_new_agent(life) && started <= life->record.from
+    return isnan(known_start) ? !has_new_agent(life) && started <= life->latest.from
                               : started == known_start;
 }
 
-static struct job_life *add_life(struct ledger *ledger, struct job_node *node, const char *path,
-                                 double time)
+struct job_life *ledger_add_life(struct ledger *ledger, struct job_node *node, const char *path)
 {
     struct job_life *life = xcalloc(1, sizeof(*life));
 
@@ -66,16 +61,39 @@ static struct job_life *add_life(struct ledger *ledger, struct job_node *node, c
                               .path = xstrdup(path),
                               .kind = presets_find_kind(path),
                               .id = presets_find_job(ALL_PRESETS, path),
-                              .record = job_record_new(),
+                              .latest = job_record_new(),
                               .agent = node->agent,
-                              .cgroup_id = NAN,
-                              .last_seen = time};
+                              .cgroup_id = NAN};
     life->first_step = text_equal(life->kind, "slurm") ? STEP_UNKNOWN : STEP_WHOLE_JOB;
-    life->record.from = time;
-    life->record.doubts = 1U << DOUBT_NO_VERDICT;
+    life->latest.doubts = 1U << DOUBT_NO_VERDICT;
     *ARRAY_APPEND(ledger->lives, ledger->n_lives) = life;
-    *ARRAY_APPEND(node->uncharged, node->n_uncharged) = life;
     return life;
+}
+
+bool lives_are_same(const struct job_life *a, const struct job_life *b)
+{
+    long double one = a->latest.facts[FIELD_STARTED], other = b->latest.facts[FIELD_STARTED];
+
+    if (a->node != b->node || strcmp(a->path, b->path) != 0)
+        return false;
+    if (!isnan(one) && !isnan(other))
+        return one == other;
+    if (!isnan(a->cgroup_id) && !isnan(b->cgroup_id))
+        return a->cgroup_id == b->cgroup_id &&
+               (a->agent == b->agent ||
+                (a->first_seen <= b->last_seen && b->first_seen <= a->last_seen));
+    return a->first_seen <= b->last_seen && b->first_seen <= a->last_seen;
+}
+
+void life_free(struct job_life *life)
+{
+    job_record_clear(&life->record);
+    job_record_clear(&life->latest);
+    job_record_clear(&life->earlier);
+    timeline_clear(&life->timeline);
+    free(life->path);
+    free(life->id);
+    free(life);
 }
 
 struct job_life *life_sighted(struct ledger *ledger, struct job_node *node, const char *path,
@@ -92,44 +110,49 @@ struct job_life *life_sighted(struct ledger *ledger, struct job_node *node, cons
         else
             link = &life->namesake;
     }
-    life = add_life(ledger, node, path, sighting->time);
-    life->namesake = *latest;
-    *latest = life;
+    life = ledger_add_life(ledger, node, path);
+    life->latest.from = life->first_seen = life->last_seen = sighting->time;
+    node_resume_life(node, life);
     return life;
 }
 
-/* Leaves in `record` all that has been counted of the life, by this agent and those before. */
-static void add_up_agents(struct job_life *life)
+/* All that has been counted of the life, by this agent and those before. */
+static struct job_record add_up_agents(const struct job_life *life)
 {
-    struct job_record *record = &life->record, *earlier = &life->earlier;
-    long double started = record->facts[FIELD_STARTED], ended = record->facts[FIELD_ENDED];
-    long double missed = record->facts[FIELD_MISSED];
+    const long double *latest = life->latest.facts, *earlier = life->earlier.facts;
+    struct job_record record = job_record_copy(&life->latest);
+    long double missed;
 
-    ARRAY_FOREACH (count, record->counts, record->n_counts)
+    ARRAY_FOREACH (count, record.counts, record.n_counts)
         if (count->time < life->ran_until)
             count->figure.value = NAN;
-    if (!earlier->facts)
-        return;
+    if (!earlier)
+        return record;
 
     /* To a new agent the job is late, and all the CPU time before its own start was missed. */
-    record->gaps = (record->gaps & ~(1U << JOB_LATE)) | 1U << JOB_RESTART;
-    missed -= earlier->facts[FIELD_CPUTIME];
-    job_record_merge(record, earlier, MEET_RESTART);
-    record->facts[FIELD_STARTED] = started;
-    record->facts[FIELD_ENDED] = ended;
-    record->facts[FIELD_MISSED] = missed < 0 ? 0 : missed;
-    job_record_clear(earlier);
+    record.gaps = (record.gaps & ~(1U << JOB_LATE)) | 1U << JOB_RESTART;
+    missed = latest[FIELD_MISSED] - earlier[FIELD_CPUTIME];
+    job_record_merge(&record, &life->earlier, MEET_RESTART);
+    record.facts[FIELD_STARTED] = latest[FIELD_STARTED];
+    record.facts[FIELD_ENDED] = latest[FIELD_ENDED];
+    record.facts[FIELD_MISSED] = missed < 0 ? 0 : missed;
+    return record;
 }
 
-static void start_anew(struct job_life *life)
+/* Version 2.0 does not say when it started, so it is taken to have done so just now. */
+static void start_anew(struct job_life *life, double now)
 {
-    add_up_agents(life);
-    life->earlier = life->record;
-    life->record = job_record_new();
-    life->record.from = life->earlier.from;
-    life->record.facts[FIELD_STARTED] = life->earlier.facts[FIELD_STARTED];
-    ARRAY_FOREACH (track, life->timeline + 0, N_LIFE_TRACKS)
-        track->is_broken = true;
+    struct job_record so_far = add_up_agents(life);
+    double since = life->node->agent > 0 ? life->node->agent : now;
+
+    job_record_clear(&life->earlier);
+    job_record_clear(&life->latest);
+    life->earlier = so_far;
+    life->latest = job_record_new();
+    life->latest.from = so_far.from;
+    life->latest.facts[FIELD_STARTED] = so_far.facts[FIELD_STARTED];
+    life->unwatched += fmax(since - life->last_seen, 0);
+    timeline_break(&life->timeline, since);
 }
 
 /* Version 2.0 does not say when it started, but its counts then fall. */
@@ -139,7 +162,7 @@ static bool has_restarted(struct job_life *life, const struct sighting *sighting
 
     if (life->node->agent > 0)
         return has_new_agent(life);
-    ARRAY_FOREACH (count, life->record.counts, life->record.n_counts)
+    ARRAY_FOREACH (count, life->latest.counts, life->latest.n_counts)
         ARRAY_FOREACH (metric, metrics->counts, metrics->n_counts)
             if (metric->name == count->name && seen(sighting, metric->value) < count->figure.value)
                 return true;
@@ -158,7 +181,7 @@ static int step_of(const char *child)
 
 static void take_verdict(struct job_life *life, const struct sighting *sighting, bool has_run)
 {
-    struct job_record *record = &life->record;
+    struct job_record *record = &life->latest;
     long double complete = seen(sighting, sighting->metrics->complete);
 
     if (complete != 1)
@@ -178,7 +201,7 @@ static bool holds_several_lives(const struct job_life *life, const struct sighti
 
     return seen(sighting, sighting->metrics->lives) > 1 ||
            (has_ended(life) && metric_is_fresh(ended) &&
-            seen(sighting, ended) != life->record.facts[FIELD_ENDED]);
+            seen(sighting, ended) != life->latest.facts[FIELD_ENDED]);
 }
 
 static void take_texts(struct job_record *record, const struct sighting *sighting)
@@ -204,32 +227,34 @@ void life_take_facts(struct job_life *life, const struct sighting *sighting)
     bool has_run;
 
     if (has_restarted(life, sighting))
-        start_anew(life);
+        start_anew(life, sighting->time);
     if (holds_several_lives(life, sighting))
-        life->record.doubts |= 1U << DOUBT_MIXED;
-    facts = life->record.facts;
+        life->latest.doubts |= 1U << DOUBT_MIXED;
+    facts = life->latest.facts;
     has_run = seen(sighting, metrics->facts[FIELD_CPUTIME]) > fmaxl(facts[FIELD_CPUTIME], 0);
     for (size_t i = 0; i < n_job_fields; i++)
         if (metric_is_fresh(metrics->facts[i]) && (i != FIELD_STARTED || isnan(facts[i])))
             facts[i] = seen(sighting, metrics->facts[i]);
-    take_texts(&life->record, sighting);
+    take_texts(&life->latest, sighting);
     take_verdict(life, sighting, has_run);
     if (child && !life->earlier.facts && text_equal(life->kind, "slurm"))
         life->first_step = step_of(child);
 
+    facts[FIELD_NODE_CPUS] = life->node->n_cpus;
+    life->cpu_model = life->node->cpu_model;
     life->host = life->node->name;
     life->agent = life->node->agent;
     life->cgroup_id = seen(sighting, metrics->id);
     life->last_seen = sighting->time;
-    life->record.from = fmin(life->record.from, (double) facts[FIELD_STARTED]);
-    life->record.to = has_ended(life) ? (double) facts[FIELD_ENDED] : sighting->time;
-    life->ran_until = fmin(has_run ? sighting->time : life->ran_until, life->record.to);
+    life->latest.from = fmin(life->latest.from, (double) facts[FIELD_STARTED]);
+    life->latest.to = has_ended(life) ? (double) facts[FIELD_ENDED] : sighting->time;
+    life->ran_until = fmin(has_run ? sighting->time : life->ran_until, life->latest.to);
 }
 
 /* A sample from before its start has an earlier agent's counts, or an earlier life's. */
 static bool is_before_start(const struct job_life *life, double time)
 {
-    return time < life->agent || time < life->record.facts[FIELD_STARTED];
+    return time < life->agent || time < life->latest.facts[FIELD_STARTED];
 }
 
 /* A count may be logged apart from the facts, so each keeps the time of its own sample. */
@@ -245,7 +270,7 @@ void life_take_counts(struct job_life *life, const struct sighting *sighting)
 
         if (isnan(value) || (!metric->value->is_fresh && is_before_start(life, time)))
             continue;
-        count = job_record_count(&life->record, metric->name);
+        count = job_record_count(&life->latest, metric->name);
         count->cache_level = metric->cache_level;
         count->figure.value = value;
         count->figure.duty = (double) metric_number(metric->duty, sighting->instance);
@@ -257,22 +282,35 @@ void life_take_counts(struct job_life *life, const struct sighting *sighting)
     }
 }
 
+/* In seconds. One that is unknown counts as none, unless all are. */
+static double add_up_waits(const long double *waits, size_t count)
+{
+    long double sum = NAN;
+
+    ARRAY_FOREACH (wait, waits, count)
+        if (!isnan(*wait))
+            sum = fmaxl(sum, 0) + *wait;
+    return (double) (sum / 1e9);
+}
+
 void life_extend_timeline(struct job_life *life)
 {
-    static const char *const names[N_LIFE_TRACKS] = {
-        [TRACK_INSTRUCTIONS] = "derived.instructions", [TRACK_CYCLES] = "derived.cycles"};
-    const long double *facts = life->record.facts;
+    const struct job_record *record = &life->latest;
+    const long double *facts = record->facts, *waits = &facts[FIELD_WAITS];
+    struct timeline_sample sample = {
+        record->to,
+        {(double) (job_record_cpu_time(record) / 1e9), add_up_waits(waits, N_CPU_WAITS),
+         add_up_waits(waits + N_CPU_WAITS, N_WAITS - N_CPU_WAITS),
+         (double) job_record_figure(record, "derived.instructions").value,
+         (double) job_record_figure(record, "derived.cycles").value},
+        .memory = has_ended(life) ? NAN : (double) facts[FIELD_ANON],
+        .watts = track_last_rate(&life->node->tracks[TRACK_JOULES]),
+        .cpus = (double) facts[FIELD_CPUS],
+        .steps = record->lists[JOB_STEPS]};
 
-    for (enum life_track which = 0; which < N_LIFE_TRACKS; which++) {
-        struct track *track = &life->timeline[which];
-        long double value = names[which] ? job_record_figure(&life->record, names[which]).value
-                                         : job_record_cpu_time(&life->record);
-
-        if (track->count == 0 && !isnan(value) && !isnan(facts[FIELD_STARTED]))
-            track_add(track, life->record.from, 0);
-        track_add(track, life->record.to, (double) value);
-        track_thin(track, TIMELINE_POINTS);
-    }
+    if (life->timeline.from == 0 && !isnan(facts[FIELD_STARTED]))
+        timeline_start(&life->timeline, record->from);
+    timeline_add(&life->timeline, &sample);
 }
 
 /* NAN unless the node's samples cover the whole life. */
@@ -347,7 +385,9 @@ void life_finish(struct ledger *ledger, struct job_life *life)
 {
     struct job_record *record = &life->record;
 
-    add_up_agents(life);
+    job_record_clear(record);
+    *record = add_up_agents(life);
+    record->facts[FIELD_UNWATCHED] = life->unwatched;
     record->is_running = is_running(ledger, life);
     if (!has_ended(life) && !record->is_running && !(record->doubts >> DOUBT_NO_VERDICT & 1))
         record->gaps |= 1U << JOB_UNLOGGED;

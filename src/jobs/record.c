@@ -16,6 +16,9 @@ const struct job_field job_fields[] = {
     [FIELD_ALLOCATED] = {"time/allocated", NULL, FIELD_SECONDS, MERGE_SUM},
     [FIELD_LIMIT] = {"memory/limit", "memory.limit", FIELD_WHOLE, MERGE_LEVEL},
     [FIELD_OOM_KILLS] = {"memory/oom_kills", "memory.oom_kills", FIELD_WHOLE, MERGE_TOTAL},
+    [FIELD_ANON] = {NULL, "memory.anon", FIELD_WHOLE, MERGE_LEVEL},
+    [FIELD_NODE_CPUS] = {"node/cpus", NULL, FIELD_WHOLE, MERGE_LEVEL},
+    [FIELD_UNWATCHED] = {"unwatched", NULL, FIELD_REAL, MERGE_SUM},
     [FIELD_WAITS] = {"waits/own", "wait.own", FIELD_SECONDS, MERGE_SUM},
     {"waits/others", "wait.others", FIELD_SECONDS, MERGE_SUM},
     {"waits/throttled", "wait.throttled", FIELD_SECONDS, MERGE_TOTAL},
@@ -26,6 +29,7 @@ const struct job_field job_fields[] = {
     {"time/throttled", NULL, FIELD_SECONDS, MERGE_SUM},
     {"time/io", NULL, FIELD_SECONDS, MERGE_SUM},
     {"time/memory", NULL, FIELD_SECONDS, MERGE_SUM},
+    {"cores", "cores", FIELD_WHOLE, MERGE_LEVEL},
     {"memory/peak", "memory.peak", FIELD_WHOLE, MERGE_LEVEL},
     {"io/read_bytes", "io.read_bytes", FIELD_WHOLE, MERGE_SUM},
     {"io/write_bytes", "io.write_bytes", FIELD_WHOLE, MERGE_SUM},
@@ -227,6 +231,13 @@ struct figure job_clock(struct figure cycles, long double cputime)
     return figure_divide(cycles, figure_of(cputime));
 }
 
+static void add_cache_level(json_t *object, const char *family, const char *name, const char *level)
+{
+    if (level)
+        json_object_set_new(inner_object(inner_object(object, "cache_levels"), family), name,
+                            text_json(level));
+}
+
 static void add_counts(json_t *object, const struct job_record *record)
 {
     json_t *events = inner_object(object, "events"), *duty = inner_object(object, "duty");
@@ -241,12 +252,19 @@ static void add_counts(json_t *object, const struct job_record *record)
         }
         json_object_set_new(events, name, count_json(count->figure.value));
         json_object_set_new(duty, name, number_json(count->figure.duty));
+        add_cache_level(object, "events", name, count->cache_level);
     }
     ARRAY_FOREACH (formula, record->formulas, record->n_formulas) {
         double value = (double) job_record_formula(record, *formula).value;
 
-        if (isfinite(value))
-            json_object_set_new(formulas, (*formula)->name, number_json(value));
+        if (!isfinite(value))
+            continue;
+        json_object_set_new(formulas, (*formula)->name, number_json(value));
+        add_cache_level(object, "formulas", (*formula)->name,
+                        job_record_cache_level(record, *formula));
+        if ((*formula)->unit)
+            json_object_set_new(inner_object(object, "units"), (*formula)->name,
+                                text_json((*formula)->unit));
     }
 }
 
@@ -269,6 +287,7 @@ json_t *job_record_json(const struct job_record *record)
     json_t *object = OBJECT({"running", json_boolean(record->is_running)},
                             {"complete", is_known ? json_boolean(record->gaps == 0) : json_null()},
                             {"gaps", text_json(is_known ? gaps : NULL)}, {"doubts", doubts},
+                            {"from", number_json(record->from)}, {"to", number_json(record->to)},
                             {"elapsed", number_json(record->elapsed)},
                             {"cpu_seconds", number_json((double) (used / 1e9))},
                             {"clock", number_json((double) clock.value)},
@@ -281,6 +300,7 @@ json_t *job_record_json(const struct job_record *record)
         if (job_fields[i].key)
             set_at(object, job_fields[i].key, fact_json(job_fields[i].unit, facts[i]));
     set_at(object, "node/estimated_share", number_json((double) (used / facts[FIELD_BUSY])));
+    set_at(object, "node/share_is_of_jobs", json_boolean(record->is_share_of_jobs));
     add_counts(object, record);
     return object;
 }

@@ -41,7 +41,8 @@ extern const struct job_field job_fields[];
 extern const size_t n_job_fields;
 
 enum {
-    N_WAITS = 5
+    N_WAITS = 5,
+    N_CPU_WAITS = 3, /* The first of them, in which a thread was ready to run. */
 };
 
 /* The fields that code needs by name come first in the table. */
@@ -59,6 +60,9 @@ enum {
     FIELD_ALLOCATED,
     FIELD_LIMIT,
     FIELD_OOM_KILLS,
+    FIELD_ANON,
+    FIELD_NODE_CPUS,
+    FIELD_UNWATCHED,
     FIELD_WAITS,
     FIELD_UNUSED = FIELD_WAITS + N_WAITS, /* The part of the allocation that each wait explains. */
 };

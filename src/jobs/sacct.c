@@ -119,6 +119,14 @@ void sacct_ask(struct sacct *sacct, const char *ids, struct strings *warnings)
     }
 }
 
+void sacct_clear(struct sacct *sacct)
+{
+    ARRAY_FOREACH (job, sacct->jobs, sacct->count)
+        free((char *) job->number);
+    free(sacct->jobs);
+    *sacct = (struct sacct){0};
+}
+
 bool sacct_job_has_id(const struct sacct_job *job, const char *id)
 {
     return id && (text_equal(id, job->number) || text_equal(id, job->id) ||

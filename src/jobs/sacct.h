@@ -4,7 +4,7 @@
 
 #include "render/json.h"
 
-/* One run of a job. Its texts last as long as the program. */
+/* One run of a job. Its texts are in one block, which `number` starts. */
 struct sacct_job {
     const char *number; /* As in $SLURM_JOB_ID. */
     const char *id;     /* As users see it: 8_2 in an array, or 8+1 in a heterogeneous job. */
@@ -26,6 +26,8 @@ char *sacct_parse_id(const char *text);
 
 /* The ids have commas between. A failure adds a warning, unless no accounts are kept here. */
 void sacct_ask(struct sacct *sacct, const char *ids, struct strings *warnings);
+
+void sacct_clear(struct sacct *sacct);
 
 bool sacct_job_has_id(const struct sacct_job *job, const char *id);
 

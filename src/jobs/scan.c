@@ -2,10 +2,7 @@
 /* Reads one archive or host sample by sample, and hands each value to its node or its life. */
 #include "jobs/ledger.h"
 
-#include <fnmatch.h>
-
 #include "base/keyed.h"
-#include "config/presets.h"
 #include "render/number.h"
 
 #define JOBS "perfevent.cgroup"
@@ -25,13 +22,14 @@ struct scan {
     struct job_node *node; /* NULL until a sample tells which it is. */
     struct job_metrics domains[N_JOB_DOMAINS];
     const struct pcp_metric *since, *watched_since, *reason, *omitted, *dropped;
-    const struct pcp_metric *agent_status, *n_cpus;
+    const struct pcp_metric *agent_status, *n_cpus, *cpu_model;
     const struct pcp_metric *node_counters[N_NODE_TRACKS], *busy[N_BUSY_MODES];
     const struct pcp_metric **expressions;
     size_t n_expressions;
 
     bool has_checked_names; /* Instance numbers from an earlier archive may have other names. */
     bool may_run_jobs;
+    double last_time; /* Of the last sample of jobs in this archive. */
     bool has_skipped; /* It overlaps an earlier archive, which has other data for that time. */
 };
 
@@ -40,22 +38,17 @@ static void want_counts(struct scan *scan, struct job_metrics *metrics, const ch
 {
     AUTO_FREE char *subtree = xasprintf("%s.%s", prefix, family);
     AUTO(strings_clear) struct strings names = reader_list(scan->reader, subtree, "value");
-    struct strings *known = &scan->ledger->count_names;
 
     array_sort(names.items, names.count, sizeof(*names.items), compare_versions);
     ARRAY_FOREACH (name, names.items, names.count) {
         AUTO_FREE char *full = xasprintf("%s.%s", family, *name);
-        size_t index = strings_find_or_add(known, full);
-        struct count_metrics count = {known->items[index]};
+        struct count_metrics count = {ledger_name(scan->ledger, full)};
         AUTO_FREE char *level = NULL;
 
         count.value = reader_want(scan->reader, "%s.%s.value", prefix, full);
         count.duty = reader_want(scan->reader, "%s.%s.dutycycle", prefix, full);
         level = reader_cache_level(scan->reader, count.value);
-        if (level) {
-            index = strings_find_or_add(known, level);
-            count.cache_level = known->items[index];
-        }
+        count.cache_level = ledger_name(scan->ledger, level);
         if (count.value)
             *ARRAY_APPEND(metrics->counts, metrics->n_counts) = count;
     }
@@ -70,9 +63,8 @@ static void want_domain(struct scan *scan, enum job_domain domain, const char *p
     for (size_t i = 0; i < n_job_fields; i++)
         if (job_fields[i].metric)
             metrics->facts[i] = reader_want(reader, "%s.%s", prefix, job_fields[i].metric);
-    if (scan->ledger->wants_lists)
-        for (enum job_list list = 0; list < N_JOB_LISTS; list++)
-            metrics->lists[list] = reader_want(reader, "%s.%s", prefix, job_lists[list].metric);
+    for (enum job_list list = 0; list < N_JOB_LISTS; list++)
+        metrics->lists[list] = reader_want(reader, "%s.%s", prefix, job_lists[list].metric);
     metrics->lacks = reader_want(reader, "%s.lacks", prefix);
     metrics->id = reader_want(reader, "%s.id", prefix);
     metrics->lives = reader_want(reader, "%s.lives", prefix);
@@ -83,7 +75,6 @@ static void want_domain(struct scan *scan, enum job_domain domain, const char *p
     want_counts(scan, metrics, prefix, "derived");
 }
 
-/* One sample from a host says nothing of a counter's growth. */
 static void want_node_counters(struct scan *scan)
 {
     static const char *const counters[N_NODE_TRACKS] = {
@@ -99,6 +90,7 @@ static void want_node_counters(struct scan *scan)
     for (size_t i = 0; i < N_BUSY_MODES; i++)
         scan->busy[i] = reader_want(scan->reader, "kernel.all.cpu.%s", modes[i]);
     scan->n_cpus = reader_want(scan->reader, "hinv.ncpu");
+    scan->cpu_model = reader_want(scan->reader, "hinv.cpu.model_name");
     scan->agent_status = reader_want(scan->reader, "pmcd.agent.status");
 }
 
@@ -119,8 +111,7 @@ static void want_metrics(struct scan *scan)
     ARRAY_FOREACH (name, names.items, names.count)
         *ARRAY_APPEND(scan->expressions, scan->n_expressions) =
             reader_want(reader, "perfevent.formula.%s.expression", *name);
-    if (reader->archive)
-        want_node_counters(scan);
+    want_node_counters(scan);
 }
 
 static bool has_been_sampled(const struct pcp_metric *metric)
@@ -144,22 +135,6 @@ static const struct pcp_metric *find_lead(const struct job_metrics *metrics)
     return widest;
 }
 
-/* By its path, the path's last part or its id: as it really is, or as its instance shows it. */
-static bool is_asked_for(const struct ledger *ledger, const char *path)
-{
-    const char *pattern = ledger->pattern;
-    AUTO_FREE char *id = presets_find_job(ALL_PRESETS, path);
-    AUTO_FREE char *escaped = text_as_instance(pattern);
-    const char *names[] = {path, strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
-                           id ? id : path};
-
-    ARRAY_FOREACH (name, names, ARRAY_SIZE(names))
-        if (strcmp(pattern, *name) == 0 || strcmp(escaped, *name) == 0 ||
-            fnmatch(pattern, *name, 0) == 0 || fnmatch(escaped, *name, FNM_NOESCAPE) == 0)
-            return true;
-    return id && text_equal(presets_find_kind(path), "slurm") && strings_has(&ledger->aliases, id);
-}
-
 /* A life's instance is named PATH#NUMBER. The path stays NULL if the archive has lost the name. */
 static struct listed_cgroup list_cgroup(struct scan *scan, enum job_domain domain,
                                         const struct pcp_metric *lead, int instance)
@@ -171,7 +146,7 @@ static struct listed_cgroup list_cgroup(struct scan *scan, enum job_domain domai
 
     if (name) {
         listed.path = xstrndup(name, end ? (size_t) (end - name) : strlen(name));
-        listed.is_wanted = !pattern || is_asked_for(scan->ledger, listed.path);
+        listed.is_wanted = !pattern || ledger_asks_for(scan->ledger, listed.path);
     }
     return listed;
 }
@@ -268,7 +243,7 @@ static void take_lives(struct scan *scan, enum job_domain domain, const struct p
         }
         if (listed->life)
             life_take_counts(listed->life, &sighting);
-        if (lead && scan->ledger->pattern)
+        if (lead)
             life_extend_timeline(listed->life);
     }
 }
@@ -314,8 +289,6 @@ static void divide_energy(struct scan *scan, double time)
                 *ARRAY_APPEND(tenants, count) = tenant;
         }
     }
-    if (has_been_sampled(scan->n_cpus))
-        node->n_cpus = (double) metric_number(scan->n_cpus, NO_INSTANCE);
     energy_divide(node, tenants, count, time);
 }
 
@@ -418,6 +391,18 @@ static void take_node_counters(struct scan *scan)
         node_charge_lives(scan->node, NODE_POINTS_KEPT);
 }
 
+/* A logger records these only at its start. */
+static void take_hardware(struct scan *scan)
+{
+    const struct pcp_metric *model = scan->cpu_model;
+
+    if (has_been_sampled(scan->n_cpus))
+        scan->node->n_cpus = (double) metric_number(scan->n_cpus, NO_INSTANCE);
+    if (metric_count(model) > 0 && (model->is_fresh || !scan->has_checked_names))
+        scan->node->cpu_model =
+            ledger_name(scan->ledger, metric_text(model, sample_instance(&model->newer, 0)));
+}
+
 static void take_formulas(struct scan *scan, bool takes_all)
 {
     ARRAY_FOREACH (expression, scan->expressions, scan->n_expressions) {
@@ -440,6 +425,8 @@ static void identify(struct scan *scan, double agent)
     node->tracks[TRACK_BUSY].is_broken |= is_share_of_jobs != node->is_share_of_jobs;
     node->is_share_of_jobs = is_share_of_jobs;
     scan->node = node;
+    if (scan->ledger->recall)
+        scan->ledger->recall(scan->ledger, node);
     take_formulas(scan, true);
 }
 
@@ -454,7 +441,35 @@ static bool is_agent_dead(const struct scan *scan, const struct pcp_metric *lead
            metric_number(status, reader_instance_named(scan->reader, status, "perfevent")) > 0;
 }
 
-static void take_sample(struct scan *scan)
+/* Another archive may yet have the samples of a longer silence. */
+static void note_read(struct scan *scan, double time)
+{
+    double interval = scan->node->interval;
+    bool is_next = scan->last_time > 0 && (interval == 0 || time - scan->last_time < 3 * interval);
+
+    periods_add(&scan->node->read, is_next ? scan->last_time : time, time);
+    scan->last_time = time;
+}
+
+/*
+ * Archives may overlap, as a day's does with the pieces that it was made from. Of the samples that
+ * are known, only the last few are read again, since rates need them.
+ */
+static void pass_over(struct scan *scan, double agent, double time)
+{
+    struct job_node *node = scan->node;
+    const struct period *read = periods_find(&node->read, time);
+
+    if (!node_has_had_agent(node, agent) || !(read || periods_cover(&node->watched, time, time)))
+        scan->has_skipped = true;
+    node->has_late_samples |= !read;
+    if (read && scan->reader->archive) {
+        reader_skip_to(scan->reader, read->to - 2 * fmax(node->interval, 1));
+        note_read(scan, time);
+    }
+}
+
+void scan_take(struct scan *scan)
 {
     const struct pcp_metric *lead = find_lead(&scan->domains[DOMAIN_PATHS]);
     double agent = fmax((double) metric_number(scan->since, NO_INSTANCE), 0);
@@ -468,58 +483,86 @@ static void take_sample(struct scan *scan)
         return;
     if (!scan->node)
         identify(scan, agent);
-
-    /* Archives may overlap, as a day's does with the pieces that it was made from. */
     if (time <= scan->node->last_time) {
-        if (lead && !(node_has_had_agent(scan->node, agent) &&
-                      periods_cover(&scan->node->watched, time, time)))
-            scan->has_skipped = true;
+        if (lead)
+            pass_over(scan, agent, time);
         return;
     }
+    if (lead)
+        note_read(scan, time);
     if (lead || agent > 0)
         node_set_agent(scan->node, agent);
+    take_hardware(scan);
     take_node_counters(scan);
     take_formulas(scan, false);
     take_jobs(scan, lead);
 }
 
-static void finish(struct scan *scan)
+/* Its last sample shows every job only from that very moment. */
+static bool has_left_jobs_out(const struct job_node *node)
+{
+    const struct period *watched = periods_find(&node->watched, node->last_time);
+
+    return watched && watched->from > node->last_time - 1;
+}
+
+static struct job_node *finish(struct scan *scan)
 {
     const struct reader *reader = scan->reader;
     struct ledger *ledger = scan->ledger;
 
     if (!scan->node)
         identify(scan, 0);
-    node_charge_lives(scan->node, 2);
+    node_charge_lives(scan->node, has_left_jobs_out(scan->node) ? NODE_POINTS_KEPT : 2);
     if (scan->may_run_jobs)
         periods_add(&scan->node->heard, reader->archive ? reader->start : reader->time,
                     reader->reached);
+    scan->node->reached = fmax(scan->node->reached, reader->reached);
     ledger->last_time = fmax(ledger->last_time, reader->reached);
-    if (scan->has_skipped)
+    if (scan->has_skipped && !ledger->recall)
         strings_take(&ledger->warnings,
                      xasprintf("the archive %s overlaps another of the host %s, and its samples in "
                                "that time are left out; merge them with pmlogextract or, if they "
                                "are of two hosts, rename one with pmlogrewrite",
                                reader->archive, reader->host));
+    return scan->node;
+}
+
+struct scan *scan_open(struct ledger *ledger, struct reader *reader)
+{
+    struct scan *scan = xcalloc(1, sizeof(*scan));
+
+    *scan = (struct scan){ledger, reader};
+    want_metrics(scan);
+    return scan;
+}
+
+struct job_node *scan_node(const struct scan *scan)
+{
+    return scan->node;
+}
+
+void scan_free(struct scan **scan)
+{
+    if (!*scan)
+        return;
+    ARRAY_FOREACH (metrics, (*scan)->domains + 0, N_JOB_DOMAINS) {
+        free(metrics->facts);
+        free(metrics->counts);
+    }
+    free((*scan)->expressions);
+    free_pointer(scan);
 }
 
 struct job_node *scan_samples(struct ledger *ledger, struct reader *reader, char **why)
 {
-    struct scan scan = {ledger, reader};
+    AUTO(scan_free) struct scan *scan = scan_open(ledger, reader);
     int r;
 
-    want_metrics(&scan);
     while ((r = reader_next(reader, why)) > 0) {
-        take_sample(&scan);
+        scan_take(scan);
         if (!reader->archive)
             break;
     }
-    if (r >= 0)
-        finish(&scan);
-    ARRAY_FOREACH (metrics, scan.domains + 0, N_JOB_DOMAINS) {
-        free(metrics->facts);
-        free(metrics->counts);
-    }
-    free(scan.expressions);
-    return scan.node;
+    return r < 0 ? NULL : finish(scan);
 }

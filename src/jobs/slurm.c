@@ -28,7 +28,8 @@ void slurm_find_aliases(struct ledger *ledger)
     add_alias(ledger, id);
     if (text_equal(id, getenv("SLURM_JOB_ID")))
         add_alias(ledger, getenv("SLURM_JOB_SLUID"));
-    sacct_ask(&ledger->sacct, id, &ledger->warnings);
+    if (!ledger->sacct.was_asked)
+        sacct_ask(&ledger->sacct, id, &ledger->warnings);
     ARRAY_FOREACH (job, ledger->sacct.jobs, ledger->sacct.count) {
         if (sacct_job_has_id(job, id)) {
             add_alias(ledger, job->number);

@@ -95,20 +95,6 @@ void track_forget(struct track *track, size_t n_kept)
     free(old);
 }
 
-/* About half of the points go. The first and the last stay. */
-void track_thin(struct track *track, size_t max)
-{
-    double step = 2 * (track_end(track) - track_start(track)) / (double) max;
-    size_t n_kept = 1;
-
-    if (track->count < max)
-        return;
-    for (size_t i = 1; i < track->count; i++)
-        if (i + 1 == track->count || track->points[i].time >= track->points[n_kept - 1].time + step)
-            track->points[n_kept++] = track->points[i];
-    track->count = n_kept;
-}
-
 /* The search is from the end, where new periods nearly always belong. */
 void periods_add(struct periods *periods, double from, double to)
 {
@@ -131,12 +117,25 @@ void periods_add(struct periods *periods, double from, double to)
     periods->count = periods->count + 1 - (end - first);
 }
 
+static int compare_with_period(const void *key, const void *item)
+{
+    const struct period *period = item;
+    double time = *(const double *) key;
+
+    return (time > period->to) - !(time >= period->from);
+}
+
+const struct period *periods_find(const struct periods *periods, double time)
+{
+    return array_search(&time, periods->items, periods->count, sizeof(*periods->items),
+                        compare_with_period);
+}
+
 bool periods_cover(const struct periods *periods, double from, double to)
 {
-    ARRAY_FOREACH (period, periods->items, periods->count)
-        if (period->from <= from && to <= period->to)
-            return true;
-    return false;
+    const struct period *period = periods_find(periods, from);
+
+    return period && to <= period->to;
 }
 
 bool periods_touch(const struct periods *periods, double from, double to)

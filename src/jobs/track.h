@@ -29,9 +29,8 @@ double track_last_rate(const struct track *track);
 double track_start(const struct track *track);
 double track_end(const struct track *track);
 
-/* Both bound its memory: to the last so many points, or to at most so many that are spread out. */
+/* Keeps only the last so many points. */
 void track_forget(struct track *track, size_t n_kept);
-void track_thin(struct track *track, size_t max);
 
 /* In order, and apart from each other. */
 struct periods {
@@ -42,6 +41,7 @@ struct periods {
 };
 
 void periods_add(struct periods *periods, double from, double to);
+const struct period *periods_find(const struct periods *periods, double time); /* Or NULL. */
 bool periods_cover(const struct periods *periods, double from, double to);
 bool periods_touch(const struct periods *periods, double from, double to);
 double periods_length(const struct periods *periods);

@@ -3,14 +3,7 @@
 
 #include <string.h>
 
-/* The symbol is global, since link-time optimization may move its user to another object. */
-__asm__(".pushsection .rodata\n"
-        ".globl builtin_text\n"
-        ".hidden builtin_text\n"
-        "builtin_text: .incbin \"src/plan/builtin.conf\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char builtin_text[] __attribute__((visibility("hidden")));
+EMBED(builtin_text, "src/plan/builtin.conf");
 
 struct config *builtin_config(void)
 {

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "render/number.h"
 
@@ -59,11 +60,13 @@ json_t *strings_json(const struct strings *list)
     return array;
 }
 
+/* No key that a path leads through is longer than the buffer. */
 const json_t *value_at(const json_t *object, const char *key)
 {
     for (const char *slash; (slash = strchr(key, '/')); key = slash + 1) {
-        AUTO_FREE char *outer = xstrndup(key, (size_t) (slash - key));
+        char outer[64] = {0};
 
+        memcpy(outer, key, MIN((size_t) (slash - key), sizeof(outer) - 1));
         object = json_object_get(object, outer);
     }
     return json_object_get(object, key);
@@ -74,13 +77,21 @@ const char *text_at(const json_t *object, const char *key)
     return json_string_value(value_at(object, key));
 }
 
-long double number_at(const json_t *object, const char *key)
+static long double number_of(const json_t *value)
 {
-    const json_t *value = value_at(object, key);
-
     if (json_is_integer(value))
         return json_integer_value(value);
     return json_is_real(value) ? json_real_value(value) : NAN;
+}
+
+long double number_at(const json_t *object, const char *key)
+{
+    return number_of(value_at(object, key));
+}
+
+long double number_in(const json_t *array, size_t index)
+{
+    return number_of(json_array_get(array, index));
 }
 
 bool flag_at(const json_t *object, const char *key)

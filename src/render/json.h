@@ -37,6 +37,7 @@ const json_t *value_at(const json_t *object, const char *key);
 const char *text_at(const json_t *object, const char *key);
 long double number_at(const json_t *object, const char *key);
 bool flag_at(const json_t *object, const char *key);
+long double number_in(const json_t *array, size_t index);
 
 /* The strings of the array at that key, or NULL if there are none. */
 char *joined_at(const json_t *object, const char *key, const char *separator);

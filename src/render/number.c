@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "render/number.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <time.h>
 
+#include "base/diag.h"
 #include "base/text.h"
 
 /* Past this, a time is nonsense and a count has more digits than anyone wants. */
@@ -46,6 +48,32 @@ static char *format_seconds(double seconds)
     return xasprintf("%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+static char *format_tenths(double number)
+{
+    return fabs(number) >= 99.95 ? format_count(number) : xasprintf("%.1f", number);
+}
+
+static char *format_rough(double number)
+{
+    return fabs(number) >= 99.5 ? format_count(number)
+                                : xasprintf("%.2g", fabs(number) < 0.005 ? 0 : number);
+}
+
+static char *format_amount(double number, const char *noun)
+{
+    AUTO_FREE char *digits = format_rough(number);
+
+    return xasprintf("%s %s%s", digits, noun, strcmp(digits, "1") == 0 ? "" : "s");
+}
+
+static char *format_core_time(double seconds)
+{
+    if (fabs(seconds) < 120)
+        return format_amount(seconds, "core-second");
+    return fabs(seconds) < 7200 ? format_amount(seconds / 60, "core-minute")
+                                : format_amount(seconds / 3600, "core-hour");
+}
+
 /* A zone's abbreviation can be ambiguous, so the offset is written. */
 static char *format_date(double seconds, enum style style)
 {
@@ -75,6 +103,20 @@ static char *format_number(long double exact, enum style style, const char *unit
         return format_scaled(number, unit);
     case STYLE_FIXED:
         return xasprintf("%.2f", number);
+    case STYLE_TENTHS:
+        return format_tenths(number);
+    case STYLE_ROUGH:
+        return format_rough(number);
+    case STYLE_CPUS:
+        return format_amount(number, "CPU");
+    case STYLE_DIGITS:
+        return xasprintf("%.0f", number);
+    case STYLE_REQUEST:
+        return xasprintf("%.0f", fmax(ceil(number - 1e-9), 1));
+    case STYLE_HOURS:
+        return number < 3600 ? xasprintf("%.3f", number / 3600) : format_tenths(number / 3600);
+    case STYLE_CORE_TIME:
+        return format_core_time(number);
     case STYLE_PRECISE:
         return fabs(number) >= 1e4 ? format_count(exact) : xasprintf("%#.6g", number);
     case STYLE_COUNT:
@@ -101,4 +143,30 @@ struct number_words number_words(long double number, enum style style, const cha
 
     snprintf(words.text, sizeof(words.text), "%s", text);
     return words;
+}
+
+const struct named_style *style_take(char *text, char **why)
+{
+    static const struct named_style styles[] = {
+        {"number", STYLE_ROUGH},       {"whole", STYLE_COUNT},
+        {"request", STYLE_REQUEST},    {"share", STYLE_SHARE},
+        {"percent", STYLE_PERCENT},    {"change", STYLE_CHANGE},
+        {"time", STYLE_SECONDS},       {"core_time", STYLE_CORE_TIME},
+        {"hours", STYLE_HOURS},        {"minute", STYLE_MINUTE},
+        {"cpus", STYLE_CPUS},          {"bytes", STYLE_SCALED, "B"},
+        {"joules", STYLE_SCALED, "J"}, {"flops", STYLE_SCALED, "FLOP/s"},
+    };
+    char *as = strstr(text, " as ");
+    const char *name = as ? text_trim(as + strlen(" as ")) : styles[0].name;
+    AUTO_FREE char *known = NULL;
+
+    if (as)
+        *as = '\0';
+    ARRAY_FOREACH (style, styles, ARRAY_SIZE(styles))
+        if (strcmp(style->name, name) == 0)
+            return style;
+    ARRAY_FOREACH (style, styles, ARRAY_SIZE(styles))
+        text_append(&known, ", ", "%s", style->name);
+    fail(why, -EINVAL, "'%s' is not a style; write one of %s", name, known);
+    return NULL;
 }

@@ -83,7 +83,7 @@ reports_a_jobs_ipc() {
     sleep 0.4 && mkdir /sys/fs/cgroup/job_7
     in_cgroup job_7 spin 1000000000 0 perfevent.version >/dev/null && rmdir /sys/fs/cgroup/job_7 || return
     sleep 0.5 && kill $logger && wait $logger
-    pcp-perfevent job -a /tmp/jobs job_7 | tee /tmp/report && grep -q '^Counts *whole' /tmp/report &&
+    pcp-perfevent job -a /tmp/jobs job_7 | tee /tmp/report && grep -q 'Counts are whole$' /tmp/report &&
         between 0.99 1.01 "$(pcp-perfevent job -a /tmp/jobs --json job_7 | sed -n 's/.*"ipc": \([0-9.]*\).*/\1/p')"
 }
 

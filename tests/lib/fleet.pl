@@ -11,9 +11,12 @@
 # A node with account=1 serves the metrics in @ACCOUNT. A life gives them by their names, as in
 # uid=7 or used.programs=a=1,b=2, and its allocation as alloc=CPUS. Times are in seconds.
 #
-# A node draws watts, and cpu_watts more for each busy CPU of its ncpu.
+# A node draws watts, and cpu_watts more for each busy CPU of its ncpu. With cpu_bytes, its memory
+# moves so much for each too. With core=1 it counts top-down and FLOPS, which a life gives as in
+# backend_bound=0.7 and flops=PER_CYCLE. A life has an ipc, and memory.anon=FIRST,LAST.
 #
-# A life runs evenly, after any pause at its start. tests/cli_job.bats has the main cases with
+# A life runs evenly, after any pause at its start, unless pace=1,0,0.5 scales its CPUs for each of
+# so many equal phases. tests/cli_job.bats has the main cases with
 # the real agent too.
 use strict;
 use warnings;
@@ -27,10 +30,11 @@ my (%nodes, @order, $last_id);
 my @FACTS = ([cputime => 'u64'], [missed => 'u64'], [complete => 'u32'], [gaps => 'string'],
     [started => 'double'], [ended => 'double'], ['hwcounters.calls.value' => '64'],
     ['derived.cycles.value' => 'double'], ['derived.instructions.value' => 'double']);
+my @SHARES = qw(retiring backend_bound frontend_bound bad_speculation);
 my @NEW_FACTS = ([id => 'u64'], [first_child => 'string']);
-my @ACCOUNT = ([uid => 'u32'], [cpus => 'double'],
+my @ACCOUNT = ([uid => 'u32'], [cpus => 'double'], [cores => 'u32'],
     map({ [$_ => 'u64'] } qw(wait.own wait.others wait.throttled wait.io wait.memory memory.peak
-        memory.limit memory.oom_kills io.read_bytes io.write_bytes)),
+        memory.anon memory.limit memory.oom_kills io.read_bytes io.write_bytes)),
     map { [$_ => 'string'] } qw(lacks used.programs used.steps used.ranks used.cpus neighbours));
 my @SUMS = qw(cputime missed hwcounters.calls.value derived.cycles.value derived.instructions.value);
 
@@ -43,7 +47,7 @@ while (<STDIN>) {
             number => scalar @order, %options};
     } elsif ($verb eq 'life') {
         push @{$nodes{$name}{lives}}, {path => $words[0], from => $words[1], to => $words[2],
-            calls => $words[3], id => ++$last_id, cpus => 1, ghz => 2, child => '', paused => 0, %options};
+            calls => $words[3], id => ++$last_id, cpus => 1, ghz => 2, ipc => 0.5, pace => 1, child => '', paused => 0, %options};
     } else {
         push @{$nodes{$name}{"${verb}s"}}, {from => $words[0], to => $words[1], host => $name, %options};
     }
@@ -56,13 +60,26 @@ sub account_of {
     my ($life, $all, $seen) = @_;
     my %facts = map { $_->[0] => $life->{$_->[0]} } @ACCOUNT;
     $facts{cpus} = $life->{alloc};
+    my ($first, $last) = split /,/, $life->{'memory.anon'} // '';
+    $facts{'memory.anon'} = int($first + (($last // $first) - $first) * $all) if $first;
     for my $key (grep { defined $facts{$_} } keys %facts) {
         my $part = $key =~ /throttled/ ? $all : $seen;
-        $facts{$key} = int(0.5 + $facts{$key} * $part * ($key =~ /^io/ ? 1 : 1e9)) if $key =~ /^(wait|io)\./;
+        $facts{$key} = sprintf '%.0f', $facts{$key} * $part * ($key =~ /^io/ ? 1 : 1e9) if $key =~ /^(wait|io)\./;
         $facts{$key} =~ s/=([\d.]+)(?=,|$)/'=' . $1 * $seen/ge;
         $facts{$key} =~ tr/,/ /;
     }
     return %facts;
+}
+
+# Its CPU time in seconds, if it has run from $begin until $now.
+sub work_of {
+    my ($life, $begin, $now) = @_;
+    my $paces = $life->{paces} //= [split /,/, $life->{pace}];
+    my $length = ($life->{to} - $begin) / @$paces;
+    my $n_done = min(int(max(0, $now - $begin) / $length), $#$paces);
+    $life->{sums}{$n_done} //= sum0 @$paces[0 .. $n_done - 1];
+    return $life->{cpus} * ($length * $life->{sums}{$n_done} +
+        $paces->[$n_done] * max(0, min($now, $life->{to}) - $begin - $n_done * $length));
 }
 
 # What an agent that started at $since says of a life.
@@ -71,7 +88,7 @@ sub facts_of {
     my $begin = $life->{from} + $life->{paused};
     my $ran = sub { max(0, min($_[0], $life->{to}) - $begin) };
     my $calls = sub { int($life->{calls} * $ran->($_[0]) / $ran->($life->{to}) + 1e-6) };
-    my $cputime = int(1e9 * $life->{cpus} * ($ran->($now) - $ran->($since)) + 0.5);
+    my $cputime = sprintf '%.0f', 1e9 * (work_of($life, $begin, $now) - work_of($life, $begin, $since));
     my $gaps = $life->{from} < $since ? 'late' : $life->{paused} ? 'paused' : '';
     my $part = sub { max(0, min($_[0], $life->{to}) - $life->{from}) / ($life->{to} - $life->{from}) };
     return {account_of($life, $part->($now), $part->($now) - $part->($since)),
@@ -81,7 +98,8 @@ sub facts_of {
         ended => $life->{to} <= $now ? sprintf('%.6f', $EPOCH + $life->{to}) : undef,
         'hwcounters.calls.value' => $calls->($now) - $calls->($since),
         'derived.cycles.value' => $life->{ghz} * $cputime,
-        'derived.instructions.value' => $life->{ghz} * $cputime / 2,
+        'derived.instructions.value' => $life->{ghz} * $cputime * $life->{ipc},
+        map({ ("derived.$_.value" => $life->{ghz} * $cputime * ($life->{$_} // 0)) } @SHARES, 'flops'),
         id => $life->{id}, first_child => $life->{child}};
 }
 
@@ -99,7 +117,7 @@ sub cgroups_of {
         my ($gaps) = grep { $_ } map { $_->{gaps} } @facts;
         $paths{$path} = {%{$facts[-1]}, started => $facts[0]{started}, lives => scalar @all,
             gaps => $gaps // '', complete => $gaps ? 0 : 1};
-        for my $key (@SUMS) { $paths{$path}{$key} = sum0 map { $_->{$key} } @facts }
+        for my $key (@SUMS) { $paths{$path}{$key} = sprintf '%.0f', sum0 map { $_->{$key} } @facts }
         for my $i (grep { @all > 1 && $all[$_]{to} + $node->{keep} > $now } 0 .. $#all) {
             $lives{"$path#$i"} = $facts[$i];
         }
@@ -111,10 +129,12 @@ sub cgroups_of {
 sub metrics_of {
     my ($node) = @_;
     my @facts = (@FACTS, $node->{release} ? () : @NEW_FACTS, $node->{account} ? @ACCOUNT : ());
+    push @facts, map { ["derived.$_.value", 'double'] } @SHARES, 'flops' if $node->{core};
     @facts = grep { $_->[0] !~ /value$/ } @facts if $node->{no_events};
     return (map({ ["cgroup.$_->[0]", $_->[1], 1] } @facts),
         ['cgroup.since', 'double', 0], ['cgroup.omitted', 'u32', 0],
         $node->{ipc} ? (['formula.ipc.expression', 'string', 0], ['cgroup.formula.ipc.value', 'double', 1]) : (),
+        map({ (["formula.$_.expression", 'string', 0], ["cgroup.formula.$_.value", 'double', 1]) } $node->{core} ? @SHARES : ()),
         $node->{release} ? () : (['cgroup.watched_since', 'double', 0], ['cgroup.lives', 'u32', 1],
             map { ["cgroup.life.$_->[0]", $_->[1], 2] } @facts));
 }
@@ -125,6 +145,7 @@ sub write_jobs {
     my ($paths, $lives, $n_omitted) = cgroups_of($node, $since, $now);
     my %own = ('cgroup.since' => $EPOCH + $since, 'cgroup.omitted' => $n_omitted,
         'formula.ipc.expression' => $node->{ipc},
+        map({ ("formula.$_.expression" => "derived.$_ / derived.cycles") } @SHARES),
         'cgroup.watched_since' => $EPOCH + ($n_omitted ? $now : max($since, $now - $node->{keep})));
     delete $own{'cgroup.watched_since'} if $node->{follows_none};
     for my $metric (metrics_of($node)) {
@@ -139,7 +160,7 @@ sub write_jobs {
 sub write_sample {
     my ($node, $now) = @_;
     my ($agent) = grep { $_->{from} <= $now && $now < $_->{to} } @{$node->{agents}};
-    my $busy = sum0 map { 1000 * $_->{cpus} * max(0, min($now, $_->{to}) - $_->{from}) }
+    my $busy = sum0 map { 1000 * work_of($_, $_->{from}, $now) }
         grep { !$_->{inner} } @{$node->{lives}};
     if ($now >= ($node->{new_metric} // 'inf')) {
         line record => $EPOCH + $now - 0.001;
@@ -150,6 +171,8 @@ sub write_sample {
         write_jobs($node, $agent, $now);
         line 'perfevent.host.derived.joules.value', '', $node->{watts} * ($now - $agent->{from}) + ($node->{cpu_watts} // 0) * $busy / 1000;
         line 'hinv.ncpu', '', $node->{ncpu} if $node->{ncpu};
+        line 'hinv.cpu.model_name', '', $node->{model} if $node->{model};
+        line 'perfevent.host.derived.memory_bytes.value', '', $node->{cpu_bytes} * $busy / 1000 if $node->{cpu_bytes};
     } else {
         line "perfevent.$_->[0]", 'dead' for metrics_of($node), ['host.derived.joules.value'];
     }
@@ -167,9 +190,11 @@ for my $name (@order) {
         line archive => "$folder/$archive->{host}/$node->{number}-" . $number++, $archive->{host},
             @$node{qw(machine zone)};
         for (metrics_of($node), ['host.derived.joules.value', 'double', 0], ['cgroup.hwcounters.new.value', '64', 1]) {
-            line metric => "perfevent.$_->[0]", $_->[1], $_->[0] =~ /(?<!ipc\.)value$|cputime|missed|wait\.|_bytes/ ? 'counter' : 'instant', $_->[2];
+            line metric => "perfevent.$_->[0]", $_->[1], $_->[0] =~ /(derived|hwcounters)\..*value$|cputime|missed|wait\.|_bytes/ ? 'counter' : 'instant', $_->[2];
         }
         line metric => qw(hinv.ncpu u32 instant 0) if $node->{ncpu};
+        line metric => qw(hinv.cpu.model_name string instant 0) if $node->{model};
+        line metric => qw(perfevent.host.derived.memory_bytes.value double counter 0) if $node->{cpu_bytes};
         line label => 'perfevent.cgroup.hwcounters.calls.value', cache_level => $node->{cache} if $node->{cache};
         line metric => "kernel.all.cpu.$_", qw(u64 counter 0) for $node->{no_kernel} ? () : qw(user nice sys intr);
         for (my $now = $archive->{from}; $now <= $archive->{to}; $now += $node->{interval}) {

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: random-fleet.pl CLI ARCHIVE-TOOL FOLDER FIRST-SEED LAST-SEED
 # Makes up a fleet for each seed, and holds `job` to one rule: an attempt that is called complete
-# equals the truth, and one that nothing disturbed is called complete.
+# equals the truth, and one that nothing disturbed is called complete. A history of the fleet must
+# then give the same, however it was indexed.
 use strict;
 use warnings;
 use File::Basename 'dirname';
@@ -131,6 +132,47 @@ sub fail {
     die "seed $seed: $what: ", JSON::PP->new->canonical->encode($detail), "\n", map { "$_\n" } @story;
 }
 
+# As the archives were at that time.
+sub write_archives {
+    my ($seed, $now) = @_;
+    remove_tree $folder;
+    open my $model, '|-', "perl @{[dirname $0]}/fleet.pl $folder | $tool" or die "$!\n";
+    print $model map { /^(archive \S+) (\S+) (\S+)(.*)/ ? $2 > $now ? () : "$1 $2 " . min($3, $now) . "$4\n" : "$_\n" } @story;
+    close $model or fail($seed, 'the archives were not written', {});
+}
+
+sub run_index {
+    my ($seed, $place, $prefix) = @_;
+    my $output = qx(@{[$prefix // '']} $cli index --db $folder.db -a $place 2>&1);
+    fail($seed, "index ended with status $?: $output", {}) if $? && !$prefix;
+}
+
+# Sums may have been added up in another order.
+sub is_alike {
+    my ($one, $other) = @_;
+    return !defined $one && !defined $other if !defined $one || !defined $other;
+    return @$one == @$other && !grep { !is_alike($one->[$_], $other->[$_]) } 0 .. $#$one if ref $one eq 'ARRAY';
+    return !grep { !is_alike($one->{$_}, $other->{$_}) } keys %$one, keys %$other if ref $one eq 'HASH';
+    return $one eq $other || "$one $other" =~ /^[-+.e\d ]+$/ && abs($one - $other) <= 1e-9 * abs($one) + 1e-6;
+}
+
+sub check_history {
+    my ($seed, $way) = @_;
+    run_index($seed, $_) for $way eq 'late' && !@damages ? shuffle map { s/\.index$//r } glob "$folder/*/*.index" : ();
+    run_index($seed, $folder, 'timeout -s KILL ' . between(0.005, 0.08)) for $way eq 'killed' ? 1 .. 4 : ();
+    run_index($seed, $folder) for 1, 2;
+    for my $id ('', 1001) {
+        my ($read, $stored) = map { decode_json(scalar qx($cli job --json $_ $id 2>/dev/null))->{jobs} } "-a $folder", "--db $folder.db";
+        fail($seed, "the history ($way) has other jobs", [map { [map { $_->{path} } @$_] } $read, $stored]) if @$read != @$stored;
+        for my $job (@$read) {
+            my ($twin) = grep { $_->{path} eq $job->{path} && $_->{from} == $job->{from} && $_->{nodes}[0]{host} eq $job->{nodes}[0]{host} } @$stored;
+            my @keys = grep { !is_alike($job->{$_}, $twin->{$_}) } sort keys %$job;
+            fail($seed, "the history ($way) differs for $job->{path}", {map { $_ => [$job->{$_}, $twin->{$_}] } @keys}) if @keys;
+        }
+    }
+    $seen{$way}++;
+}
+
 for my $seed ($first_seed .. $last_seed) {
     srand $seed;
     (@story, @truth, @damages, %troubles) = ();
@@ -141,10 +183,13 @@ for my $seed ($first_seed .. $last_seed) {
     add_local_jobs(services => '/system.slice/a.service', $_) for some_nodes();
     add_local_jobs(undef, "/slots/$_", $_) for some_nodes();
 
-    remove_tree $folder;
-    open my $model, '|-', "perl @{[dirname $0]}/fleet.pl $folder | $tool" or die "$!\n";
-    print $model map { "$_\n" } @story;
-    close $model or fail($seed, 'the archives were not written', {});
+    my $way = qw(growing late killed)[$seed % 4] // 'whole';
+    unlink glob "$folder.db*";
+    for my $now ($way eq 'growing' && !@damages ? sort { $a <=> $b } map { between(100, 1500) } 1 .. 3 : ()) {
+        write_archives($seed, $now);
+        run_index($seed, $folder);
+    }
+    write_archives($seed, $END);
     damage($_) for @damages;
     my $output = qx($cli job --json -a $folder 2>/dev/null);
     next if $? == 1 << 8 && @damages == @nodes;
@@ -163,5 +208,6 @@ for my $seed ($first_seed .. $last_seed) {
         fail($seed, 'nothing disturbed this, and it is not called complete', $attempt)
             if !$attempt->{is_found} && !is_disturbed($attempt);
     }
+    check_history($seed, $way);
 }
 print join(' ', map { "$_=$seen{$_}" } sort keys %seen), "\n";

@@ -60,3 +60,13 @@ each() {
 
 said() { cat "$dir/said"; }
 report() { perfevent job -a "$logs" "$@" | tr -s ' \n' ' '; }
+
+# For story: a node that counts top-down, and a job that keeps its four CPUs busy.
+# shellcheck disable=SC2034
+{
+    SLURM=/system.slice/slurmstepd.scope/job_
+    XEON='account=1 core=1 ncpu=4 cpu_bytes=1e8'
+    HEALTHY="child=step_batch alloc=4 cpus=4 wait.own=0 wait.others=0 wait.throttled=0 wait.io=0 wait.memory=0"
+    HEALTHY+=" memory.anon=2000000000 memory.peak=3000000000 memory.limit=4000000000 memory.oom_kills=0"
+    HEALTHY+=" retiring=0.5 backend_bound=0.3 frontend_bound=0.1 bad_speculation=0.1"
+}

@@ -198,8 +198,10 @@ static json_t *row_json(struct top *top, int instance, double span, const char *
     json_t *object = start_row(&row, name);
     long double key = NAN;
 
-    if (top->scope == BY_JOB)
+    if (top->scope == BY_JOB) {
         add_account(object, &row);
+        set_at(object, "finding", top_finding_json(top, name));
+    }
     ARRAY_FOREACH (formula, formula_keys, ARRAY_SIZE(formula_keys))
         json_object_set_new(object, *formula, number_json((double) formula_named(&row, *formula)));
     if (text_equal(top->sort_key, "sorted_by"))
@@ -277,6 +279,8 @@ void top_start(struct top *top)
     host_rate(top, "joules");
     host_rate(top, "memory_bytes");
     at_scope(top, "ended");
+    if (top->scope == BY_JOB)
+        top->scan = scan_open(&top->ledger, &top->reader);
 }
 
 /* Of the metrics that end an interval in this sample, the one with the most instances. */
@@ -330,6 +334,8 @@ bool top_update(struct top *top)
     double span = metric_span(lead);
     AUTO_FREE char *level = NULL;
 
+    if (top->scan)
+        top_take_jobs(top);
     if (!lead)
         return false;
     level = reader_cache_level(&top->reader, at_scope(top, "derived.cache_misses.value"));

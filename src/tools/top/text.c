@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#include "jobs/report.h"
+#include "views/text.h"
 
 /* A smaller wait is shown as 0.00, and needs no cause. */
 #define LEAST_WAIT 0.005
@@ -70,7 +70,7 @@ static bool is_shown(const struct top *top, const char *key, const json_t *rows)
 static void write_rows(struct printer *printer, const struct top *top, const json_t *rows)
 {
     static const char *const nouns[N_TOP_SCOPES] = {"Job", "CPU", "Package"};
-    struct column columns[2 + N_TOP_COLUMNS] = {
+    struct column columns[3 + N_TOP_COLUMNS] = {
         {nouns[top->scope], .is_text = true, .fit = FIT_CUT, .cell = name_cell,
          .name_width = JOB_NAME_WIDTH},
         {"User", "user", .is_text = true, .is_optional = true, .cell = user_cell}};
@@ -90,6 +90,7 @@ static void write_rows(struct printer *printer, const struct top *top, const jso
         columns[count].min_width = 5; /* So that the columns stand still as the figures change. */
         columns[count++].fit = text_equal(figure->key, top->sort_key) ? FIT_WHOLE : FIT_DROP;
     }
+    columns[count++] = finding_column;
     table_write(printer, &(struct table){columns, count}, rows);
 }
 

@@ -4,7 +4,8 @@
 
 #include "base/map.h"
 #include "client/breaks.h"
-#include "jobs/definitions.h"
+#include "findings/judge.h"
+#include "jobs/attempt.h"
 #include "render/table.h"
 
 enum top_scope {
@@ -24,6 +25,12 @@ struct top {
     struct map metrics; /* By name. One that is absent is there too, as NULL. */
     struct breaks breaks;
     struct map in_force; /* The definition of each formula that this interval has used. */
+
+    /* For the jobs' findings. */
+    const struct rules *rules;
+    struct ledger ledger;
+    struct scan *scan;
+    struct job_node *node; /* NULL before the first sample of jobs. */
 };
 
 /* rows.c */
@@ -33,6 +40,14 @@ void top_start(struct top *top);
 
 /* Makes the interval that the reader's latest sample ends. False if it ends none. */
 bool top_update(struct top *top);
+
+/* marks.c */
+
+/* After each of the reader's samples. */
+void top_take_jobs(struct top *top);
+
+/* Its name, or null. */
+json_t *top_finding_json(struct top *top, const char *path);
 
 /* text.c */
 

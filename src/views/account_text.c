@@ -1,26 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The part of a job's report that shows its account, from the attempt's JSON. */
-#include "jobs/report.h"
+#include "views/text.h"
 
 enum {
-    BAR_WIDTH = 60,
-    MAX_NAMES_SHOWN = 4,
+    MAX_NAMES_SHOWN = 4
 };
 
 struct phrase {
     const char *key;
     const char *words;
-    char mark; /* In the bar. */
-};
-
-static const struct phrase time_parts[] = {
-    {"used", "used", '#'},
-    {"own", "waiting for its own threads", 'o'},
-    {"others", "waiting for other tasks", 'x'},
-    {"throttled", "throttled by a quota", 't'},
-    {"io", "waiting for I/O", 'i'},
-    {"memory", "waiting for memory", 'm'},
-    {"idle", "idle", '.'},
 };
 
 static const struct phrase waits[] = {
@@ -48,36 +36,6 @@ static const struct phrase subjects[] = {
     {"programs", "programs"},
     {"neighbours", "neighbours"},
 };
-
-/* Each part ends where the running total does, so the bar is always full. */
-static void show_bar(struct printer *printer, const json_t *job)
-{
-    const json_t *time = value_at(job, "time");
-    long double allocated = number_at(time, "allocated"), sum = 0;
-    char bar[BAR_WIDTH + 1] = {0};
-    long length = 0;
-
-    if (!(allocated > 0))
-        return;
-    ARRAY_FOREACH (part, time_parts, ARRAY_SIZE(time_parts)) {
-        sum += fmaxl(number_at(time, part->key), 0);
-        while (length < lroundl(BAR_WIDTH * fminl(sum / allocated, 1)))
-            bar[length++] = part->mark;
-    }
-    print_item(printer, "Allocation", TONE_PLAIN, "[%s]", bar);
-    if (text_at(job, "partial/time/allocated"))
-        print_item(printer, NULL, TONE_PLAIN, "(partial) %s",
-                   text_at(job, "partial/time/allocated"));
-    ARRAY_FOREACH (part, time_parts, ARRAY_SIZE(time_parts)) {
-        long double seconds = number_at(time, part->key);
-        bool has_more = text_equal(part->key, "idle") && text_at(job, "partial/time/idle");
-
-        if (seconds / allocated >= 0.0005 || (seconds > 0 && strchr(bar, part->mark)))
-            print_item(printer, NULL, TONE_PLAIN, "%c %6s %10s  %s%s", part->mark,
-                       NUMBER(seconds / allocated, STYLE_PERCENT), NUMBER(seconds, STYLE_SECONDS),
-                       part->words, has_more ? ", or in waits that were not measured" : "");
-    }
-}
 
 /* Takes over the text, which may be NULL. A line of figures that lack a part says so. */
 static void show_line(struct printer *printer, const char *heading, const json_t *job,
@@ -157,17 +115,15 @@ static char *describe_largest(const json_t *list)
     return text;
 }
 
-/* The list has the largest first. */
-static char *describe_spread(const json_t *list, const char *noun)
+static char *describe_spread(const json_t *spread, const char *noun)
 {
-    size_t count = json_array_size(list);
-    const json_t *most = json_array_get(list, 0), *least = json_array_get(list, count - 1);
-
-    if (count < 2)
+    if (!(number_at(spread, "count") > 1))
         return NULL;
-    return xasprintf("%zu, which used from %s (%s %s) to %s (%s %s)", count,
-                     NUMBER(number_at(least, "used"), STYLE_SECONDS), noun, text_at(least, "name"),
-                     NUMBER(number_at(most, "used"), STYLE_SECONDS), noun, text_at(most, "name"));
+    return xasprintf(
+        "%s, which used from %s (%s %s) to %s (%s %s)",
+        NUMBER(number_at(spread, "count"), STYLE_COUNT),
+        NUMBER(number_at(spread, "least"), STYLE_SECONDS), noun, text_at(spread, "least_name"),
+        NUMBER(number_at(spread, "most"), STYLE_SECONDS), noun, text_at(spread, "most_name"));
 }
 
 /* Of a key, or of a group whose members all have the same one. Otherwise NULL. */
@@ -186,9 +142,10 @@ static const char *find_reason(const json_t *job, const char *key)
     return common ? common : json_string_value(reasons);
 }
 
-void account_write_unknown(struct printer *printer, const json_t *job)
+struct strings job_unknown_facts(const json_t *job)
 {
     AUTO(strings_clear) struct strings reasons = {0};
+    struct strings lines = {0};
     char *names[ARRAY_SIZE(subjects)] = {0};
     const char *named = NULL;
 
@@ -201,21 +158,22 @@ void account_write_unknown(struct printer *printer, const json_t *job)
         text_append(&names[strings_find_or_add(&reasons, reason)], ", ", "%s", subject->words);
     }
     for (size_t i = 0; i < reasons.count; i++) {
-        print_item(printer, i == 0 ? "Unknown" : NULL, TONE_PLAIN, "%s: %s", names[i],
-                   reasons.items[i]);
+        strings_take(&lines, xasprintf("%s: %s", names[i], reasons.items[i]));
         free(names[i]);
     }
+    return lines;
 }
 
 void account_write(struct printer *printer, const json_t *job)
 {
-    show_bar(printer, job);
     show_line(printer, "Waits", job, "waits", describe_waits(job));
     show_line(printer, "Memory", job, "memory", describe_memory(job));
     show_line(printer, "I/O", job, "io", describe_io(job));
     show_line(printer, "Steps", job, "steps", describe_largest(value_at(job, "steps")));
-    show_line(printer, "Ranks", job, "ranks", describe_spread(value_at(job, "ranks"), "rank"));
-    show_line(printer, "CPUs", job, "cpu_use", describe_spread(value_at(job, "cpu_use"), "CPU"));
+    show_line(printer, "Ranks", job, "ranks",
+              describe_spread(value_at(job, "spread/ranks"), "rank"));
+    show_line(printer, "CPUs", job, "cpu_use",
+              describe_spread(value_at(job, "spread/cpus"), "CPU"));
     show_line(printer, "Programs", job, "programs", describe_largest(value_at(job, "programs")));
     show_line(printer, "Neighbours", job, "neighbours",
               describe_largest(value_at(job, "neighbours")));

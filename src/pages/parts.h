@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The pictures on a job's page, laid out for the templates. Each is null if it has no data. */
+#pragma once
+
+#include "pages/chart.h"
+
+/* job.c: its title, its verdict and the bar of its time, for time.html. */
+json_t *heading_json(const json_t *job);
+
+/* With a base, both jobs are on the same axes. */
+json_t *timelines_json(const json_t *job, const json_t *base);
+
+/* heat.c */
+json_t *node_map_json(const json_t *job);
+json_t *cpu_map_json(const json_t *job);
+
+/* roofline.c */
+json_t *roofline_json(const json_t *job);
