@@ -10,7 +10,7 @@ apt_packages() {
     build) echo gcc make libc6-dev pcp "$(apt_libpcp)" libpcp-pmda3-dev libpfm4-dev libcap-dev \
         libjansson-dev libsmartcols-dev libssl-dev libsqlite3-dev libzstd-dev ;;
     bpf) echo clang libbpf-dev "$(on_debian bpftool)" ;;
-    test) echo bats tzdata bsdutils libcmocka-dev libpcp-import1-dev strace iproute2 procps mount jq sqlite3 \
+    test) echo bats tzdata bsdutils libcmocka-dev libpcp-import1-dev strace iproute2 procps mount e2fsprogs jq sqlite3 \
         "$(on_debian linux-perf)" ;;
     clients) echo curl prometheus redis-server pcp-gui xvfb xauth tmux ;;
     deb) echo build-essential debhelper lintian ;;
@@ -40,7 +40,7 @@ dnf_packages() {
     build) echo gcc make perl pcp pcp-system-tools pcp-libs-devel libpfm-devel libcap-devel \
         jansson-devel libsmartcols-devel openssl-devel sqlite-devel libzstd-devel ;;
     bpf) [ "$(rpm --eval '%{?rhel}')" = 8 ] || echo clang libbpf-devel bpftool ;;
-    test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng perf jq sqlite pcp-pmda-perfevent ;;
+    test) echo bats libcmocka-devel libasan libubsan strace iproute procps-ng e2fsprogs perf jq sqlite pcp-pmda-perfevent ;;
     rpm) echo rpm-build perl-generators ;;
     bench) echo git ;;
     lint) echo clang clang-tools-extra ShellCheck mandoc ;;

@@ -40,6 +40,7 @@ neighbour() {
 has_run() { (($(sed -n 's/^usage_usec //p' "$cgroups/$1/cpu.stat") > 1000)); }
 
 used() { echo $(($(fact "$1" cputime) + $(fact "$1" missed))); }
+accounted() { echo $(($(used "$1") + $(fact "$1" wait.own) + $(fact "$1" wait.others) + $(fact "$1" wait.io))); }
 
 # It sets $own and $others, and holds their sum to the kernel's figure for the last mix.
 check_waits() {
@@ -131,8 +132,41 @@ is_share() { (($1 > $2 - waited / 10 && $1 < $2 + waited / 10)) || same "$1" "$2
     same "$(fact a io.write_bytes)" "$written"
 
     # It did nothing else, so that is where the rest of its time went.
-    near $(($(used a) + $(fact a wait.own) + $(fact a wait.others) + $(fact a wait.io))) 500000000 25
+    near "$(accounted a)" 500000000 25
     (($(fact a wait.io) > 0))
+}
+
+@test "a wait for the journal is I/O, though the kernel does not call it iowait" {
+    begin
+    mkdir "$dir/mount"
+    mkfs.ext4 -q -J size=4 "$dir/disk" 32M
+    mount -o loop "$dir/disk" "$dir/mount" || skip "there is no loop device"
+    exec 4>"$dir/mount/log"
+    umount -l "$dir/mount"
+    began=$(date +%s%N)
+    mix a 2000 fsync@0-1 <&4
+    lasted=$(($(date +%s%N) - began))
+    near "$(accounted a)" "$lasted" 10
+}
+
+@test "a wait for vfork's child or for the memory map is not I/O" {
+    begin
+    for kind in vfork map; do
+        mix $kind 500 $kind@0-1
+        (($(fact $kind wait.io) < 10000000))
+    done
+}
+
+@test "nor is a frozen job's" {
+    begin
+    make_cgroups a
+    perl -e 'open PROCS, ">$ARGV[0]/cgroup.procs" or die; syswrite PROCS, 0; 1 while 1' "$cgroups/a" 3>&- &
+    wait_until has_run a
+    echo 1 >"$cgroups/a/cgroup.freeze"
+    wait_until grep -qx 'frozen 1' "$cgroups/a/cgroup.events"
+    before=$(fact a wait.io)
+    same "$(fact a wait.io)" "$before"
+    kill -KILL $! && ! wait $!
 }
 
 # hang JOB: it reads one block from a disk that takes half a minute over that, or until release.

@@ -615,8 +615,9 @@ static const struct metric_def rows[] = {
      ACCOUNT(wait_throttled, MERGE_SUM)},
     {"cgroup.wait.io", FIXED(2, 27), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_NANOSECONDS,
      get_fact, "Time that its threads were blocked on I/O",
-     "It is a sum over the threads, of the sleeps that the kernel calls iowait. It\n"
-     "grows while they last.",
+     "It is a sum over the threads, of iowait and of uninterruptible or killable\n"
+     "sleeps, as for a journal or a file server. vfork, a freezer and the lock of a\n"
+     "memory map are left out. It grows while the sleeps last.",
      ACCOUNT(wait_io, MERGE_SUM)},
     {"cgroup.wait.memory", FIXED(2, 28), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER,
      UNITS_NANOSECONDS, get_fact, "Time that its threads were blocked on reclaim or swap",

@@ -11,7 +11,10 @@
 #include <bpf/bpf_helpers.h>
 
 enum {
-    PF_KTHREAD = 0x200000
+    PF_FROZEN = 0x10000, /* Before Linux 6.1. */
+    PF_KTHREAD = 0x200000,
+    TASK_UNINTERRUPTIBLE = 2,
+    RWSEM_FLAG_WAITERS = 2,
 };
 
 enum cgroup_subsys_id {
@@ -127,6 +130,18 @@ struct cred {
     kuid_t uid;
 };
 
+struct list_head {
+    struct list_head *next, *prev;
+};
+
+struct rw_semaphore {
+    atomic64_t count;
+};
+
+struct mm_struct {
+    struct rw_semaphore mmap_lock;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned __state;
@@ -145,5 +160,8 @@ struct task_struct {
     struct task_struct *group_leader;
     const struct cred *real_cred;
     struct css_set *cgroups;
+    struct mm_struct *mm;
+    struct list_head children, sibling;
+    struct completion *vfork_done;
 };
 #pragma clang attribute pop

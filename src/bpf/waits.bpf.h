@@ -6,6 +6,7 @@
 #pragma once
 
 #include "blocks.bpf.h"
+#include "sleeps.bpf.h"
 
 enum {
     SCALE_BITS = 10,
@@ -175,11 +176,7 @@ static __always_inline __u32 find_blocker(const struct task_struct *task, int wa
     if (bpf_core_field_exists(task->se.cfs_rq->throttle_count) &&
         task->se.cfs_rq->throttle_count > 0 && task->__state == 0)
         return SUM_HELD;
-    if (was_preempted)
-        return 0;
-    if (bpf_core_field_exists(task->in_memstall) && BPF_CORE_READ_BITFIELD(task, in_memstall))
-        return SUM_MEMORY;
-    return BPF_CORE_READ_BITFIELD(task, in_iowait) ? SUM_IO : 0;
+    return was_preempted ? 0 : cause_of_sleep(task);
 }
 
 static __always_inline int is_block(__u32 blocker)

@@ -7,6 +7,9 @@
  *   hop     spins, and moves itself to the next of its CPUs each millisecond
  *   shoved  spins, and its parent moves it to the next of its CPUs each 5 ms
  *   sync    writes to its standard input, and waits for the disk
+ *   fsync   appends to its standard input, and waits for the file system's journal
+ *   vfork   waits for a child that sleeps
+ *   map     has four threads that map and unmap memory, and so wait for each other
  *   crowd   starts 20,000 threads that sleep, and ends
  * It prints what the kernel says of them all: nanoseconds run, nanoseconds ready to run, and bytes
  * written.
@@ -72,6 +75,29 @@ static _Noreturn void gather_crowd(void)
     _exit(0);
 }
 
+static int nap(void *unused)
+{
+    (void) unused;
+    return usleep(20000);
+}
+
+static void wait_as_vfork(void)
+{
+    static _Alignas(16) char stack[1 << 16];
+
+    job_wait(clone(nap, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL));
+}
+
+static void *map_until(void *end)
+{
+    const size_t size = 4 << 20;
+
+    while (clock_now() < *(uint64_t *) end)
+        munmap(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+               size);
+    return NULL;
+}
+
 static _Noreturn void run(const struct process *process, uint64_t end)
 {
     static _Alignas(4096) char block[1 << 16];
@@ -81,6 +107,9 @@ static _Noreturn void run(const struct process *process, uint64_t end)
         gather_crowd();
     if (text_equal(process->kind, "sync") && fcntl(STDIN_FILENO, F_SETFL, O_DIRECT) < 0)
         err(1, "cannot write directly");
+    for (int i = 0; i < 3 && text_equal(process->kind, "map"); i++)
+        if (pthread_create(&(pthread_t){0}, NULL, map_until, &end) != 0)
+            errx(1, "cannot start a thread");
     for (unsigned turn = 0; clock_now() < end; turn++) {
         if (text_equal(process->kind, "nap")) {
             usleep(200);
@@ -88,6 +117,13 @@ static _Noreturn void run(const struct process *process, uint64_t end)
         } else if (text_equal(process->kind, "hop")) {
             move(process, 0, turn);
             spin_until(clock_now() + MILLISECOND);
+        } else if (text_equal(process->kind, "vfork")) {
+            wait_as_vfork();
+        } else if (text_equal(process->kind, "map")) {
+            map_until(&end);
+        } else if (text_equal(process->kind, "fsync") &&
+                   (write(STDIN_FILENO, block, 1) < 0 || fsync(STDIN_FILENO) < 0)) {
+            err(1, "cannot append");
         } else if (text_equal(process->kind, "sync") &&
                    pwrite(STDIN_FILENO, block, sizeof(block), 0) < 0) {
             err(1, "cannot write");
