@@ -88,6 +88,16 @@ put_for_clients() {
     done
 }
 
+# The timer is enabled by a link of ours, so an upgrade or a removal has no state to keep.
+put_timer() {
+    units=/usr/lib/systemd/system
+    for unit in share/systemd/*; do
+        sed "s|@PCP_ARCHIVE_DIR@|$PCP_ARCHIVE_DIR|; s|@PCP_BINADM_DIR@|$PCP_BINADM_DIR|; s|@PCP_LOG_DIR@|$PCP_LOG_DIR|
+            s|@PCP_USER@|$PCP_USER|; s|@PCP_GROUP@|$PCP_GROUP|" "$unit" | put 644 "$units/${unit##*/}"
+    done
+    link ../perfevent-index.timer $units/timers.target.wants/perfevent-index.timer
+}
+
 install_files() {
     mkdir -p "$DESTDIR$programs"
     touch "$manifest"
@@ -104,7 +114,8 @@ install_files() {
     put_in_home 644 pmns help share/root src/agent/domain.h
     put_configuration
     put_for_clients
-    for example in docs/examples/*.conf share/prometheus/* share/grafana/*; do
+    put_timer
+    for example in docs/examples/*.conf share/rules.conf share/prometheus/* share/grafana/*; do
         put 644 "${PCP_DOC_DIR%/*}/pmdaperfevent/examples/${example##*/}" <"$example"
     done
     for page in man/*.[1-9]; do

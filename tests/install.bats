@@ -45,11 +45,19 @@
     scenario install follow_the_getting_started_page
 }
 
+@test "under systemd, the timer keeps the history quietly, and stops on removal" {
+    need systemd-analyze xz
+    is_at_least 252 "$(systemctl --version | awk 'NR == 1 { print $2 }')" || skip "systemd before 252 warns of CPUWeight=idle"
+    need_cgroups
+    in_namespaces bash -eu tests/lib/timer-scenario.bash "$cgroups"
+}
+
 @test "DESTDIR gets every file, the configuration only once, and the system nothing" {
     home=$dir/stage$(pcp_setting PCP_PMDAS_DIR)/perfevent
     conf=$dir/stage$(pcp_setting PCP_SYSCONF_DIR)/perfevent/perfevent.conf
     make -s install BUILD="$BUILD" DESTDIR="$dir/stage"
     cmp "$conf" perfevent.conf
+    cmp "$dir"/stage/usr/share/doc/pmdaperfevent/examples/rules.conf share/rules.conf
     cmp "$conf.d/10-jobs.conf" share/10-jobs.conf
     cmp "$dir/stage$(readlink "$home/pmdaperfevent")" "$BUILD/pmdaperfevent"
     echo '# mine' >"$conf"

@@ -129,6 +129,8 @@ fi
 %{_libexecdir}/pcp/bin/pcp-perfevent
 %{programs}/
 %{module}
+%{_prefix}/lib/systemd/system/perfevent-index.*
+%{_prefix}/lib/systemd/system/timers.target.wants/perfevent-index.timer
 %{_mandir}/man1/*.1*
 %{_mandir}/man5/*.5*
 %{_mandir}/overrides/

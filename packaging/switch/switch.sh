@@ -1,8 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: switch.sh ours | stock | none
-# Once an agent's files are in place, makes pmcd, perfevent.conf, the pmloggers and the day's
-# archives follow. Every step may be repeated, so running it again completes one that was cut short.
+# Once an agent's files are in place, makes pmcd, perfevent.conf, the pmloggers, the day's archives
+# and the timer follow. Every step may be repeated, so running it again completes one that was cut short.
 set -eu
 umask 022
 here=$(dirname "$(readlink -f "$0")")
@@ -103,6 +103,16 @@ change_agent() {
     in_each_directory unlock
 }
 
+# The history's timer runs while our files are installed, unless the site has masked it.
+follow_with_timer() {
+    has_systemd || return 0
+    [ "$next" = ours ] || systemctl stop perfevent-index.timer perfevent-index.service 2>/dev/null || true
+    systemctl daemon-reload
+    if [ "$next" = ours ] && [ "$(systemctl is-enabled perfevent-index.timer)" = static ]; then
+        systemctl start perfevent-index.timer
+    fi
+}
+
 switch_to_ours() {
     previous=stock title=pmdaperfevent
     restore_line
@@ -147,6 +157,7 @@ is_complete=yes loggers_are_stopped=no
 remember
 trap recover EXIT
 trap 'exit 1' HUP INT TERM PIPE
+follow_with_timer || echo "systemd did not follow; see: systemctl status perfevent-index.timer" >&2
 "switch_to_$next"
 trap - EXIT
 

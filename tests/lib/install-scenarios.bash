@@ -8,7 +8,7 @@
 fingerprint() {
     find "$STOCK_DIR" "$home" "$(pcp_setting PCP_MAN_DIR)"/man[15]/{pmdaperfevent,*perf}* \
         "$(pcp_setting PCP_BIN_DIR)"/perf* "$(pcp_setting PCP_BINADM_DIR)" "$(pcp_setting PCP_SYSCONF_DIR)" \
-        "$(pcp_setting PCP_VAR_DIR)"/config/{derived,pm*conf,pmchart} \
+        "$(pcp_setting PCP_VAR_DIR)"/config/{derived,pm*conf,pmchart} /usr/lib/systemd/system \
         ! -type d ! -name 'help.*' ! -name 'pmcd.conf*' -printf '%p %l %s\n' | sort
     dpkg-divert --list 2>/dev/null || true
 }
@@ -141,10 +141,12 @@ install_the_package() {
     done
     same "$(cat "$home/perfevent.conf")" $'[perf]\ncs'
 
+    timer_is_installed
     dpkg --remove pmdaperfevent
     wait_until is_stock
     omits perfmetric pminfo
     dpkg --purge pmdaperfevent
+    [ -s "$history" ]
     same "$(fingerprint | grep -i 'perf\|diver')" "$(grep -i 'perf\|diver' <<<"$before")"
 }
 

@@ -149,11 +149,13 @@ install_alone_and_erase() {
     transact rpm -i /run/6.2.0/selinux-policy-targeted.rpm
     same "$(cat /run/semodule)" "-s targeted -X 200 -i $module"
 
+    timer_is_installed
     transact rpm -e pmdaperfevent
+    [ -s "$history" ]
     lacks "$(cat "$pmcd_conf")" perfevent
     omits perfevent pminfo
     same "$(cat $conf)" $'[perf]\ncs'
-    same "$(find /etc/pcp /usr/lib/pcp /usr/share/{doc,man,selinux} -iname '*perfevent*' ! -name 'atop-*' | sort | xargs)" \
+    same "$(find /etc/pcp /usr/lib/{pcp,systemd} /usr/share/{doc,man,selinux} -iname '*perfevent*' ! -name 'atop-*' | sort | xargs)" \
         "${conf%/*} $conf /usr/share/man/man1/pmdaperfevent.1.gz /usr/share/man/man5/perfevent.conf.5.gz"
 }
 

@@ -9,6 +9,7 @@ set -E
 home=$(pcp_setting PCP_PMDAS_DIR)/perfevent
 # shellcheck disable=SC2034 # For the scenarios.
 pmcd_conf=$(pcp_setting PCP_PMCDCONF_PATH)
+history=$(pcp_setting PCP_LOG_DIR)/perfevent/jobs.db
 
 enter_overlays
 install -d -o pcp -g pcp /run/pcp
@@ -22,3 +23,10 @@ printf '[perf]\ncs\n' >"$home/perfevent.conf"
 is_ours() { [ "pmdaperfevent $(value perfevent.version)" = "$("$BUILD/pmdaperfevent" --version)" ]; }
 is_stock() { value perfevent.version | grep -q '^1\.'; }
 in_home() { (cd "$home" && "$@"); }
+
+# A package's timer is wanted at boot, and its command makes the history.
+timer_is_installed() {
+    [ -f /usr/lib/systemd/system/timers.target.wants/perfevent-index.timer ]
+    sh -c "$(sed -n 's/^ExecStart=//p' /usr/lib/systemd/system/perfevent-index.service)"
+    [ -s "$history" ]
+}
