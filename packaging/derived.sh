@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Usage: derived.sh PCP-VERSION
-# Writes the definitions of perfmetric.*, in the dialect of that PCP.
+# Writes the definitions of perfmetric.* and perfalert.*, in the dialect of that PCP.
 set -eu
 
 # Without a guard, later versions complain in every client on a host that lacks the agent.
@@ -66,3 +66,40 @@ each='by package'
 rate memory_bandwidth memory_bytes ' * mkconst(1, type=double, units="byte/count")' 'Bytes to and from memory a second'
 valid=$same_agent # Energy is counted through a pause.
 rate watts joules ' / mkconst(1, type=double, units="count/sec")' "The processor's power in watts"
+
+# pmie pairs instances by position, and derived metrics pair them by number, so its rules for jobs
+# are worked out here. A job that lacks an operand drops out, and nothing can stand in for one: hence
+# a form for each set of operands that a host may have. Only a running job has memory.anon.
+job=perfevent.cgroup
+is_running="instant($job.memory.anon) >= 0 && delta($job.lives) == 0"
+has_worked="instant($job.cputime) + instant($job.missed) >= mkconst(60000000000.0, type=double, units=nanosec)"
+busy=
+for part in cputime missed wait.own wait.others wait.throttled wait.io; do
+    busy="$busy${busy:+ + }rate($job.$part)"
+done
+
+# verdict NAME TEST SUMMARY
+verdict() {
+    echo
+    if [ "$has_novalue" ]; then
+        echo "perfalert.$1 = defined($job.cores) ? ($2) : novalue()"
+    else
+        echo "perfalert.$1 = $2"
+    fi
+    echo "perfalert.$1(oneline) = $3"
+}
+
+# is_idle BUSY-CPUS ALLOCATION
+is_idle() { echo "(!$is_stalled) && $1 < 0.65 * $2 && $1 + 0.5 <= $2"; }
+
+# verdicts SUFFIX TEST BUSY-CPUS
+verdicts() {
+    is_stalled="($has_worked && $3 < 0.05 + 0.002 * $job.cpus)"
+    verdict "stalled$1" "$2 && $is_stalled" '1 for a job that has worked, and now neither runs nor waits'
+    verdict "idle$1" "$2 && $(is_idle "$3" $job.cores)" '1 for a job that leaves over 35% of its cores idle'
+    verdict "idle_quota$1" "$2 && count($job.cores) == 0 && $(is_idle "$3" $job.cpus)" \
+        "1 for a job that leaves over 35% of its CPUs idle, if no job's cores are known"
+}
+
+verdicts '' "$is_running" "$busy + rate($job.wait.memory)"
+verdicts _no_psi "$is_running && count($job.wait.memory) == 0" "$busy"

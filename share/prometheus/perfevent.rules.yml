@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Alerts for the perfevent agent's metrics, as pmproxy serves them. A healthy host raises none.
+# Rules for the perfevent agent's metrics, as pmproxy serves them. A healthy host raises no alert.
 groups:
   - name: perfevent
     rules:
@@ -45,3 +45,47 @@ groups:
           (perfevent_cgroup_started > on (instance) group_left () perfevent_cgroup_since)
         annotations:
           summary: 'the counts of {{ $labels.instname }} on {{ $labels.hostname }} lack a part'
+  - name: perfevent-jobs
+    rules:
+      # Only a running job with a known allocation has this. One rank on each core is not idle.
+      - record: cgroup:perfevent_usable_cpus
+        expr: (perfevent_cgroup_cores or perfevent_cgroup_cpus) unless perfevent_cgroup_ended
+      - record: cgroup:perfevent_used_cpus:rate5m
+        expr: (rate(perfevent_cgroup_cputime[5m]) + rate(perfevent_cgroup_missed[5m])) / 1e9
+      # Where the kernel does not track waits for memory, it counts those for swap as I/O.
+      - record: cgroup:perfevent_waiting_threads:rate5m
+        expr: >
+          (rate(perfevent_cgroup_wait_own[5m]) + rate(perfevent_cgroup_wait_others[5m])
+          + rate(perfevent_cgroup_wait_throttled[5m]) + rate(perfevent_cgroup_wait_io[5m])
+          + (rate(perfevent_cgroup_wait_memory[5m]) or 0 * perfevent_cgroup_wait_io)) / 1e9
+      - record: cgroup:perfevent_idle_cpus:rate5m
+        expr: >
+          clamp_min(cgroup:perfevent_usable_cpus - cgroup:perfevent_used_cpus:rate5m
+          - cgroup:perfevent_waiting_threads:rate5m, 0)
+      - record: cgroup:perfevent_memory:ratio
+        expr: perfevent_cgroup_memory_peak / perfevent_cgroup_memory_limit
+      - record: cgroup:perfevent_oom_kills:increase5m
+        expr: increase(perfevent_cgroup_memory_oom_kills[5m])
+      - record: cgroup:perfevent_io_bytes:rate5m
+        expr: rate(perfevent_cgroup_io_read_bytes[5m]) + rate(perfevent_cgroup_io_write_bytes[5m])
+      # A job that has not had a minute of CPU time has not begun to work, so it is only idle.
+      - alert: PerfeventJobStalled
+        expr: >
+          cgroup:perfevent_used_cpus:rate5m + cgroup:perfevent_waiting_threads:rate5m
+          < 0.05 + 0.002 * perfevent_cgroup_cpus
+          and perfevent_cgroup_cputime + perfevent_cgroup_missed >= 60e9
+          and cgroup:perfevent_usable_cpus
+        for: 15m
+        annotations:
+          summary: '{{ $labels.instname }} on {{ $labels.hostname }} has stalled'
+          description: "On {{ $labels.hostname }}, run: pcp perfevent job '{{ $labels.instname }}'"
+      # ALERTS has a stall from when it is pending.
+      - alert: PerfeventJobIdle
+        expr: >
+          cgroup:perfevent_idle_cpus:rate5m > 0.35 * cgroup:perfevent_usable_cpus
+          and cgroup:perfevent_idle_cpus:rate5m >= 0.5
+          unless on (instance, instname) ALERTS{alertname="PerfeventJobStalled"}
+        for: 15m
+        annotations:
+          summary: '{{ $labels.instname }} on {{ $labels.hostname }} leaves {{ printf "%.1f" $value }} CPUs idle'
+          description: "On {{ $labels.hostname }}, run: pcp perfevent job '{{ $labels.instname }}'"

@@ -27,7 +27,7 @@ turn_on_the_alerts() {
     local file
     file=$(pcp_setting PCP_VAR_DIR)/config/pmie/$(grep -rh ^LOCALHOSTNAME "$(pcp_setting PCP_PMIECONTROL_PATH)"{,.d} | sed 's/.* -c *//')
     PCP_VAR_DIR=$(pcp_setting PCP_VAR_DIR) sh -ec "$(sed -n 's/\\-/-/; s/^\.B \(pmieconf .*\)/\1/p' man/pmdaperfevent.1)"
-    same "$(grep -c '^perfevent\.[a-z]* =' "$file")" 6
+    same "$(grep -c '^perfevent\.[a-z_]* =' "$file")" 13
 }
 
 # From a copy of the source, which is gone before anything runs.

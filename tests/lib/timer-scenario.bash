@@ -21,7 +21,7 @@ become_systemd() {
     mount -o bind,ro /proc/sys /proc/sys
     mount -t sysfs -o ro sysfs /sys
     mount -t cgroup2 cgroup2 /sys/fs/cgroup
-    container=test exec setpriv --bounding-set \
+    container='test' exec setpriv --bounding-set \
         -all,+chown,+dac_override,+fowner,+kill,+mknod,+setgid,+setpcap,+setuid,+sys_admin,+sys_chroot,+sys_ptrace \
         /lib/systemd/systemd --system --log-target=journal --show-status=no
 }
@@ -30,7 +30,7 @@ become_systemd() {
 boot_systemd() {
     local folder
     for folder in {/etc,/usr/local/lib,/usr/lib,/lib}/systemd/system{,-generators}; do
-        [ ! -d $folder ] || mount -t tmpfs tmpfs $folder
+        [ ! -d "$folder" ] || mount -t tmpfs tmpfs "$folder"
     done
     [ -s /etc/machine-id ] || systemd-id128 new >/etc/machine-id
     unit sysinit.target
