@@ -22,25 +22,30 @@ _pcp_perfevent() {
     case $((${#words[@]} - 1 - at)):${words[at + 1]:-}:$previous:$word in
     0:*:pcp:*) options=$(compgen -G "$(pmconfig PCP_BINADM_DIR | cut -d = -f 2)/pcp-*" | sed 's/.*pcp-//') ;;
     0:*) return ;;
-    1:*) options='list check reload status stat record report verify tables job top --help --version' ;;
-    *:--sysroot:* | *:stat:-[oprxI]:* | *:stat:--against:* | *:verify:-c:* | *:tables:--from:* | *:tables:-o:* | *:job:-a:* | *:top:-a:*) return ;;
+    1:*) options='list check reload status stat record report verify tables job index top --help --version' ;;
+    *:--sysroot:* | *:--db:* | *:--rules:* | *:--html:* | *:--against:* | *:verify:-c:* | *:tables:--from:* | *:tables:-o:* | *:job:-a:* | *:index:-a:* | *:top:-a:*) return ;;
+    *:stat:-[optrxCDI]:* | *:record:-[optmcCDF]:* | *:--output:*) return ;;
     *:check:--fail-on:*) options='error unavailable warning' ;;
-    *:record:-[oFc]:*) return ;;
     *:record:--call-graph:*) options='fp dwarf' ;;
-    *:record:-e:*) _pcp_perfevent_events "$word" && return ;;
-    *:record:*:-*) options='-o -e -F -c -a --call-graph --json --help' ;;
+    *:record:-e:* | *:--event:* | *:stat:-[eM]:* | *:stat:--metrics:*) _pcp_perfevent_events "$word" && return ;;
+    *:record:*:-*) options='-o -e -F -c -p -t -a -C -D -g -m -q --output --event --freq --count --pid --tid --all-cpus
+        --cpu --delay --call-graph --mmap-pages --quiet --json --help' ;;
     *:record:*) [[ $word == */* ]] || options=$(compgen -c -- "$word") ;;
-    *:report:*:-*) options='--callers --folded --json --help' ;;
+    *:report:*:-*) options='--callers --folded --html --json --help' ;;
     *:reload:*) options='--json --help' ;;
     *:top:--by:*) options='job cpu package' ;;
     *:top:--sort:*) options='name cpus efficiency waiting clock ghz ipc misses' ;;
     *:top:*:-*) options='--by --sort -s -t -h -a -S -T --json --help' ;;
-    *:job:*:-*) options='-a -h --attempt --json --help' ;;
-    *:stat:-[eM]:*) _pcp_perfevent_events "$word" && return ;;
+    *:job:*:-*) options='-a -h --against --attempt --since --until --user --program --node --finding --sort --by --limit
+        --html --csv --db --rules --json --help' ;;
+    *:index:*:-*) options='-a --db --drop-before --rules --json --help' ;;
     *:list:*:-*) options='--probe --pmus --sysroot --json --help' ;;
     *:check:*:-*) options='--strict --fail-on --sysroot -C --json --help' ;;
     *:status:*:-*) options='-h -t -a -O --json --help' ;;
-    *:stat:*:-*) options='-e -M -p -a -A --per-socket -I -r --against --no-reserve -o -x --json --help' ;;
+    *:stat:*:-*) options='-e -M -d -n -p -t -a -C -A -I -D -r -S -o -x --event --metrics --topdown --detailed --null --pid
+        --tid --all-cpus --cpu --no-aggr --per-core --per-die --per-socket --per-node --interval-print --interval-count
+        --delay --timeout --repeat --pre --post --sync --against --no-reserve --output --append --log-fd
+        --field-separator --json --help' ;;
     *:tables:*:-*) options='--from --sysroot -o --json --help' ;;
     *:verify:*:-*) options='-c --json --help' ;;
     *:verify:*) options='instructions cycles page-faults cgroup memory energy' ;;

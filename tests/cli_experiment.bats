@@ -150,7 +150,7 @@ sum_of() { awk -F , -v field="$1" '{ total += $field } END { print total }' "$2"
 
     pmu cpu 4
     on_pmus env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/attrs" "$CLI" stat -e cycles,cycles -e cycles true
-    same "$(wc -l <"$dir/attrs")" 3
+    same "$(grep -c cpu=-1 "$dir/attrs")" 3
 }
 
 @test "-M topdown counts its events as a group, for a command" {
@@ -159,7 +159,7 @@ sum_of() { awk -F , -v field="$1" '{ total += $field } END { print total }' "$2"
     on_pmus env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/attrs" "$CLI" stat --json -M topdown true >"$dir/record"
     same "$(jq -c '[.formulas[] | .name, .median]' "$dir/record")" \
         '["frontend_bound",0.25,"backend_bound",0.25,"bad_speculation",0.25,"retiring",0.25]'
-    same "$(grep -c 'cpu=-1 group=-1' "$dir/attrs") $(wc -l <"$dir/attrs")" "1 5"
+    same "$(grep -c 'cpu=-1 group=-1' "$dir/attrs") $(grep -c cpu=-1 "$dir/attrs")" "1 5"
 }
 
 @test "-x keeps a name that has the separator in one column" {

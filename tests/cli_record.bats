@@ -230,12 +230,74 @@ END
     need_perf
     cc -O0 -o "$dir/job" -x c - <<'END'
 void leaf(void) { for (volatile int i = 0; i < 100000000; i++) continue; }
-void large(void) { volatile char frame[20000]; frame[0] = 0; leaf(); }
+void large(void) { volatile char frame[20000]; for (int i = 0; i < 20000; i++) frame[i] = 0; leaf(); }
 int main(void) { large(); return 0; }
 END
     sample --call-graph dwarf -F 499 "$dir/job"
     same "$(query '[f("main") | select(.total_share > 0.5)]')" '[]'
-    holds "$(warning no_frame_pointers)" "if its stack is deeper than 8 kB, record with --call-graph fp"
+    holds "$(warning no_frame_pointers)" "if its stack is deep, record with --call-graph dwarf,65528"
+    sample --call-graph dwarf,32768 -F 499 "$dir/job"
+    same "$(query '[.call_graph, .stack_bytes, f("main").total_share > 0.5]')" '["dwarf",32768,true]'
+}
+
+@test "dwarf finds the caller of the C library, wherever that is loaded" {
+    need_tracepoints
+    is_at_least 5.16 "$(perf --version | cut -d ' ' -f 3)" || skip "perf has had --synth since 5.16"
+    cc -O0 -o "$dir/job" -x c - <<<'int getppid(void); void ask(void) { getppid(); } int main(void) { ask(); }'
+    for _ in 1 2 3 4 5 6; do
+        sample -e "$CALL" --call-graph dwarf "$dir/job"
+        same "$(query '[f("ask").total]')" '[1]'
+    done
+}
+
+@test "C++ overloads have a row each" {
+    need_perf
+    need c++
+    c++ -O0 -o "$dir/job" -x c++ - <<END
+#include <sys/prctl.h>
+char memory[600][131072];
+void work(int) { for (int i = 0; i < 100; i++) memory[i][65536] = 1; }
+void work(double) { for (int i = 100; i < 600; i++) memory[i][65536] = 1; }
+int main() { prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); work(1); work(1.0); }
+END
+    sample -e page-faults:u -c 1 "$dir/job"
+    same "$(query '[f("work(int)", "work(double)").self]')" '[100,500]'
+}
+
+@test "-p samples a running process until it ends, -t a thread, and -C some CPUs" {
+    need_tracepoints
+    need_two_cpus
+    mkfifo "$dir/go" "$dir/done"
+    is_sampling() { pgrep -x -P "$(pgrep -P "$1" perf || echo 0)" sh; }
+    for option in --pid --tid; do
+        perl -e 'open F, shift; getppid for 1..40' "$dir/go" 3>&- &
+        "${WITH_TRACEFS[@]}" "$CLI" record -o "$dir/out$option" -e "$CALL" $option $! 3>&- &
+        wait_until is_sampling $!
+        : >"$dir/go"
+        wait $!
+        same "$(jq -c '[.samples, .mode, .duty > 0.98]' "$dir/out$option/record.json")" '[40,"process",true]'
+    done
+    holds "$(perfevent report "$dir/out--tid")" "Thread $(jq '.pids[0]' "$dir/out--tid/record.json")"
+
+    cp "$TOOLS/hotspots" "$dir/other"
+    sample -C 1 --event "$CALL" -- sh -c "taskset -c 0 $dir/other 1; taskset -c 1 $dir/other 1"
+    same "$(perfevent report --folded "$dir/out" | awk '/^other;/ { n += $NF } END { print n }')" 30
+}
+
+@test "without -o, the folder is perfevent.data, and the one before it is kept" {
+    need_perf
+    cli=$(realpath "$CLI")
+    cd "$dir"
+    for n in 1 2 3; do same "$("$cli" record -q -g -F max -m 16 -e cpu-clock:P true $n 2>&1)" ""; done
+    same "$(jq -r '.command[1]' perfevent.data/record.json perfevent.data.old/record.json | xargs)" "3 2"
+    same "$("$cli" report | head -n 1)" "true 3"
+    same "$(jq .frequency perfevent.data/record.json)" "$(cat /proc/sys/kernel/perf_event_max_sample_rate)"
+}
+
+@test "-D leaves out the start" {
+    need_tracepoints
+    sample -e "$CALL" -D 1000 perl -e 'getppid for 1..5; sleep 2; getppid for 1..7'
+    same "$(query .samples)" 7
 }
 
 @test "names stay text" {
@@ -304,9 +366,11 @@ agrees() {
 4:0x71 VENDOR.EVENT:u
 1:0x2 page-faults:u
 END
-    agrees -e PERF_COUNT_HW_CPU_CYCLES:precise=2
-    flags=$(awk -v pid="pid=$(cat "$dir/pid")" '$1 == pid && $4 ~ /00000000$/ { print $9; exit }' "$dir/attrs")
-    same $((16#$flags >> 15 & 3)) 2
+    for case in PERF_COUNT_HW_CPU_CYCLES:precise=2@2 cycles:pp@2 cycles:up@1 cycles:P@3; do
+        agrees -e "${case%@*}"
+        flags=$(awk -v pid="pid=$(cat "$dir/pid")" '$1 == pid && $4 ~ /00000000$/ { print $9; exit }' "$dir/attrs")
+        same $((16#$flags >> 15 & 3)) "${case#*@}"
+    done
     agrees
     same "$(query .event)" cycles
 }
@@ -386,6 +450,8 @@ refused() {
     refused 2 "one event" perfevent record -e cs,faults
     refused 2 "one event" perfevent record -e '{cs,faults}'
     refused 2 "one event" perfevent record -e cs -e faults
+    refused 2 "give fp, dwarf or dwarf,BYTES" perfevent record --call-graph lbr
+    refused 2 "no CPU 9999" perfevent record -C 9999
     refused 2 "remove the placement" perfevent record -e 'cs 0'
     refused 2 "not both" perfevent record -F 9 -c 9
     refused 2 "from 1 to" perfevent record -c 0

@@ -156,7 +156,7 @@ fake_the_pmu() { FAKE=(env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/at
     pmu cpu_core 4 cpus=0
     pmu cpu_atom 10 "cpus=1-$((N_CPUS - 1))"
     on_pmus "${FAKE[@]}" "$CLI" stat --json -e instructions,cpu_atom/branches/,cpu_core/event=0xc0/ true >"$dir/out"
-    same "$(awk '{ print $5 }' "$dir/attrs" | xargs)" "a00000001 400000001 a00000004 c0"
+    same "$(awk '$2 == "cpu=-1" { print $5 }' "$dir/attrs" | xargs)" "a00000001 400000001 a00000004 c0"
     same "$(jq -c '[.events[].partial], .events[0].median == 2 * .events[1].median' "$dir/out")" $'[false,true,true]\ntrue'
 }
 
@@ -234,4 +234,29 @@ fake_the_pmu() { FAKE=(env "LD_PRELOAD=$TOOLS/fake_pmu.so" "FAKE_PMU_LOG=$dir/at
     [[ $(findmnt -n -o OPTIONS -T "$dir") != *nosuid* ]] || skip "the temporary directory is mounted nosuid"
     same "$(perfevent stat --json -e faults "$dir/setuid" | jq -c '.events[0] | [.median, (.reason | contains("set-user-ID"))]')" '[null,true]'
     holds "$(perfevent record -o "$dir/samples" "$dir/setuid" 2>&1)" set-user-ID
+}
+
+@test "a set-user-ID child marks the counts, and no other child does" {
+    install -m 4755 -o nobody /bin/true "$dir/setuid"
+    [[ $(findmnt -n -o OPTIONS -T "$dir") != *nosuid* ]] || skip "the temporary directory is mounted nosuid"
+    [ "$N_CPUS" -le 64 ] || skip "execs are watched on at most 64 CPUs"
+    # shellcheck disable=SC2016 # For the inner shell.
+    many='for i in $(seq 300); do /bin/true & done; wait'
+    same "$(perfevent stat --json -e faults sh -c "$many" | jq .lacks_program)" null
+    same "$(perfevent stat --json -e faults sh -c "$dir/setuid; $many" | jq .lacks_program)" '"setuid"'
+    chown root "$dir/setuid" && chmod 4755 "$dir/setuid"
+    holds "$(as_nobody "$dir/cli" stat -e faults:u sh -c "$dir/setuid; :" 2>&1 | xargs)" "(without the set-user-ID setuid)"
+}
+
+@test "an earlier report stays until the new one is whole" {
+    mkdir "$dir/disk"
+    # shellcheck disable=SC2016 # For the inner shell.
+    run unshare --mount bash -c 'mount -t tmpfs -o size=16k tmpfs "$1"; record=$1/b.json
+        "$0" stat --json -o "$record" -e cs true; chmod 600 "$record"; cp "$record" "$1/../before"
+        again() { "$0" stat --against "$record" --json -o "$record" "$@"; }
+        again sh -c "kill -KILL \$PPID"; cmp "$record" "$1/../before" && echo kept when killed
+        again sh -c "cat /dev/zero >$1/full; :"; echo "status $?"; cmp "$record" "$1/../before" && echo kept when full
+        rm "$1/full"; again true && jq -e .against "$record" >/dev/null && stat -c "replaced as %a" "$record"' "$CLI" "$dir/disk"
+    holds "$(xargs <<<"${output//\'/}")" "kept when killed"
+    holds "$output" $'status 1\nkept when full\nreplaced as 600'
 }

@@ -50,7 +50,7 @@ int file_replace(const char *path, const char *text)
     AUTO_FREE char *target = realpath(path, NULL);
     AUTO_FREE char *temporary = xasprintf("%s.XXXXXX", target ? target : path);
     AUTO_CLOSE int fd = -1;
-    struct stat status;
+    struct stat status = {.st_mode = 0644};
     int r;
 
     /* A rename would put a plain file in the place of /dev/null. */
@@ -59,7 +59,7 @@ int file_replace(const char *path, const char *text)
     fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return -errno;
-    if (dprintf(fd, "%s", text) >= 0 && fchmod(fd, 0644) == 0 && fsync(fd) == 0 &&
+    if (dprintf(fd, "%s", text) >= 0 && fchmod(fd, status.st_mode & 0777) == 0 && fsync(fd) == 0 &&
         rename(temporary, target ? target : path) == 0)
         return 0;
     r = -errno;

@@ -15,5 +15,6 @@ int file_read(const char *path, enum file_wait wait, size_t limit, char **ret_by
               size_t *ret_length);
 int file_read_fd(int fd, size_t limit, char **ret_bytes, size_t *ret_length);
 
-/* The file has all of the old text or all of the new, whatever happens. Anyone may read it. */
+/* The file has all of the old text or all of the new, whatever happens. Anyone may read a new one.
+ */
 int file_replace(const char *path, const char *text);

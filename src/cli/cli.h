@@ -36,6 +36,3 @@ extern bool as_json;
 
 /* As getopt_long(), but it deals with --help, --json and a wrong option. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
-
-/* The whole number that follows -LETTER. It exits unless that is in range, and asks for `what`. */
-uint64_t option_number(int letter, const char *text, const char *what, unsigned min, unsigned max);

@@ -36,15 +36,6 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
     return option;
 }
 
-uint64_t option_number(int letter, const char *text, const char *what, unsigned min, unsigned max)
-{
-    uint64_t number;
-
-    if (parse_u64(text, &number) < 0 || number < min || number > max)
-        quit(EXIT_USAGE, "-%c %s: give %s from %u to %u", letter, text, what, min, max);
-    return number;
-}
-
 static int show_usage(FILE *out, int status)
 {
     AUTO(printer_close) struct printer printer = printer_open(out);

@@ -49,10 +49,10 @@ static int run(int argc, char **argv)
         quit(EXIT_USAGE, "give --callers or --folded, not both");
     if (html && (with_callers || is_folded || as_json))
         quit(EXIT_USAGE, "--html writes a page, so leave out --callers, --folded and --json");
-    if (argc - optind != 1)
+    if (argc - optind > 1)
         quit(EXIT_USAGE, "report takes one folder, which 'pcp perfevent record' has made");
 
-    profile_read(argv[optind], &profile);
+    profile_read(optind < argc ? argv[optind] : PROFILE_FOLDER, &profile);
     report = report_json(&profile);
     if (is_folded || html) {
         lines = fold_stacks(&profile);
@@ -72,9 +72,10 @@ static int run(int argc, char **argv)
 const struct subcommand report_subcommand = {
     "report",
     "show where the samples of a recording fell",
-    "Usage: pcp perfevent report [--callers | --folded | --html FILE] [--json] DIR\n"
-    "Shows the hottest functions in a folder that 'pcp perfevent record' has made. It\n"
-    "needs only that folder, and warns of whatever makes the figures doubtful.\n"
+    "Usage: pcp perfevent report [--callers | --folded | --html FILE] [--json] [DIR]\n"
+    "Shows the hottest functions in a folder that 'pcp perfevent record' has made,\n"
+    "by default " PROFILE_FOLDER ". It needs only that folder, and warns of whatever\n"
+    "makes the figures doubtful.\n"
     "\n"
     "  --callers     also show which functions call each one\n"
     "  --folded      write a line for each call chain, for a flame graph viewer\n"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* if=, which keeps a line to the hosts that it is right for. */
+/* A file's lines as they are for one host: if= leaves some out, and globs of tracepoints add some.
+ */
 #include "plan/planner.h"
 
 #include <errno.h>
@@ -74,6 +75,46 @@ static int line_applies(const struct config_line *line, const struct host *host,
     return applies;
 }
 
+/* Past the limit the file is refused anyway, so globs then stay as they are. */
+static void add_expanded(struct line_selection *selection, const struct host *host,
+                         struct config_line line, struct config_line **lines, size_t *count)
+{
+    AUTO(strings_clear) struct strings matches = {0};
+
+    if (!line.error && !line.name && !line.alias && selection->n_expanded <= PLAN_MAX_EXPANSIONS)
+        matches = tracepoint_expand(host->root, line.event);
+    selection->n_expanded += matches.count;
+    if (matches.count == 0)
+        *ARRAY_APPEND(*lines, *count) = line;
+    ARRAY_FOREACH (match, matches.items, matches.count) {
+        line.event = strings_take(&selection->texts, take_pointer(match));
+        *ARRAY_APPEND(*lines, *count) = line;
+    }
+}
+
+static void add_line(struct line_selection *selection, const struct host *host,
+                     struct config_section *section, struct config_line line, struct diags *diags)
+{
+    struct config_line *members = NULL;
+    size_t n_members = 0;
+
+    if (section->kind == SECTION_FORMULAS) {
+        *ARRAY_APPEND(section->lines, section->n_lines) = line;
+        return;
+    }
+    ARRAY_FOREACH (member, line.members, line.n_members)
+        add_expanded(selection, host, *member, &members, &n_members);
+    line.members = members;
+    line.n_members = n_members;
+    if (n_members > CONFIG_MAX_MEMBERS && !line.error) {
+        line.error = strings_take(
+            &selection->texts,
+            xasprintf("a group has at most %d members; narrow the glob", CONFIG_MAX_MEMBERS));
+        diag_add(diags, DIAG_ERROR, line.origin, "%s", line.error);
+    }
+    add_expanded(selection, host, line, &section->lines, &section->n_lines);
+}
+
 struct line_selection select_lines(const struct config *config, const struct host *host,
                                    bool is_events_only, struct diags *diags)
 {
@@ -94,12 +135,12 @@ struct line_selection select_lines(const struct config *config, const struct hos
 
             if (r < 0) {
                 diag_add(diags, DIAG_ERROR, line->origin, "%s", copy.error);
-                strings_take(&selection.errors, copy.error);
+                strings_take(&selection.texts, copy.error);
             }
             if (r == 0)
                 selection.n_left_out++;
             else
-                *ARRAY_APPEND(kept.lines, kept.n_lines) = copy;
+                add_line(&selection, host, &kept, copy, diags);
         }
 
         /* A derived event that is only for other hosts must not hide a built-in one. */
@@ -111,8 +152,11 @@ struct line_selection select_lines(const struct config *config, const struct hos
 
 void selection_clear(struct line_selection *selection)
 {
-    ARRAY_FOREACH (section, selection->config.sections, selection->config.n_sections)
+    ARRAY_FOREACH (section, selection->config.sections, selection->config.n_sections) {
+        ARRAY_FOREACH (line, section->lines, section->n_lines)
+            free(line->members);
         free(section->lines);
+    }
     free(selection->config.sections);
-    strings_clear(&selection->errors);
+    strings_clear(&selection->texts);
 }

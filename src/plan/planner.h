@@ -38,7 +38,8 @@ int planner_reserve_id(struct planner *planner, enum family family, const char *
 /* A config without the lines that if= keeps from this host. It borrows from the whole one. */
 struct line_selection {
     struct config config;
-    struct strings errors;
+    struct strings texts; /* Those that the lines have beside the config's own. */
+    size_t n_expanded;    /* The events that globs of tracepoints have added. */
     size_t n_left_out;
 };
 

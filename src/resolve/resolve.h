@@ -135,6 +135,10 @@ char *pattern_expand(const char *spelling, const struct pmu *pmu);
 /* Whether the PMU fits a glob, or is a numbered form of the name. */
 bool pattern_matches_pmu(const char *pattern, const struct pmu *pmu);
 
+/* The tracepoints that a glob such as syscalls:sys_enter_get* stands for, in order. None for
+ * another spelling. */
+struct strings tracepoint_expand(const struct sysroot *root, const char *spelling);
+
 struct listing {
     struct resolver resolver;
     const char *glob;

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/spell.h"
@@ -55,11 +56,17 @@ enum resolution tracepoint_resolve(const struct lookup *lookup, struct encoding 
     if (!name || isupper((unsigned char) subsystem[0]))
         return RESOLVE_NOT_MINE;
     *name++ = '\0';
-    if (!text_made_of(subsystem, WORD_CHARACTERS "-") || !text_made_of(name, WORD_CHARACTERS))
+    if (!text_made_of(subsystem, WORD_CHARACTERS "-*?") ||
+        !text_made_of(name, WORD_CHARACTERS "*?"))
         return RESOLVE_NOT_MINE;
     answer = find_events(root, &directory, why);
     if (answer != RESOLVE_FOUND)
         return answer;
+    if (strpbrk(lookup->spelling, "*?"))
+        return ANSWER(why, RESOLVE_UNAVAILABLE,
+                      lookup->line->name || lookup->line->alias
+                          ? "a glob's tracepoints cannot share a name"
+                          : "no tracepoint matches; see 'pcp perfevent list'");
 
     r = sysroot_read_u64(root, &id, "%s/%s/%s/id", directory, subsystem, name);
     if (r == 0) {
@@ -83,26 +90,51 @@ enum resolution tracepoint_resolve(const struct lookup *lookup, struct encoding 
                   directory, subsystem);
 }
 
-void tracepoint_list(struct listing *listing)
+static struct strings match_tracepoints(const struct sysroot *root, const char *subsystem_glob,
+                                        const char *name_glob, char **why)
 {
-    const struct sysroot *root = listing->resolver.host->root;
     AUTO(strings_clear) struct strings subsystems = {0};
+    struct strings spellings = {0};
     const char *directory;
 
-    if (find_events(root, &directory, &listing->why_no_tracepoints) == RESOLVE_FOUND)
+    if (find_events(root, &directory, why) == RESOLVE_FOUND)
         sysroot_list(root, &subsystems, "%s", directory);
     ARRAY_FOREACH (subsystem, subsystems.items, subsystems.count) {
         AUTO(strings_clear) struct strings names = {0};
 
         /* ftrace's are its own records, and cannot be counted. */
-        if (strcmp(*subsystem, "ftrace") != 0)
+        if (strcmp(*subsystem, "ftrace") != 0 && fnmatch(subsystem_glob, *subsystem, 0) == 0)
             sysroot_list(root, &names, "%s/%s", directory, *subsystem);
-        ARRAY_FOREACH (name, names.items, names.count) {
-            AUTO_FREE char *spelling = xasprintf("%s:%s", *subsystem, *name);
-
+        ARRAY_FOREACH (name, names.items, names.count)
             if (strcmp(*name, "enable") != 0 && strcmp(*name, "filter") != 0 &&
-                listing_wants(listing, spelling, ""))
-                listing_add(listing, "tracepoint", spelling, "Hits of this tracepoint");
-        }
+                fnmatch(name_glob, *name, 0) == 0)
+                strings_take(&spellings, xasprintf("%s:%s", *subsystem, *name));
     }
+    return spellings;
+}
+
+struct strings tracepoint_expand(const struct sysroot *root, const char *spelling)
+{
+    AUTO(strings_clear) struct strings parts = {0};
+    struct strings spellings = {0};
+
+    if (strpbrk(spelling, "*?") && !strpbrk(spelling, "./{"))
+        parts = strings_split(spelling, ":");
+    if (parts.count == 2 || parts.count == 3)
+        spellings = match_tracepoints(root, parts.items[0], parts.items[1], NULL);
+    if (parts.count == 3)
+        ARRAY_FOREACH (match, spellings.items, spellings.count)
+            text_append(match, ":", "%s", parts.items[2]);
+    return spellings;
+}
+
+void tracepoint_list(struct listing *listing)
+{
+    AUTO(strings_clear)
+    struct strings spellings =
+        match_tracepoints(listing->resolver.host->root, "*", "*", &listing->why_no_tracepoints);
+
+    ARRAY_FOREACH (spelling, spellings.items, spellings.count)
+        if (listing_wants(listing, *spelling, ""))
+            listing_add(listing, "tracepoint", *spelling, "Hits of this tracepoint");
 }

@@ -126,17 +126,28 @@ void command_start(struct command *command)
 {
     int r;
 
+    getrusage(RUSAGE_CHILDREN, &command->before);
     command->began = clock_now();
     r = command->argv[0] ? child_start(&command->child) : 0;
     if (r < 0)
         quit_unrun(command->argv[0], -r);
 }
 
-void command_end(struct command *command)
+static uint64_t time_between(struct timeval from, struct timeval to)
+{
+    return (uint64_t) (to.tv_sec - from.tv_sec) * SECOND +
+           (uint64_t) (to.tv_usec - from.tv_usec) * 1000;
+}
+
+void command_end(struct command *command, uint64_t ended)
 {
     struct command_run *run = &command->run;
+    struct rusage used;
 
-    run->elapsed = clock_now() - command->began;
+    getrusage(RUSAGE_CHILDREN, &used);
+    run->user_time = time_between(command->before.ru_utime, used.ru_utime);
+    run->system_time = time_between(command->before.ru_stime, used.ru_stime);
+    run->elapsed = ended - command->began;
     run->status = command->child.status;
     run->was_interrupted = command->argv[0] && (signals_await(0) != 0 || WIFSIGNALED(run->status));
 }

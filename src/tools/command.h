@@ -16,7 +16,8 @@ struct command_run {
     int status;           /* As from waitpid(). */
     bool was_interrupted; /* A signal came to this program, or killed the command. */
     uint64_t elapsed;
-    double load[3]; /* The load averages at its start. */
+    uint64_t user_time, system_time; /* Of the command, and the descendants that it waited for. */
+    double load[3];                  /* The load averages at its start. */
 };
 
 /* It lives as long as the program. */
@@ -31,6 +32,7 @@ struct command {
     struct rlimit fd_limit; /* As we found it: opening counters raises ours. */
     bool yields_stdout;     /* Its output goes to standard error. */
     struct command_run run; /* The latest. */
+    struct rusage before;   /* What our children had used at its start. */
     uint64_t began;         /* Its start, by the clock. */
 };
 
@@ -47,8 +49,8 @@ void command_find(struct command *command);
 void command_fork(struct command *command);
 void command_start(struct command *command);
 
-/* Completes the run, after child_wait(). */
-void command_end(struct command *command);
+/* Completes the run, after child_wait(). `ended` is by the clock. */
+void command_end(struct command *command, uint64_t ended);
 
 /* What every record of an experiment starts with. The mode is command, process or system. */
 json_t *command_record_json(const struct command *command, const struct host *host,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/pcp.h"
+#include "config/spelling.h"
 #include "render/message.h"
 
 static struct sysroot the_root;
@@ -73,6 +74,16 @@ static void refuse_other_lines(const char *text)
         quit(EXIT_USAGE, "'%s' is not an event; 'pcp perfevent list' shows them", text);
 }
 
+/* Whether the comma is inside a placement, as in "cs 0,2-3". An event may start with a digit too.
+ */
+static bool is_in_cpu_list(const char *item, const char *comma)
+{
+    size_t length = strspn(comma + 1, DIGITS "-");
+
+    return length > 0 && strchr(", ", comma[1 + length]) &&
+           memchr(item, ' ', (size_t) (comma - item));
+}
+
 /* Up to the first comma that is not within braces, between slashes, or in a list of CPUs. */
 static size_t item_length(const char *list)
 {
@@ -86,7 +97,8 @@ static size_t item_length(const char *list)
             is_in_slashes = !is_in_slashes;
         else if (c == '{' || c == '}')
             is_in_braces = c == '{';
-        else if (c == ',' && !is_in_slashes && !is_in_braces && !strspn(&list[length + 1], DIGITS))
+        else if (c == ',' && !is_in_slashes && !is_in_braces &&
+                 !is_in_cpu_list(list, &list[length]))
             break;
     }
     return length;
@@ -101,6 +113,26 @@ void split_events(const char *list, struct strings *items)
         refuse_other_lines(item);
         list += strlen(item);
     } while (*list++ == ',');
+}
+
+char *take_modifiers(char *item, const char *letters)
+{
+    char *end = item + strlen(item), *start = end, *taken = xstrdup("");
+
+    while (start > item && (strchr(MODIFIERS, start[-1]) || strchr(letters, start[-1])))
+        start--;
+    if (start == item || !strchr(":/}", start[-1]))
+        return taken;
+    end = start;
+    for (const char *c = start; *c != '\0'; c++)
+        if (strchr(letters, *c))
+            text_append(&taken, "", "%c", *c);
+        else
+            *end++ = *c;
+    if (taken[0] != '\0' && end[-1] == ':')
+        end--;
+    *end = '\0';
+    return taken;
 }
 
 const struct plan *plan_one(const struct host *host, const char *text, struct plan_options options,

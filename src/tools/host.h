@@ -19,6 +19,9 @@ char *agents_config_path(void);
 /* Adds each event or group of a list such as "a,{b,c}". It exits if one is more than that. */
 void split_events(const char *list, struct strings *items);
 
+/* Cuts these letters out of the modifiers that end an event or a group, and returns them. */
+char *take_modifiers(char *item, const char *letters);
+
 /* Plans one event or group, as a line under [dynamic]. It exits if the text is more than that. */
 const struct plan *plan_one(const struct host *host, const char *text, struct plan_options options,
                             struct diags *diags);

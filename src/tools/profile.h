@@ -4,6 +4,7 @@
 
 #include "render/json.h"
 
+#define PROFILE_FOLDER "perfevent.data" /* Unless the user names one. */
 #define PROFILE_RECORD "record.json"
 #define PROFILE_STACKS "stacks.jsonl"
 #define PROFILE_PERF_DATA "perf.data"

@@ -219,6 +219,19 @@ stat_flags_estimates() {
     pcp-perfevent stat -e "$events" spin 50000000 0 perfevent.version 2>&1 | grep -m 1 'an estimate: multiplexed'
 }
 
+# An outer perf counts twelve events of the same tasks, so the sampled one has about half the turns.
+record_flags_multiplexing() {
+    rm -rf /tmp/alone /tmp/crowded
+    pcp-perfevent record -e instructions:u -c 10000000 -o /tmp/alone spin 100000000 0 perfevent.version &&
+        perf stat -o /dev/null -e "$(seq 12 | sed s/.*/instructions:u/ | xargs | tr ' ' ,)" \
+            pcp-perfevent record -e instructions:u -c 1000000 -o /tmp/crowded spin 250000000 0 perfevent.version || return
+    duty=$(sed -n 's/.*"duty": \(.*\),/\1/p' /tmp/crowded/record.json)
+    share=$(sed -n 's/.*"samples": \(.*\),/\1/p' /tmp/crowded/record.json | awk -v duty="$duty" '{ print $1 / 500 / duty }')
+    echo "the duty was $duty, and the samples were $share of what it foretells"
+    between 0.2 0.8 "$duty" && between 0.9 1.1 "$share" && pcp-perfevent report /tmp/crowded | grep 'had a counter for only' &&
+        grep -E '"duty": (1|0\.99)' /tmp/alone/record.json
+}
+
 check_foretells_multiplexing() {
     for case in 6:no 7:yes; do
         conf '[perf]' cycles "$(for i in $(seq "${case%:*}"); do echo "instructions name=e$i"; done)"
@@ -327,6 +340,7 @@ check "a counter that pinned users crowd out is starved, and then recovers" repo
 check "stat takes the counters, and agrees with perf within 0.1%" stat_agrees_with_perf
 check "stat with no events gives the IPC" stat_gives_ipc
 check "stat flags multiplexed counts, and estimates them within 2%" stat_flags_estimates
+check "record flags a multiplexed event, with its duty" record_flags_multiplexing
 check "record finds a function with 75% of the cycles, within 5 points" record_finds_the_hot_function
 check "and with the cycles in libpfm4's spelling" record_finds_the_hot_function -e arm_n1::CPU_CYCLES
 check "report tells of a throttled PMU" record_tells_of_throttling

@@ -3,6 +3,7 @@
 #include "tools/record/record.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -13,7 +14,8 @@
 
 enum {
     DEFAULT_FREQUENCY = 1999, /* A prime, so that it keeps step with no timer of the program's. */
-    PMU_TYPE_SHIFT = 32,      /* A generic event's config names its kind of core from here up. */
+    MAX_PRECISION = 3,
+    PMU_TYPE_SHIFT = 32, /* A generic event's config names its kind of core from here up. */
 };
 
 static void check_event(const struct plan_event *event, bool is_system_wide)
@@ -65,18 +67,33 @@ static void add_samplers(struct sampling *sampling, const struct plan_event *eve
     }
 }
 
+/* Each p asks for a level, and P for the highest that the PMU has. */
+static void ask_for_precision(struct sampling *sampling, const char *letters)
+{
+    size_t level = strchr(letters, 'P') ? MAX_PRECISION : MIN(strlen(letters), MAX_PRECISION);
+
+    sampling->wants_most_precise = strchr(letters, 'P');
+    if (level > 0)
+        ARRAY_FOREACH (sampler, sampling->samplers, sampling->n_samplers)
+            sampler->attr.fields.precise_ip = level & MAX_PRECISION;
+}
+
 static void resolve_event(struct sampling *sampling, const char *text)
 {
-    struct plan_options options = {.scope = sampling->is_system_wide ? SCOPE_CPU : SCOPE_TASK};
+    struct plan_options options = {.scope = sampling->target.mode == MODE_SYSTEM ? SCOPE_CPU
+                                                                                 : SCOPE_TASK};
     AUTO(diags_clear) struct diags diags = {0};
     AUTO(strings_clear) struct strings items = {0};
+    AUTO_FREE char *plain = xstrdup(text);
+    AUTO_FREE char *precision = take_modifiers(plain, "pP");
     const struct plan_events *events;
 
     split_events(text, &items);
     sampling->name = text;
-    sampling->plan = plan_one(sampling->host, text, options, &diags);
+    sampling->plan = plan_one(sampling->host, plain, options, &diags);
     events = &sampling->plan->events;
-    if (items.count > 1 || (events->count > 0 && events->groups[0]->n_members > 1))
+    if (items.count > 1 || (events->count > 0 && events->groups[0]->n_members > 1) ||
+        (events->count > 1 && !events->items[0]->is_from_pattern))
         quit(EXIT_USAGE, "%s: " ONE_EVENT, text);
     ARRAY_FOREACH (diag, diags.items, diags.count)
         if (diag->severity == DIAG_ERROR)
@@ -84,11 +101,15 @@ static void resolve_event(struct sampling *sampling, const char *text)
     if (events->count == 0)
         quit(EXIT_USAGE, "-e lacks an event");
     ARRAY_FOREACH (event, events->items, events->count) {
-        check_event(*event, sampling->is_system_wide);
+        check_event(*event, sampling->target.mode == MODE_SYSTEM);
         add_samplers(sampling, *event);
+        if ((*event)->was_placed && sampling->target.cpus.n_ranges > 0)
+            quit(EXIT_USAGE, "%s: give a placement or -C, not both", text);
         if ((*event)->was_placed)
             cpuset_add_all(&sampling->placement, &(*event)->group->cpus);
     }
+    cpuset_add_all(&sampling->placement, &sampling->target.cpus);
+    ask_for_precision(sampling, precision);
     ARRAY_FOREACH (diag, diags.items, diags.count)
         say("%s: %s", text, diag->text);
 }
@@ -99,6 +120,8 @@ static void settle_rate(struct sampling *sampling)
     uint64_t max = UINT64_MAX;
 
     sysroot_read_u64(sampling->host->root, &max, "/proc/sys/kernel/perf_event_max_sample_rate");
+    if (sampling->frequency == HIGHEST_FREQUENCY)
+        sampling->frequency = max;
     if (sampling->frequency > max)
         quit(EXIT_USAGE,
              "-F %" PRIu64 ": kernel.perf_event_max_sample_rate is %" PRIu64 "; ask for no more",
@@ -120,7 +143,9 @@ static int probe(const struct sampling *sampling, const struct sampler *sampler)
     union perf_attr attr = sampler->attr;
     AUTO_CLOSE int fd = -1;
 
-    if (sampling->is_system_wide)
+    if (sampling->target.mode == MODE_PROCESS)
+        target.which = sampling->target.pids[0];
+    if (sampling->target.mode == MODE_SYSTEM)
         target = (struct perf_target){PERF_CPU, .cpu = cpuset_nth(cpus, 0)};
     attr.fields.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
     attr.fields.freq = sampling->frequency > 0;
@@ -145,8 +170,20 @@ static int probe_samplers(struct sampling *sampling, char **why)
             sampler->attr.fields.exclude_callchain_kernel = 1;
             r = probe(sampling, sampler);
         }
+        while (r < 0 && sampling->wants_most_precise && sampler->attr.fields.precise_ip > 0) {
+            sampler->attr.fields.precise_ip--;
+            r = probe(sampling, sampler);
+        }
         if (r == 0)
             continue;
+        if (perf_is_denial(r) && sampling->target.n_pids > 0 &&
+            kill(sampling->target.pids[0], 0) < 0)
+            return fail(why, r, "process %d is another user's; run as that user, or as root",
+                        sampling->target.pids[0]);
+        if (sampler->attr.fields.precise_ip > 0 && sampling->host->has_core_pmu &&
+            (r == -EOPNOTSUPP || r == -EINVAL))
+            return fail(why, r,
+                        "its PMU may not be that precise; write :P for the most that it has");
         if (r == -EOPNOTSUPP && sampling->host->has_core_pmu)
             return fail(why, r, "its PMU cannot interrupt the CPU; try -e cpu-clock");
         if (r == -EINVAL)

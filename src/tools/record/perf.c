@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Runs perf. The options are those that perf 4.18 has, with one exception. */
+/* Runs perf. The options are those that perf 4.18 has, with two exceptions. */
 #include "tools/record/record.h"
 
 #include <errno.h>
@@ -34,7 +34,7 @@ static char *on_one_line(const char *text)
 }
 
 /* Waits for perf. Unless it ended well, this gives the words of its log. */
-static char *finish(const struct sampling *sampling, struct child *perf, const char *tool)
+static char *finish(const struct sampling *sampling, struct child *perf)
 {
     AUTO_FREE char *text = NULL, *message = NULL;
     int status = child_finish(perf);
@@ -42,10 +42,10 @@ static char *finish(const struct sampling *sampling, struct child *perf, const c
     if (status == 0)
         return NULL;
     if (WIFSIGNALED(status))
-        return xasprintf("perf %s ended early: %s", tool, strsignal(WTERMSIG(status)));
+        return xasprintf("perf record ended early: %s", strsignal(WTERMSIG(status)));
     file_read(sampling->log, FILE_NO_WAIT, MAX_MESSAGE, &text, NULL);
     message = on_one_line(text);
-    return xasprintf("perf %s failed, and said: %s", tool, message);
+    return xasprintf("perf record failed, and said: %s", message);
 }
 
 char *perf_version(void)
@@ -76,13 +76,13 @@ static void add_words(struct strings *argv, const char *const *words)
 
 #define ADD_WORDS(argv, ...) add_words(argv, (const char *[]){__VA_ARGS__, NULL})
 
-static struct child start(const struct sampling *sampling, const char *const *argv)
+static struct child start(const char *const *argv, const char *log)
 {
     struct child perf;
     int r;
 
     setenv("PERF_CONFIG", "/dev/null", 1); /* ~/.perfconfig could change what is recorded. */
-    r = child_spawn(&(struct child_options){argv, .is_helper = true, sampling->log}, &perf);
+    r = child_spawn(&(struct child_options){argv, .is_helper = true, .log = log}, &perf);
     if (r < 0)
         quit(EXIT_FAILURE, "cannot run perf: %s", strerror(-r));
     return perf;
@@ -97,18 +97,38 @@ static bool samples_have_periods(const struct sampling *sampling)
     return sampling->period <= 1;
 }
 
+static void add_target(struct strings *argv, const struct sampling *sampling, pid_t pid)
+{
+    const struct target *target = &sampling->target;
+    AUTO_FREE char *list = target->mode == MODE_COMMAND ? xasprintf("%d", pid) : NULL;
+
+    ARRAY_FOREACH (id, target->pids, target->n_pids)
+        text_append(&list, ",", "%d", *id);
+
+    /* perf keeps the mappings from before the exec, and may unwind by our copy of the C library. */
+    if (target->mode == MODE_COMMAND && strverscmp(sampling->perf_version, "5.16") >= 0)
+        ADD_WORDS(argv, "--synth", "task");
+    if (list)
+        ADD_WORDS(argv, target->is_by_thread ? "--tid" : "--pid", list);
+    else if (sampling->placement.n_ranges > 0)
+        ADD_WORDS(argv, "--all-cpus", "--cpu", CPU_LIST(&sampling->placement));
+    else
+        ADD_WORDS(argv, "--all-cpus");
+}
+
 struct child perf_record_start(const struct sampling *sampling, pid_t pid)
 {
     AUTO(strings_clear) struct strings argv = {0};
     AUTO_FREE char *fault = NULL;
     AUTO_FREE char *rate = xasprintf("%" PRIu64, sampling->frequency + sampling->period);
-    AUTO_FREE char *process = xasprintf("%d", pid);
-    AUTO_FREE char *cpus = cpuset_format(&sampling->placement);
+    AUTO_FREE char *dwarf = xasprintf("dwarf,%" PRIu64, sampling->stack_bytes);
+    AUTO_FREE char *delay = xasprintf("%" PRIu64, sampling->delay / MILLISECOND);
     struct child perf;
     char byte;
 
     ADD_WORDS(&argv, "perf", "record", "--output", sampling->data, "--no-buildid-cache",
-              "--clockid", "monotonic", "--call-graph", sampling->call_graph,
+              "--clockid", "monotonic", "--running-time", "--call-graph",
+              sampling->stack_bytes > 0 ? dwarf : "fp",
               sampling->frequency > 0 ? "--freq" : "--count", rate,
               samples_have_periods(sampling) ? "--period" : "--no-period");
     ARRAY_FOREACH (sampler, sampling->samplers, sampling->n_samplers) {
@@ -120,36 +140,37 @@ struct child perf_record_start(const struct sampling *sampling, pid_t pid)
     }
     if (sampling->samplers[0].attr.fields.exclude_callchain_kernel)
         ADD_WORDS(&argv, "--user-callchains"); /* Only for kernels far newer than this option. */
-    if (!sampling->is_system_wide)
-        ADD_WORDS(&argv, "--pid", process);
-    else if (sampling->placement.n_ranges > 0)
-        ADD_WORDS(&argv, "--all-cpus", "--cpu", cpus);
-    else
-        ADD_WORDS(&argv, "--all-cpus");
+    if (sampling->delay > 0)
+        ADD_WORDS(&argv, "--delay", delay);
+    if (sampling->buffer_size)
+        ADD_WORDS(&argv, "--mmap-pages", sampling->buffer_size);
+    add_target(&argv, sampling, pid);
     ADD_WORDS(&argv, "--", "/bin/sh", "-c", STAND_IN);
     strings_take(&argv, NULL);
-    perf = start(sampling, (const char *const *) argv.items);
+    perf = start((const char *const *) argv.items, sampling->log);
     if (read(perf.channel, &byte, 1) == 1)
         return perf;
-    fault = finish(sampling, &perf, "record");
+    fault = finish(sampling, &perf);
     quit(EXIT_FAILURE, "%s", fault ? fault : "perf record ended before it began to sample");
 }
 
-void perf_stop(const struct sampling *sampling, struct child *perf, const char *tool)
+void perf_stop(const struct sampling *sampling, struct child *perf)
 {
-    AUTO_FREE char *fault = finish(sampling, perf, tool);
+    AUTO_FREE char *fault = finish(sampling, perf);
 
     if (fault)
         quit(EXIT_FAILURE, UNFINISHED "%s", sampling->folder, fault);
 }
 
+/* Only -v gives C++ functions their parameters, which tell overloads apart. It also says much. */
 static int64_t run_script(const struct sampling *sampling, struct profile *profile)
 {
     bool has_periods = samples_have_periods(sampling);
     const char *fields = has_periods ? "comm,time,period,ip,sym,dso" : "comm,time,ip,sym,dso";
     struct child perf =
-        start(sampling, (const char *[]){"perf", "script", "--input", sampling->data, "--force",
-                                         "--ns", "--no-inline", "--fields", fields, NULL});
+        start((const char *[]){"perf", "script", "-v", "--input", sampling->data, "--force", "--ns",
+                               "--no-inline", "--fields", fields, NULL},
+              "/dev/null");
     FILE *in = fdopen(take_fd(&perf.channel), "r");
     uint64_t n_parsed;
 
@@ -157,7 +178,9 @@ static int64_t run_script(const struct sampling *sampling, struct profile *profi
         out_of_memory();
     n_parsed = script_parse(in, has_periods ? 0 : sampling->period, profile);
     fclose(in);
-    perf_stop(sampling, &perf, "script");
+    if (child_finish(&perf) != 0)
+        quit(EXIT_FAILURE, UNFINISHED "perf script failed; 'perf script -i %s' says why",
+             sampling->folder, sampling->data);
     return (int64_t) n_parsed;
 }
 

@@ -24,11 +24,13 @@ static const char *text_or_unknown(const json_t *object, const char *key)
 static void show_command(struct printer *printer, const json_t *report)
 {
     const json_t *run = json_array_get(json_object_get(report, "runs"), 0), *word;
-    AUTO_FREE char *title = NULL;
+    AUTO_FREE char *title = text_copy(text_at(report, "target"));
     size_t i;
 
-    if (text_equal(text_at(report, "mode"), "system"))
-        title = xstrdup("The whole system, during");
+    if (!title && text_equal(text_at(report, "mode"), "system")) /* As 2.1 recorded it. */
+        title = xstrdup("The whole system");
+    if (title && json_array_size(value_at(report, "command")) > 0)
+        text_append(&title, ", ", "during");
     json_array_foreach (json_object_get(report, "command"), i, word)
         if (json_is_string(word))
             text_append(&title, " ", "%s", json_string_value(word));

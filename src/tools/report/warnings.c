@@ -11,6 +11,7 @@
 /* Smaller shares than these are not worth a warning. Every program has some such samples. */
 #define MIN_UNNAMED 0.02
 #define MIN_BROKEN 0.10
+#define MIN_UNSAMPLED 0.02
 
 /* With so many, a share is within 5 points of the truth 19 times in 20. */
 enum {
@@ -53,6 +54,11 @@ static void check_samples(const struct profile *profile, json_t *warnings)
         warn(warnings, "partial",
              "only one kind of core has this event, and time on the others was not sampled; keep "
              "the command on that kind with taskset, or record a generic event such as cycles");
+    else if (number_at(profile->record, "duty") <= 1 - MIN_UNSAMPLED)
+        warn(warnings, "multiplexed",
+             "the event had a counter for only %.0Lf%% of the time, and the rest was not sampled; "
+             "record again while no other program is using the counters",
+             100 * number_at(profile->record, "duty"));
 }
 
 static const char *remedy_for_unnamed(const struct function *function)
@@ -97,7 +103,7 @@ static bool may_begin_a_thread(const struct function *function)
 /*
  * The index of the function in user mode whose callers are missing, or -1. A chain without frame
  * pointers either ends at once or, if the C library has them, leaps to the frame that calls main.
- * A dwarf chain can end anywhere, since perf copies only the top 8 kB of the stack.
+ * A dwarf chain can end anywhere, since perf copies only the top of the stack.
  */
 static ssize_t find_break(const struct profile *profile, const struct stack *stack, bool is_dwarf)
 {
@@ -144,7 +150,7 @@ static void check_callers(const struct profile *profile, json_t *warnings)
              "callers are missing for %.1f%% of the profile, so totals are too low; %s %s",
              100 * share_of(profile, broken), function_file(&profile->functions[worst]),
              is_dwarf ? "could not be unwound: build it with -fasynchronous-unwind-tables or, if "
-                        "its stack is deeper than 8 kB, record with --call-graph fp"
+                        "its stack is deep, record with --call-graph dwarf,65528 or --call-graph fp"
                       : "seems to lack frame pointers: build it with -fno-omit-frame-pointer, or "
                         "record with --call-graph dwarf");
     if (share_of(profile, cut) >= MIN_BROKEN)

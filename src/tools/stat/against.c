@@ -71,8 +71,9 @@ void baseline_complete_options(const json_t *baseline, struct stat_options *opti
 {
     if (options->n_runs == 0 && options->interval == 0)
         options->n_runs = count_runs(baseline);
-    if (options->events.count + options->formulas.count > 0)
+    if (options->events.count + options->formulas.count + options->detail > 0)
         return;
+    options->detail = (unsigned) json_integer_value(value_at(baseline, "request/detail"));
     take_texts(&options->events, value_at(baseline, "request/events"), NULL);
     take_texts(&options->formulas, value_at(baseline, "request/formulas"), NULL);
     if (!value_at(baseline, "request"))
@@ -227,6 +228,8 @@ static void compare_conditions(const json_t *before, const json_t *after, json_t
              has_failed(after) ? "this time" : "before");
     if (is_in_either(before, after, "may_lack_threads"))
         WARN(warnings, "Some threads may be missing from the counts.");
+    if (text_at(before, "lacks_program") || text_at(after, "lacks_program"))
+        WARN(warnings, "A set-user-ID program is missing from the counts.");
     if (count_runs(before) < MIN_RUNS || count_runs(after) < MIN_RUNS)
         WARN(warnings, "There is no verdict from %zu runs and %zu; each side needs -r %d or more.",
              count_runs(before), count_runs(after), MIN_RUNS);

@@ -11,8 +11,8 @@ struct stat_span {
     struct experiment *experiment;
     const struct place *place;
     enum scope scope; /* The place's. */
-    uint64_t began;   /* By the clock, for an interval. 0 for the whole run. */
-    double seconds;
+    const struct mark *since;
+    uint64_t length;
 };
 
 struct series *series_of(const struct experiment *experiment, const struct plan_event *event)
@@ -39,8 +39,8 @@ static double duty_of(const struct perf_reading *raw)
 static struct figure scale_up(const struct stat_span *span, const struct tally *tally,
                               const struct perf_reading *mark, const struct perf_reading *growth)
 {
-    long double value =
-        span->began > 0 ? roundl(tally_growth(tally, mark)) : (long double) tally_count(tally);
+    long double value = span->since->time > 0 ? roundl(tally_growth(tally, mark))
+                                              : (long double) tally_count(tally);
 
     if (growth->running >= growth->enabled)
         return figure_of(growth->value);
@@ -62,7 +62,7 @@ static struct count count_event(const struct stat_span *span, const struct plan_
     const struct experiment *experiment = span->experiment;
     const struct series *series = series_of(experiment, event);
     const struct perf_reading *marks =
-        span->began > 0 ? map_get(&experiment->marks, event->name) : NULL;
+        span->since->time > 0 ? map_get(&span->since->readings, event->name) : NULL;
     AUTO_FREE char *fault = series_fault(series);
     struct count count = {figure_of(0)};
     bool is_here = false;
@@ -86,10 +86,10 @@ static struct count count_event(const struct stat_span *span, const struct plan_
                    1);
     }
     if (!fault && !count.figure.reason && !series->is_partial &&
-        series_last_gap(series) > span->began)
+        series_last_gap(series) > span->since->time)
         fault = series_describe_gap(series);
 
-    if (experiment->options->mode == MODE_COMMAND && experiment->command.gains_privilege)
+    if (experiment->options->target.mode == MODE_COMMAND && experiment->command.gains_privilege)
         count.figure = figure_missing(PRIVILEGED_COMMAND);
     else if (fault)
         count.figure = missing(span, take_pointer(&fault));
@@ -149,11 +149,32 @@ static struct figure count_operand(const struct stat_span *span, const struct st
     return figure;
 }
 
+static struct count count_timer(const struct stat_span *span, enum timer timer)
+{
+    const struct experiment *experiment = span->experiment;
+    const struct command_run *run = &experiment->command.run;
+    struct perf_reading raw = {span->length, span->length, span->length};
+
+    if (timer == TIMER_ELAPSED)
+        return (struct count){figure_of(raw.value), raw};
+    if (span->scope != SCOPE_HOST)
+        return (struct count){ABSENT};
+    if (span->since != &experiment->run_mark || span->since->time > 0 ||
+        !experiment->command.argv[0])
+        return (struct count){figure_missing("it is known only for the whole of a command")};
+    raw.value = timer == TIMER_USER ? run->user_time : run->system_time;
+    return (struct count){figure_of(raw.value), raw};
+}
+
 static struct count count_measure(const struct stat_span *span, const struct measure *measure)
 {
     AUTO_FREE struct figure *operands = NULL;
     struct figure result;
 
+    if (span->experiment->ended_in_delay)
+        return (struct count){figure_missing("the run ended within the delay of -D")};
+    if (measure->timer != TIMER_NONE)
+        return count_timer(span, measure->timer);
     if (is_event(measure))
         return count_sum(span, measure->sums);
     operands = xcalloc(measure->n_sums, sizeof(*operands));
@@ -162,23 +183,23 @@ static struct count count_measure(const struct stat_span *span, const struct mea
         if (is_absent(operands[i]))
             return (struct count){ABSENT};
     }
-    result = figure_evaluate(&measure->formula, operands, span->seconds);
+    result = figure_evaluate(&measure->formula, operands, (double) span->length / (double) SECOND);
     result.duty = fmin(result.duty, 1); /* A formula without events has no duty of its own. */
     return (struct count){result};
 }
 
-struct sheet take_sheet(struct experiment *experiment, uint64_t began, uint64_t ended)
+struct sheet take_sheet(struct experiment *experiment, const struct mark *since, uint64_t ended)
 {
     struct sheet sheet = {
         ended - experiment->command.began,
         xcalloc(experiment->n_places * experiment->n_measures, sizeof(struct count))};
-    uint64_t length = began > 0 ? ended - began : sheet.time;
+    uint64_t length = since->time > 0 ? ended - since->time : sheet.time;
 
     ARRAY_FOREACH (place, experiment->places, experiment->n_places) {
-        enum scope scope =
-            place == experiment->places ? SCOPE_HOST : experiment->options->breakdown;
-        struct stat_span span = {experiment, place, scope, began,
-                                 (double) length / (double) SECOND};
+        enum scope scope = place == experiment->places
+                               ? SCOPE_HOST
+                               : breakdown_scope(experiment->options->breakdown);
+        struct stat_span span = {experiment, place, scope, since, length};
 
         ARRAY_FOREACH (measure, experiment->measures, experiment->n_measures)
             *count_at(experiment, &sheet, place, measure) = count_measure(&span, measure);
@@ -186,12 +207,13 @@ struct sheet take_sheet(struct experiment *experiment, uint64_t began, uint64_t 
     return sheet;
 }
 
-void mark_interval(struct experiment *experiment)
+void mark_set(struct mark *mark, const struct experiment *experiment, uint64_t time)
 {
+    mark->time = time;
     ARRAY_FOREACH (event, experiment->plan->events.items, experiment->plan->events.count) {
         const struct series *series = series_of(experiment, *event);
         struct perf_reading *marks =
-            map_make(&experiment->marks, (*event)->name, series->n_totals * sizeof(*marks));
+            map_make(&mark->readings, (*event)->name, series->n_totals * sizeof(*marks));
 
         for (size_t i = 0; i < series->n_totals; i++)
             marks[i] = series->totals[i].tally.raw;

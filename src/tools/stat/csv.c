@@ -71,11 +71,10 @@ static void write_row(FILE *out, const struct experiment *experiment, const stru
         return;
     if (interval)
         text_append(&line, separator, "%.9f", (double) interval->time / (double) SECOND);
-    if (experiment->options->breakdown == SCOPE_CPU)
-        text_append(&line, separator, "CPU%d", place->number);
-    if (experiment->options->breakdown == SCOPE_PACKAGE)
-        text_append(&line, separator, "S%d%s%zu", place->number, separator,
-                    cpuset_count_common(&place->cpus, counted));
+    if (place->label)
+        text_append(&line, separator, "%s", place->label);
+    if (place->label && experiment->options->breakdown != BY_CPU)
+        text_append(&line, separator, "%zu", cpuset_count_common(&place->cpus, counted));
     if (is_event(measure))
         add_event(experiment, measure, &summary, &line);
     else

@@ -134,10 +134,8 @@ json_t *interval_json(const struct experiment *experiment, const struct sheet *s
 void complete_record(const struct experiment *experiment)
 {
     const struct stat_options *options = experiment->options;
-    json_t *pids = json_array(), *runs = json_array();
+    json_t *runs = json_array();
 
-    ARRAY_FOREACH (pid, options->pids, options->n_pids)
-        json_array_append_new(pids, json_integer(*pid));
     ARRAY_FOREACH (sheet, experiment->runs, experiment->n_runs)
         json_array_append_new(
             runs,
@@ -146,7 +144,10 @@ void complete_record(const struct experiment *experiment)
         with_figures(experiment->record, experiment, NULL),
         OBJECT({"runs", runs}, {"summarized", whole_json(experiment->n_summarized)},
                {"elapsed", with_range(json_object(), summarize_elapsed(experiment), true)},
-               {"pids", pids}, {"may_lack_threads", json_boolean(experiment->may_lack_threads)},
+               {"pids", target_pids_json(&options->target)},
+               {"lacks_program", text_json(experiment->lacks_program)},
+               {"may_lack_threads", json_boolean(experiment->may_lack_threads)},
                {"request", OBJECT({"events", strings_json(&options->events)},
-                                  {"formulas", strings_json(&options->formulas)})}));
+                                  {"formulas", strings_json(&options->formulas)},
+                                  {"detail", whole_json(options->detail)})}));
 }

@@ -13,6 +13,18 @@ bool is_clock(const struct plan_event *event)
            attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
+enum timer timer_named(const char *name)
+{
+    static const char *const names[] = {[TIMER_ELAPSED] = "duration_time",
+                                        [TIMER_USER] = "user_time",
+                                        [TIMER_SYSTEM] = "system_time"};
+
+    for (enum timer timer = TIMER_ELAPSED; timer < ARRAY_SIZE(names); timer++)
+        if (text_equal(name, names[timer]))
+            return timer;
+    return TIMER_NONE;
+}
+
 static void add_sum(struct measure *measure, struct stat_sum sum)
 {
     *ARRAY_APPEND(measure->sums, measure->n_sums) = sum;
@@ -61,7 +73,10 @@ static void add_event(struct experiment *experiment, const struct plan_event *ev
     struct measure measure = {event->was_named ? event->name : encoding->spelling,
                               encoding->scale_unit};
 
-    if (!measure.unit && is_clock(event))
+    if (encoding->attr.fields.type == PERF_TYPE_SOFTWARE &&
+        encoding->attr.fields.config == PERF_COUNT_SW_DUMMY)
+        measure.timer = timer_named(event->name);
+    if (measure.timer != TIMER_NONE || (!measure.unit && is_clock(event)))
         measure.unit = "ns";
     add_sum(&measure, sum_of_events(&event, 1, encoding->scale));
     *ARRAY_APPEND(experiment->measures, experiment->n_measures) = measure;

@@ -5,11 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/spelling.h"
 #include "tools/host.h"
 
 static struct plan_options plan_options_of(const struct experiment *experiment)
 {
-    enum scope scope = experiment->options->mode == MODE_SYSTEM ? SCOPE_CPU : SCOPE_TASK;
+    enum scope scope = experiment->options->target.mode == MODE_SYSTEM ? SCOPE_CPU : SCOPE_TASK;
 
     return (struct plan_options){.scope = scope, .avoids_repeats = true, .omits_advice = true};
 }
@@ -63,6 +64,14 @@ static void quit_at_error(const struct diags *diags, const char *file)
             quit(EXIT_USAGE, "%s", diag->text);
 }
 
+/* -C leaves out the other CPUs, as skip_cpus does for the agent. */
+static void skip_other_cpus(const struct experiment *experiment, struct config *config)
+{
+    cpuset_clear(&config->skipped_cpus);
+    config->skipped_cpus =
+        cpuset_without(&experiment->host->topology.online, &experiment->places->cpus);
+}
+
 /* A plan that only asks what this host has. Nothing is counted by it. */
 static const struct plan *plan_trial(const struct experiment *experiment, const char *lines,
                                      bool is_events_only)
@@ -74,6 +83,7 @@ static const struct plan *plan_trial(const struct experiment *experiment, const 
     const struct plan *plan;
 
     options.is_events_only = is_events_only;
+    skip_other_cpus(experiment, config);
     plan = plan_build(config, experiment->host, &options, &ignored);
     config_free(config);
     return plan;
@@ -142,10 +152,17 @@ static bool add_if_it_opens(struct experiment *experiment, const char *text)
     return opens;
 }
 
+/* Whether a place may be a part of a package, and yet pass for the owner of its counts. */
+static bool divides_packages(const struct stat_options *options)
+{
+    return options->breakdown == BY_CORE || options->breakdown == BY_DIE ||
+           options->breakdown == BY_NODE;
+}
+
 static void add_default_events(struct experiment *experiment)
 {
     const struct host *host = experiment->host;
-    bool is_system_wide = experiment->options->mode == MODE_SYSTEM;
+    bool is_system_wide = experiment->options->target.mode == MODE_SYSTEM;
 
     /* If even the clock will not open, the run says why. */
     strings_take(&experiment->items, xstrdup(is_system_wide ? "cpu-clock" : "task-clock"));
@@ -162,9 +179,38 @@ static void add_default_events(struct experiment *experiment)
     /* Beside the watchdog, a third pair would make all three take turns. */
     if (!host->has_watchdog)
         add_if_it_opens(experiment, "{cache-references,cache-misses}");
-    if (is_system_wide) {
+    if (is_system_wide && experiment->options->target.cpus.n_ranges == 0 &&
+        !divides_packages(experiment->options)) {
         add_if_it_opens(experiment, "memory_bytes");
         add_if_it_opens(experiment, "joules");
+    }
+}
+
+static void add_detailed_events(struct experiment *experiment)
+{
+    static const char *const levels[] = {
+        "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+        "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
+        "iTLB-load-misses",
+        "L1-dcache-prefetches,L1-dcache-prefetch-misses"};
+
+    for (size_t i = 0; i < experiment->options->detail && i < ARRAY_SIZE(levels); i++)
+        split_events(levels[i], &experiment->items);
+}
+
+/* A weak group that does not open is counted as its members, each with the group's modifiers. */
+static void add_listed_event(struct experiment *experiment, char *item)
+{
+    AUTO_FREE char *taken = take_modifiers(item, "WpP");
+    char *close = strchr(item, '}');
+
+    if (!strchr(taken, 'W') || item[0] != '{' || !close) {
+        strings_take(&experiment->items, xstrdup(item));
+    } else if (!add_if_it_opens(experiment, item)) {
+        *close++ = '\0';
+        for (char *rest = item + 1; rest;)
+            strings_take(&experiment->items,
+                         xasprintf("{%s}%s", spelling_take_member(&rest), close));
     }
 }
 
@@ -275,7 +321,12 @@ static void add_items(struct experiment *experiment, struct diags *diags)
             add_standard_lines(experiment, *item, &standard);
             strings_find_or_add(&experiment->standard_names, *item);
         }
-        text_append(&events, "", "%s\n", is_standard ? "" : *item);
+
+        /* A timer takes its place in the plan as an event that counts nothing. */
+        if (timer_named(*item) != TIMER_NONE)
+            text_append(&events, "", "software/config=%d/ name=%s\n", PERF_COUNT_SW_DUMMY, *item);
+        else
+            text_append(&events, "", "%s\n", is_standard ? "" : *item);
     }
     add_sections(experiment->config, FROM_STANDARD_NAMES, standard, diags);
     section = add_sections(experiment->config, FROM_EVENTS, events, diags);
@@ -283,8 +334,9 @@ static void add_items(struct experiment *experiment, struct diags *diags)
         line->stands_alone = true;
 }
 
-static void check_event(const struct plan_event *event, bool is_system_wide)
+static void check_event(const struct plan_event *event, const struct stat_options *options)
 {
+    bool is_system_wide = options->target.mode == MODE_SYSTEM;
     const struct encoding *encoding = &event->encoding;
     const char *spelling = encoding->spelling;
 
@@ -294,6 +346,11 @@ static void check_event(const struct plan_event *event, bool is_system_wide)
         quit(EXIT_USAGE, "%s is a gauge, and stat counts; the agent can serve it", spelling);
     if (!is_system_wide && encoding_is_uncore(encoding))
         quit(EXIT_USAGE, "%s measures a whole package, not a command; add -a", spelling);
+    if (encoding_is_uncore(encoding) && divides_packages(options))
+        quit(EXIT_USAGE, "%s may measure a whole package; use --per-socket in place of %s",
+             spelling, breakdown_options[options->breakdown]);
+    if (event->reason && strstr(event->reason, "skip_cpus") && options->target.cpus.n_ranges > 0)
+        quit(EXIT_USAGE, "%s needs a CPU that -C leaves out; use -a", spelling);
     if (!is_system_wide && event->was_placed)
         quit(EXIT_USAGE, "%s: a command is counted on every CPU; remove the placement, or add -a",
              spelling);
@@ -309,13 +366,14 @@ static void check_formula(const struct experiment *experiment, const struct plan
 
     if (formula->verdict != PLAN_COUNT)
         quit(EXIT_USAGE, "%s: %s", formula->name, formula->reason);
-    if (options->mode != MODE_SYSTEM && !(formula->scopes >> SCOPE_CPU & 1) &&
+    if (options->target.mode != MODE_SYSTEM && !(formula->scopes >> SCOPE_CPU & 1) &&
         formula->n_operands > 0)
         quit(EXIT_USAGE, "%s is about a whole package or host, not a command; add -a",
              formula->name);
-    if (!(formula->scopes >> options->breakdown & 1))
-        quit(EXIT_USAGE, "%s has no value for each %s", formula->name,
-             options->breakdown == SCOPE_CPU ? "CPU; remove -A" : "socket; remove --per-socket");
+    if (!(formula->scopes >> breakdown_scope(options->breakdown) & 1))
+        quit(EXIT_USAGE, "%s has no value for each %s; remove %s", formula->name,
+             options->breakdown == BY_SOCKET ? "socket" : "CPU",
+             breakdown_options[options->breakdown]);
     if (formula->reason)
         say("%s: %s", formula->name, formula->reason);
 }
@@ -337,15 +395,20 @@ void experiment_plan(struct experiment *experiment)
     const struct stat_options *options = experiment->options;
     struct plan_options plan_options = plan_options_of(experiment);
     AUTO(diags_clear) struct diags diags = {0};
+    AUTO(strings_clear) struct strings listed = {0};
     bool has_formulas = options->formulas.count > 0;
     const struct plan *plan;
 
     ARRAY_FOREACH (list, options->events.items, options->events.count)
-        split_events(*list, &experiment->items);
+        split_events(*list, &listed);
+    ARRAY_FOREACH (item, listed.items, listed.count)
+        add_listed_event(experiment, *item);
     if (experiment->items.count == 0 && !has_formulas)
         add_default_events(experiment);
+    add_detailed_events(experiment);
     experiment->config =
         has_formulas ? configure_formulas(experiment) : config_parse("", "", 0, &diags);
+    skip_other_cpus(experiment, experiment->config);
     add_items(experiment, &diags);
 
     plan_options.is_events_only = !has_formulas && experiment->standard_names.count == 0;
@@ -359,6 +422,6 @@ void experiment_plan(struct experiment *experiment)
         if ((*formula)->is_requested)
             check_formula(experiment, *formula);
     ARRAY_FOREACH (event, plan->events.items, plan->events.count)
-        check_event(*event, options->mode == MODE_SYSTEM);
+        check_event(*event, options);
     tell_remarks(&experiment->items, &diags);
 }

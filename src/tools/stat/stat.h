@@ -6,29 +6,57 @@
 #include "formula/figure.h"
 #include "render/message.h"
 #include "render/table.h"
-#include "tools/command.h"
+#include "tools/target.h"
 
-enum stat_mode {
-    MODE_COMMAND,
-    MODE_PROCESS,
-    MODE_SYSTEM,
+enum breakdown {
+    BY_NOTHING,
+    BY_CPU,
+    BY_CORE,
+    BY_DIE,
+    BY_SOCKET,
+    BY_NODE,
 };
 
+/* The option that asks for each. */
+extern const char *const breakdown_options[];
+
+/* Where the report goes. The options fill in the first part. */
+struct output {
+    const char *path;
+    bool appends;
+    int fd; /* Of --log-fd, or 0. */
+
+    FILE *stream;
+    bool is_held; /* The stream fills `text`, which is to replace the file. */
+    char *text;
+    size_t length;
+};
+
+/* A number is 0 if its option was not given. */
 struct stat_options {
     struct strings events;   /* Each -e. */
     struct strings formulas; /* Each -M. */
-    enum stat_mode mode;
-    pid_t *pids;
-    size_t n_pids;
-    enum scope breakdown; /* SCOPE_HOST, but for -A and --per-socket. */
-    uint64_t n_runs;      /* 0 if -r was not given. */
-    uint64_t interval;    /* 0 without -I. */
-    const char *output;
+    unsigned detail;         /* How often -d was given. */
+    struct target target;
+    enum breakdown breakdown;
+    uint64_t n_runs, n_intervals;
+    uint64_t interval, delay, timeout;
+    const char *pre, *post;
+    bool syncs;
+    struct output output;
     const char *separator; /* For -x. */
     const char *against;
     bool as_json;
     bool shares_counters; /* --no-reserve */
 };
+
+/* The plan knows no scope between a CPU and a package, so what is not a package is like a CPU. */
+static inline enum scope breakdown_scope(enum breakdown breakdown)
+{
+    if (breakdown == BY_NOTHING)
+        return SCOPE_HOST;
+    return breakdown == BY_SOCKET ? SCOPE_PACKAGE : SCOPE_CPU;
+}
 
 /* Counts, reports, and returns the command's status as from waitpid(). `argv` may have no words. */
 int stat_command(struct stat_options *options, char **argv);
@@ -50,12 +78,21 @@ struct stat_sum {
     double scale; /* 0 for none. */
 };
 
+/* perf takes these as events, but no counter gives them. */
+enum timer {
+    TIMER_NONE,
+    TIMER_ELAPSED,
+    TIMER_USER,
+    TIMER_SYSTEM,
+};
+
 /* What the report gives figures for: an event, which is one sum, or a formula over some sums. */
 struct measure {
     const char *name;
     const char *unit; /* Or NULL. */
     struct stat_sum *sums;
     size_t n_sums;
+    enum timer timer;
     struct formula formula;  /* Empty for an event. */
     const char *cache_level; /* NULL unless it uses the generic cache events. */
     bool is_standard;        /* -e asked for it by a standard name. */
@@ -66,8 +103,8 @@ struct measure {
 
 /* What a figure covers. The first place is always the whole. */
 struct place {
-    const char *name; /* Such as cpu3 or package0. */
-    int number;
+    const char *name;  /* Such as cpu3 or package0. */
+    const char *label; /* perf's name for it, such as CPU3 or S0. */
     struct cpuset cpus;
 };
 
@@ -84,10 +121,19 @@ struct sheet {
     struct command_run run; /* Unless it is an interval's. */
 };
 
-/* Those of the processes of -p, in ascending order. */
-struct threads {
-    pid_t *items;
-    size_t count;
+/* Where an interval or a run starts. */
+struct mark {
+    uint64_t time;       /* By the clock. 0 is the moment when the counters started. */
+    struct map readings; /* By each event's name, one for each instance. */
+};
+
+/* Watches a command's descendants for an exec at which the kernel takes their counters away. */
+struct exec_watch {
+    struct exec_ring *rings;
+    size_t n_rings;
+    struct exec_history *processes;
+    size_t n_processes;
+    bool has_lost; /* Some of the kernel's records were dropped. */
 };
 
 /* It lives as long as the program, so its parts borrow freely from each other. */
@@ -99,19 +145,24 @@ struct experiment {
     json_t *record; /* What --json writes. The figures are added at the end. */
     struct threads threads;
     bool may_lack_threads; /* The process started them faster than we could attach. */
+    char *lacks_program;   /* The name of a descendant that lost its counters, or NULL. */
 
     struct strings items; /* The events, groups and standard names that -e lists. */
     struct strings standard_names;
     struct config *config;
     const struct plan *plan;
     struct plan events_only; /* What the engine gets. */
-    struct engine *engine;   /* During a run. */
+
+    /* These are for the run in progress. */
+    struct engine *engine;
+    struct exec_watch watch;
+    struct mark run_mark, interval_mark;
+    bool ended_in_delay;
 
     struct measure *measures; /* The events, and then the formulas. */
     size_t n_measures;
     struct place *places;
     size_t n_places;
-    struct map marks;       /* By each event's name, its readings when the interval began. */
     struct strings reasons; /* The figures borrow these. */
 
     struct sheet *runs;
@@ -155,24 +206,33 @@ const struct plan_alternative *find_alternative(const struct plan *plan, const c
 
 void experiment_add_measures(struct experiment *experiment);
 bool is_clock(const struct plan_event *event);
+enum timer timer_named(const char *name);
 
-/* process.c */
+/* execs.c */
 
-/* Lists the threads anew. It exits if a process does not exist. */
-void threads_find(struct experiment *experiment);
-bool threads_have_grown(const struct experiment *experiment);
-struct cpuset threads_affinity(const struct experiment *experiment);
-size_t count_ended_processes(const struct experiment *experiment);
+/* Call it before the command's own exec. */
+void watch_open(struct exec_watch *watch, pid_t pid);
+
+/* Returns the time at which to call it again. */
+uint64_t watch_drain(struct exec_watch *watch);
+
+/* Gives the name of a program that lost its counters, or NULL. */
+char *watch_close(struct exec_watch *watch);
+
+/* output.c. Both exit if they fail. */
+
+FILE *output_open(struct stat_options *options);
+void output_close(struct output *output);
 
 /* counts.c */
 
 struct series *series_of(const struct experiment *experiment, const struct plan_event *event);
 
-/* As of the engine's latest read. The times are the clock's, and a start of 0 is the whole run. */
-struct sheet take_sheet(struct experiment *experiment, uint64_t began, uint64_t ended);
+/* From a mark to the engine's latest read, which was at the time `ended`. */
+struct sheet take_sheet(struct experiment *experiment, const struct mark *since, uint64_t ended);
 
-/* The next interval starts from the engine's latest read. */
-void mark_interval(struct experiment *experiment);
+/* Moves the mark to the engine's latest read. */
+void mark_set(struct mark *mark, const struct experiment *experiment, uint64_t time);
 
 /* run.c */
 

@@ -50,7 +50,7 @@ static char *note_of(const json_t *row)
     return NULL;
 }
 
-static char *title_of(const struct measure *measure)
+static char *title_of(const struct experiment *experiment, const struct measure *measure)
 {
     char *title = xstrdup(measure->name);
 
@@ -58,7 +58,8 @@ static char *title_of(const struct measure *measure)
         text_append(&title, ", ", "%s", measure->unit);
     if (measure->cache_level)
         text_append(&title, ", ", "cache level %s", measure->cache_level);
-    if (is_event(measure) && event_of(measure)->coverage.missed.n_ranges > 0) {
+    if (is_event(measure) &&
+        cpuset_count_common(&event_of(measure)->coverage.missed, &experiment->places->cpus) > 0) {
         AUTO_FREE char *cpus = cpuset_format(&event_of(measure)->coverage.measured);
 
         text_append(&title, ", ", "CPU %s only", cpus);
@@ -71,7 +72,7 @@ static char *title_of(const struct measure *measure)
 static void add_rows(json_t *rows, const struct experiment *experiment,
                      const struct sheet *interval, const struct measure *measure)
 {
-    AUTO_FREE char *title = title_of(measure);
+    AUTO_FREE char *title = title_of(experiment, measure);
 
     ARRAY_FOREACH (place, experiment->places, experiment->n_places) {
         struct summary summary = summarize_measure(experiment, interval, place, measure);
@@ -134,11 +135,8 @@ static void show_rows(struct printer *printer, const struct experiment *experime
 
 static void show_title(struct printer *printer, const struct experiment *experiment)
 {
-    const struct stat_options *options = experiment->options;
-    AUTO_FREE char *title = options->mode == MODE_SYSTEM ? xstrdup("The whole system") : NULL;
+    AUTO_FREE char *title = target_title(&experiment->options->target);
 
-    ARRAY_FOREACH (pid, options->pids, options->n_pids)
-        text_append(&title, ", ", "%s%d", pid == options->pids ? "Process " : "", *pid);
     if (title && experiment->command.argv[0])
         text_append(&title, ", ", "during");
     for (char **word = experiment->command.argv; *word; word++)
@@ -150,6 +148,8 @@ static void show_title(struct printer *printer, const struct experiment *experim
                     experiment->n_runs > 1 ? "one more was cut short" : "cut short");
     if (experiment->may_lack_threads)
         text_append(&title, " ", "(some threads may be missing)");
+    if (experiment->lacks_program)
+        text_append(&title, " ", "(without the set-user-ID %s)", experiment->lacks_program);
     print_newline(printer);
     print_line(printer, 0, TONE_BOLD, "%s", title);
     print_newline(printer);
