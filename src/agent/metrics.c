@@ -621,8 +621,9 @@ static const struct metric_def rows[] = {
      ACCOUNT(wait_io, MERGE_SUM)},
     {"cgroup.wait.memory", FIXED(2, 28), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_COUNTER,
      UNITS_NANOSECONDS, get_fact, "Time that its threads were blocked on reclaim or swap",
-     "It is a sum over the threads. Without the kernel's pressure information it has\n"
-     "no value, and waits for swap count as I/O.",
+     "It is a sum over the threads, of the sleeps that the kernel calls memory stalls\n"
+     "and of those for a page to come back from swap. Without the kernel's pressure\n"
+     "information it has no value, and waits for swap count as I/O.",
      ACCOUNT(wait_memory, MERGE_SUM)},
     {"cgroup.memory.current", FIXED(2, 29), INDOM_CGROUPS, PM_TYPE_U64, PM_SEM_INSTANT, UNITS_BYTES,
      get_fact, "The memory that the cgroup holds",

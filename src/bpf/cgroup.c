@@ -117,6 +117,7 @@ static void set_up(struct cgroup_bpf *bpf, bool reads_counters, uint32_t n_cpus)
     bpf_map__set_max_entries(skeleton->maps.runners, n_cpus);
     bpf_map__set_max_entries(skeleton->maps.threads, n_threads);
     bpf_map__set_max_entries(skeleton->maps.blocks, n_threads / THREADS_FOR_EACH_BLOCK);
+    bpf_map__set_max_entries(skeleton->maps.swap_reads, n_threads / THREADS_FOR_EACH_BLOCK);
 
     /* Before Linux 6.1, a tracing program with a map that allocates makes the kernel WARN. */
     if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, HELPER_OF_6_1, NULL) == 0) {

@@ -27,6 +27,12 @@ enum memcg_memory_event {
     MEMCG_OOM_KILL
 };
 
+enum pageflags {
+    PG_locked,
+    PG_swapbacked,
+    PG_swapcache,
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct kernfs_node {
     __u64 id;
@@ -128,6 +134,15 @@ typedef struct {
 
 struct cred {
     kuid_t uid;
+};
+
+struct bio_vec {
+    struct page *bv_page;
+};
+
+struct bio {
+    unsigned short bi_vcnt;
+    struct bio_vec *bi_io_vec;
 };
 
 struct list_head {

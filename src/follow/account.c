@@ -76,7 +76,8 @@ static void set_measured(const struct follower *follower, struct life *life,
     struct facts *facts = &life->facts;
     bool has_psi = follower->engine->plan->host->has_psi;
 
-    facts->wait_io = number_if(entry->has_waits, life->sums[SUM_IO]);
+    facts->wait_io =
+        number_if(entry->has_waits, life->sums[SUM_IO] + (has_psi ? 0 : life->sums[SUM_MEMORY]));
     facts->wait_memory = number_if(entry->has_waits && has_psi, life->sums[SUM_MEMORY]);
     facts->read_bytes = number_if(entry->has_io, life->sums[SUM_READ]);
     facts->write_bytes = number_if(entry->has_io, life->sums[SUM_WRITTEN]);

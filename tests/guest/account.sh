@@ -103,6 +103,34 @@ times_waits_for_memory() {
     finish j7 && is_near 'for memory' "$(fact j7 wait.memory)" $((stalled * 1000)) 20 && is 'for I/O' "$(fact j7 wait.io)" 0
 }
 
+# Each request takes 10 ms. No page was in heavy use, so the kernel sees no stall. The job jb reads one
+# page at a time, jc reads ahead, and jd reads a file.
+times_waits_for_swap() {
+    insmod configfs.ko && insmod null_blk.ko nr_devices=2 gb=1 memory_backed=1 irqmode=2 completion_nsec=10000000 &&
+        mkswap /dev/nullb0 >/dev/null && swapon /dev/nullb0 && echo 0 >/proc/sys/vm/page-cluster || return
+    conf '[cgroup]' '/j?' faults
+    start && mkdir $top/jb $top/jc $top/jd /tmp/swapped && mount -t tmpfs none /tmp/swapped && mkfifo /tmp/held || return
+    in_cgroup jb dd if=/dev/zero of=/tmp/swapped/file bs=1M count=1 status=none
+    in_cgroup jc dd if=/dev/zero bs=1M count=1 status=none 1<>/tmp/held &
+    head -c 1 /tmp/held >/dev/null && wait_until is_swapped_out jb && wait_until is_swapped_out jc || return
+    in_cgroup jb cat /tmp/swapped/file >/dev/null && echo 3 >/proc/sys/vm/page-cluster &&
+        cat /tmp/held >/dev/null && wait $! || return
+    echo 0 >/sys/block/nullb1/queue/read_ahead_kb && in_cgroup jd dd if=/dev/nullb1 of=/dev/null bs=4k count=100 status=none
+    waited_for jb memory 256 io && waited_for jc memory 32 io && waited_for jd io 100 memory
+}
+
+is_swapped_out() {
+    echo 8M 2>/dev/null >"$top/$1/memory.reclaim"
+    [ "$(cat "$top/$1/memory.swap.current")" -ge $((1 << 20)) ] && [ "$(field "$1/memory.stat" swapcached)" = 0 ]
+}
+
+# waited_for JOB THIS REQUESTS NOT_THAT: for at least so many, less the time that it took to make them.
+waited_for() {
+    this=$(fact "$1" "wait.$2") that=$(fact "$1" "wait.$4")
+    echo "$1: $this for $2, and $that for $4"
+    [ "$this" -gt $(($3 * 8000000)) ] && [ "$that" -lt $((this / 20)) ]
+}
+
 reads_the_files_without_bpf() {
     conf '[cgroup]' '/j?' faults
     start --no-bpf && overflow j8 && echo 1 >$top/j8/cpuset.cpus && echo 50000 100000 >$top/j8/cpu.max &&
@@ -120,3 +148,4 @@ check "the waits of threads that spin, sleep and migrate are within 2% of scheds
 check "anonymous memory includes shared memory, and goes with the job" tells_anonymous_memory
 check "a wait for memory is one, and is not I/O" times_waits_for_memory
 check "without BPF, the files give the same while they are there" reads_the_files_without_bpf
+check "a wait for swap is for memory, and one for a file's page is I/O" times_waits_for_swap

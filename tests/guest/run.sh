@@ -85,6 +85,7 @@ pack_project() {
     cp pmns help perfevent.conf share/10-jobs.conf share/slurm/epilog.sh scripts/private-pmcd.sh tests/guest/*.sh bench/large.sh "$stage/project"
     cp -r share/pcp/pmieconf/perfevent "$stage/project/rules"
     packaging/derived.sh "$(sed -n 's/^PCP_VERSION=//p' "$root/etc/pcp.conf")" >"$stage/project/derived.conf"
+    find "$root/lib/modules" \( -name configfs.ko -o -name null_blk.ko \) -exec cp {} "$stage/project" \;
     tests/guest/policies.sh "$stage/project"
     [ "$script" != planted ] || tests/planted/pack.sh "$work" "$stage"
     cp tests/guest/init.sh "$stage/init"

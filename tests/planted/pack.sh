@@ -11,7 +11,7 @@ programs=$1/programs-$(cksum <<<"${packages[*]}" | cut -d ' ' -f 1)
 [ -d "$programs" ] || scripts/unpack-debian.sh "$programs" arm64 '' "${packages[@]}"
 tar -C "$programs" --exclude=./usr/share -c . | tar -C "$2" -x
 cp -r tests/planted "$2/project"
-for module in configfs null_blk virtio_ring virtio virtio_mmio virtio_blk; do
+for module in virtio_ring virtio virtio_mmio virtio_blk; do
     find "$1/root/lib/modules" -name $module.ko -exec cp {} "$2/project" \;
 done
 aarch64-linux-gnu-gcc -O2 -Wall -Werror -fopenmp -o "$2/project/bin/solve" tests/planted/solve.c
