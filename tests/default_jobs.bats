@@ -28,6 +28,26 @@ with_drop_in() {
     lacks "$(cat "$log")" Warning
 }
 
+# Each event counts the workload's calls, so each share is 1, and nothing is left for speculation.
+@test "on a Xeon, the installed files give a job its top-down" {
+    [ "$(uname -m)" = x86_64 ] || skip "these are Intel's events"
+    pmu_for_workload
+    with_drop_in
+    cp perfevent.conf "$dir/perfevent"
+    cp -r "$MACHINES/sapphire/proc" "$dir/root"
+    cp -r "$MACHINES/sapphire/sys/bus/event_source/devices/cpu" "$pmus"
+    start_command env "LD_PRELOAD=$TOOLS/fake_pmu.so" FAKE_PMU_LOG=/dev/null \
+        FAKE_PMU_TRACEPOINT="$(cut -d = -f 2 "$pmus/calls/events/made")" "$AGENT" --sysroot "$dir/root"
+    need_bpf
+    make_cgroups $JOB
+    wait_until has_top_down
+}
+
+has_top_down() {
+    calls_in $JOB 100
+    [ "$(for name in backend_bound frontend_bound retiring bad_speculation; do value $C.formula.$name.value "$J/$JOB"; done | xargs)" = "1 1 1 0" ]
+}
+
 @test "it follows jobs though nothing counts their events" {
     with_drop_in
     conf '[dynamic]' cs

@@ -217,6 +217,25 @@ TEST(the_shipped_file_leaves_two_counters_and_spends_the_rest)
     }
 }
 
+TEST(the_drop_in_gives_jobs_top_down_and_takes_no_counter)
+{
+    AUTO_FREE char *drop_in = text_of("share/10-jobs.conf");
+
+    ARRAY_FOREACH (core, cores, ARRAY_SIZE(cores)) {
+        for (int has_watchdog = 0; has_watchdog <= 1; has_watchdog++) {
+            AUTO(scene_free) struct scene *without = shipped_on(core, has_watchdog, "");
+            AUTO(scene_free) struct scene *with = shipped_on(core, has_watchdog, drop_in);
+
+            assert_gives(core, with->plan, core->gives[has_watchdog]);
+            ARRAY_FOREACH (formula, with->plan->formulas, with->plan->n_formulas)
+                if ((*formula)->is_requested && (*formula)->verdict == PLAN_COUNT)
+                    assert_true((*formula)->scopes & 1U << SCOPE_CGROUP);
+            assert_int_equal(with->plan->events.count, without->plan->events.count);
+            assert_int_equal(count_free(with->plan), count_free(without->plan));
+        }
+    }
+}
+
 /* Event 0xd1 counts loads by their cache, and can use only Intel's counters 0 to 3. */
 TEST(a_users_events_can_have_the_counters_that_are_left)
 {
@@ -326,6 +345,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shipped_file_leaves_two_counters_and_spends_the_rest),
+        cmocka_unit_test(the_drop_in_gives_jobs_top_down_and_takes_no_counter),
         cmocka_unit_test(a_users_events_can_have_the_counters_that_are_left),
         cmocka_unit_test(the_example_brings_back_every_event_without_multiplexing),
         cmocka_unit_test(spare_top_down_gives_way_to_a_sites_events_and_says_so),
