@@ -21,6 +21,7 @@ apt_packages() {
     lint) echo clang clang-format clang-tidy shellcheck mandoc ;;
     fuzz) echo clang libclang-rt-dev ;;
     guest) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio debian-archive-keyring secilc ;;
+    x86-guest) echo qemu-system-x86 ;;
     esac
 }
 

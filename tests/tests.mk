@@ -31,6 +31,11 @@ test-planted:
 		tests/planted/run.sh $(BUILD) $$set && tests/planted/score.sh $(BUILD) $(BUILD)/planted/$$set || status=1; \
 	done; exit $$status
 
+# These guests have large roots of their own. The kubelet comes from conda-forge, by micromamba.
+test-schedulers:
+	@scripts/packages.sh build bpf guest x86-guest
+	@tests/run $(BUILD) guest/cluster guest/containers
+
 test-vendor:
 	@scripts/packages.sh build bpf test vendor
 	@$(MAKE) $(JOBS) -s all tools
@@ -71,7 +76,6 @@ $(BUILD)/tests/fuzz/fuzz_profile: $(COMMANDS)
 
 unit-tests: $(UNIT_TESTS)
 tools: $(TOOLS)
-guest-tools: $(GUEST_TOOLS)
 
 # A unit test gets the real code, but for the kernel's perf calls.
 $(UNIT_TESTS): %: %.o $(UNIT_HELPERS) $(AGENT) $(filter-out %/os/perf.o,$(CORE))
@@ -91,4 +95,4 @@ $(BUILD)/tests/tools/%.so: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -shared -fPIC -o $@ $< -ldl
 
-.PHONY: test test-slow test-guest test-planted test-vendor test-debian fuzz fuzzers unit-tests tools guest-tools
+.PHONY: test test-slow test-guest test-planted test-schedulers test-vendor test-debian fuzz fuzzers unit-tests tools

@@ -75,13 +75,14 @@ unpack_debian() {
 }
 
 pack_project() {
-    local stage=$work/stage
+    local stage=$work/stage programs=("$work/$arch"/{pmdaperfevent,perfalloc,pcp-perfevent})
+    # Some of the tools are in Arm's assembly language.
+    [ $arch != arm64 ] || programs+=("$work"/arm64/tests/{guest/{spin,bursts,occupy,churn,instructions},tools/{chaos,mix,hotspots,fetch}})
     make -s -j"$(nproc)" BUILD="$work/$arch" CC="$cpu-linux-gnu-gcc --sysroot=$root" \
-        CFLAGS='-O2 -Werror' LDFLAGS="-L$root/usr/lib -Wl,-rpath-link=$root/usr/lib" all guest-tools
+        CFLAGS='-O2 -Werror' LDFLAGS="-L$root/usr/lib -Wl,-rpath-link=$root/usr/lib" "${programs[@]}"
     rm -rf "$stage"
     mkdir -p "$stage/project/bin"
-    cp "$work/$arch"/{pmdaperfevent,perfalloc,pcp-perfevent} "$work/$arch"/tests/guest/{spin,bursts,occupy,churn,instructions} \
-        "$work/$arch"/tests/tools/{chaos,mix,hotspots,fetch} "$stage/project/bin"
+    cp "${programs[@]}" "$stage/project/bin"
     cp pmns help perfevent.conf share/10-jobs.conf share/slurm/epilog.sh scripts/private-pmcd.sh tests/guest/*.sh bench/large.sh "$stage/project"
     cp -r share/pcp/pmieconf/perfevent "$stage/project/rules"
     packaging/derived.sh "$(sed -n 's/^PCP_VERSION=//p' "$root/etc/pcp.conf")" >"$stage/project/derived.conf"
