@@ -53,7 +53,7 @@ static int run(int argc, char **argv)
         quit(EXIT_USAGE, "report takes one folder, which 'pcp perfevent record' has made");
 
     profile_read(optind < argc ? argv[optind] : PROFILE_FOLDER, &profile);
-    report = report_json(&profile);
+    report = report_json(&profile, as_json);
     if (is_folded || html) {
         lines = fold_stacks(&profile);
         set_at(report, "folded", strings_json(&lines));

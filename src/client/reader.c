@@ -448,22 +448,27 @@ static json_t *parse_labels(pmLabelSet *sets, int count)
     return labels ? labels : json_object();
 }
 
+json_t *reader_labels_of(const struct reader *reader, const pmDesc *desc)
+{
+    pmLabelSet *sets = NULL;
+    int count;
+
+    pmUseContext(reader->context);
+    count = pmGetItemLabels(desc->pmid, &sets);
+    return parse_labels(sets, count);
+}
+
 json_t *reader_labels(const struct reader *reader, const char *name, ...)
 {
     AUTO_FREE char *full = FORMATTED(name);
-    pmLabelSet *sets = NULL;
     pmDesc desc;
-    int count;
 
-    if (!look_up(reader, full, &desc))
-        return NULL;
-    count = pmGetItemLabels(desc.pmid, &sets);
-    return parse_labels(sets, count);
+    return look_up(reader, full, &desc) ? reader_labels_of(reader, &desc) : NULL;
 }
 
 char *reader_cache_level(const struct reader *reader, const struct pcp_metric *metric)
 {
-    json_auto_t *labels = metric ? reader_labels(reader, "%s", metric->name) : NULL;
+    json_auto_t *labels = metric ? reader_labels_of(reader, &metric->desc) : NULL;
 
     return text_copy(json_string_value(json_object_get(labels, "cache_level")));
 }

@@ -79,6 +79,9 @@ int reader_instance_named(const struct reader *reader, const struct pcp_metric *
 /* The metric's own labels as an object, or NULL if there is no such metric. */
 json_t *reader_labels(const struct reader *reader, const char *name, ...) PRINTF_LIKE(2, 3);
 
+/* The same for a metric that is known already, which spares pmcd two requests. */
+json_t *reader_labels_of(const struct reader *reader, const pmDesc *desc);
+
 /* The metric's label cache_level, or NULL. The metric may be NULL too. */
 char *reader_cache_level(const struct reader *reader, const struct pcp_metric *metric);
 

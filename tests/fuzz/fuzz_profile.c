@@ -12,7 +12,7 @@ static void check_report(const struct profile *profile)
 {
     static FILE *out;
     AUTO(strings_clear) struct strings lines = fold_stacks(profile);
-    json_t *report = report_json(profile), *function;
+    json_t *report = report_json(profile, true), *function;
     long double samples = 0;
     size_t i;
 

@@ -9,7 +9,6 @@
  */
 #include "tools/record/record.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -19,15 +18,11 @@
 
 #define UNKNOWN "[unknown]"
 
-/* It is longer than a process's name can be, so no name can pass for it. */
-#define HEADING_END " +([0-9]{1,10})\\.([0-9]{9}): +([0-9]{0,15}) *\n$"
-
 struct script {
     FILE *in;
     char *line; /* The next one, unless is_at_end. */
     size_t capacity;
     bool is_at_end;
-    regex_t heading_end;
 
     struct profile *profile;
     struct map functions, stacks; /* Keys, to their indexes in the profile. */
@@ -45,21 +40,51 @@ static void take_line(struct script *script, char **text)
     advance(script);
 }
 
+/* Moves back over these characters. False unless there were from `min` to `max` of them. */
+static bool go_back(const char *text, size_t *at, const char *characters, size_t min, size_t max)
+{
+    size_t end = *at;
+
+    while (*at > 0 && end - *at < max && strchr(characters, text[*at - 1]))
+        (*at)--;
+    return end - *at >= min;
+}
+
+/*
+ * A heading's end is longer than a process's name can be, so no name can pass for it. Gives the
+ * process, or NULL if the text has no such end.
+ */
+static char *parse_heading(const char *text, uint64_t *ret_time, uint64_t *ret_period)
+{
+    size_t at = strlen(text);
+    char *rest;
+
+    if (!go_back(text, &at, "\n", 1, 1))
+        return NULL;
+    go_back(text, &at, " ", 0, SIZE_MAX);
+    if (go_back(text, &at, DIGITS, 1, 15) && !go_back(text, &at, " ", 1, SIZE_MAX))
+        return NULL;
+    if (!go_back(text, &at, ":", 1, 1) || !go_back(text, &at, DIGITS, 9, 9) ||
+        !go_back(text, &at, ".", 1, 1) || !go_back(text, &at, DIGITS, 1, 10) ||
+        !go_back(text, &at, " ", 1, SIZE_MAX))
+        return NULL;
+    *ret_time = strtoull(text + at, &rest, 10) * SECOND;
+    *ret_time += strtoull(rest + 1, &rest, 10);
+    *ret_period = strtoull(rest + 1, NULL, 10);
+    return xstrndup(text, at);
+}
+
 /* Gives the process, and the sample's time and period. NULL at the end. */
 static char *read_heading(struct script *script, uint64_t *ret_time, uint64_t *ret_period)
 {
     AUTO_FREE char *text = NULL;
-    regmatch_t parts[4];
+    char *process = NULL;
 
-    do {
-        if (script->is_at_end)
-            return NULL;
+    while (!process && !script->is_at_end) {
         take_line(script, &text);
-    } while (regexec(&script->heading_end, text, ARRAY_SIZE(parts), parts, 0) != 0);
-    *ret_time = strtoull(text + parts[1].rm_so, NULL, 10) * SECOND +
-                strtoull(text + parts[2].rm_so, NULL, 10);
-    *ret_period = strtoull(text + parts[3].rm_so, NULL, 10);
-    return xstrndup(text, (size_t) parts[0].rm_so);
+        process = parse_heading(text, ret_time, ret_period);
+    }
+    return process;
 }
 
 /* Without its last bracket. NULL at the end of the sample. */
@@ -213,8 +238,6 @@ uint64_t script_parse(FILE *in, uint64_t period, struct profile *profile)
     struct script script = {in, .profile = profile};
     uint64_t n_parsed = 0, time, own_period;
 
-    if (regcomp(&script.heading_end, HEADING_END, REG_EXTENDED) != 0)
-        out_of_memory();
     advance(&script);
     for (char *process; (process = read_heading(&script, &time, &own_period)); n_parsed++) {
         struct stack sample = {process, .samples = 1, .weight = MAX(MAX(period, own_period), 1)};
@@ -234,6 +257,5 @@ uint64_t script_parse(FILE *in, uint64_t period, struct profile *profile)
     map_clear(&script.stacks);
     map_clear(&script.files);
     free(script.line);
-    regfree(&script.heading_end);
     return n_parsed;
 }

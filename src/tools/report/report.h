@@ -4,9 +4,15 @@
 
 #include "tools/profile.h"
 
-/* The profile's record, with its "warnings" and its "functions", the hottest first. */
-json_t *report_json(const struct profile *profile);
+/*
+ * The profile's record, with its "warnings" and its "functions", the hottest first. Callers take
+ * most of the time, so those of the functions that are not shown may be left out.
+ */
+json_t *report_json(const struct profile *profile, bool wants_all_callers);
 json_t *warnings_json(const struct profile *profile);
+
+/* Whether the text has a function. The hottest has the rank 0. */
+bool is_shown(size_t rank, long double self_share, long double total_share);
 
 void report_write_text(const json_t *report, bool with_callers, FILE *out);
 

@@ -16,6 +16,11 @@ enum {
     MAX_CALLERS = 5,
 };
 
+bool is_shown(size_t rank, long double self_share, long double total_share)
+{
+    return rank < ALWAYS_SHOWN || self_share >= MIN_SELF || total_share >= MIN_TOTAL;
+}
+
 static const char *text_or_unknown(const json_t *object, const char *key)
 {
     return text_at(object, key) ? text_at(object, key) : "unknown";
@@ -102,8 +107,7 @@ static void show_functions(struct printer *printer, const json_t *functions, boo
     json_t *function;
 
     json_array_foreach (functions, i, function) {
-        if (i >= ALWAYS_SHOWN && number_at(function, "self_share") < MIN_SELF &&
-            number_at(function, "total_share") < MIN_TOTAL) {
+        if (!is_shown(i, number_at(function, "self_share"), number_at(function, "total_share"))) {
             n_hidden++;
             continue;
         }

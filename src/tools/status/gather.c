@@ -60,9 +60,14 @@ static void want_event(struct survey *survey, const char *name, int instance)
     event->value = reader_want(reader, "perfevent.hwcounters.%s.value", name);
     if (event->value) {
         event->duty = reader_want(reader, "perfevent.hwcounters.%s.dutycycle", name);
-        event->enabled = reader_want(reader, "perfevent.times.%s.enabled", name);
-        event->running = reader_want(reader, "perfevent.times.%s.running", name);
         event->total = reader_want(reader, "perfevent.host.hwcounters.%s.value", name);
+
+        /* Each name costs a host two requests, and an agent that has these times added up will do.
+         */
+        if (reader->archive || !survey->enabled) {
+            event->enabled = reader_want(reader, "perfevent.times.%s.enabled", name);
+            event->running = reader_want(reader, "perfevent.times.%s.running", name);
+        }
     } else if (for_cgroups) {
         event->is_per_cgroup = true;
         event->value = reader_want(reader, "perfevent.cgroup.hwcounters.%s.value", for_cgroups);
@@ -171,7 +176,7 @@ static json_t *event_json(const struct survey *survey, const struct event_metric
     if (event->value && (!state || text_equal(state, "counting") || text_equal(state, "starved"))) {
         long double scale;
 
-        labels = reader_labels(survey->reader, "%s", event->value->name);
+        labels = reader_labels_of(survey->reader, &event->value->desc);
         scale = isnan(number_at(labels, "scale")) ? 1 : number_at(labels, "scale");
         if (event->value->desc.sem == PM_SEM_COUNTER)
             rate = rate_of(survey, event, flag_at(labels, "shared")) * scale;
@@ -267,8 +272,8 @@ json_t *status_gather(struct reader *reader, uint64_t gap, double time)
     json_t *status;
 
     read_latest(reader, time);
-    want_events(&survey);
     want_agent(&survey);
+    want_events(&survey);
     if (reader->n_metrics == 0 && reader->archive)
         quit(EXIT_FAILURE, "the archive has no perfevent metrics");
     if (reader->n_metrics == 0)
