@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* pcp perfevent reload */
 #include "cli/cli.h"
-#include "cli/pcp_options.h"
 #include "tools/status/status.h"
 
 static int run(int argc, char **argv)
@@ -13,7 +12,7 @@ static int run(int argc, char **argv)
     next_option(argc, argv, "", options);
     if (optind < argc)
         quit(EXIT_USAGE, "reload takes no '%s'; the agent reads its own files", argv[optind]);
-    pcp_options_open(&(struct pcp_options){0}, &reader);
+    connect_or_quit(&reader);
     outcome = reload_agent(&reader);
     if (as_json)
         write_json(stdout, json_incref(outcome));

@@ -6,11 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* On a hybrid CPU, a generic event's config names its kind of core from this bit up. */
-enum {
-    PMU_TYPE_SHIFT = 32
-};
-
 /* A task's counter follows it on one kind of core only, so a generic group needs one for each. */
 struct task_counter {
     struct perf_group **groups; /* For each thread in turn, one for each kind. */
@@ -29,11 +24,6 @@ bool attr_leave_out_kernel(union perf_attr *attr)
         return false;
     fields->exclude_kernel = fields->exclude_hv = 1;
     return true;
-}
-
-static bool is_generic(const union perf_attr *attr)
-{
-    return attr->fields.type == PERF_TYPE_HARDWARE || attr->fields.type == PERF_TYPE_HW_CACHE;
 }
 
 static bool serves_only_some(const struct host *host, const struct pmu *pmu)
@@ -59,7 +49,7 @@ static int open_on(struct group *group, struct task_counter *task, pid_t thread,
     for (size_t i = 0; i < group->n_members; i++) {
         struct perf_event_attr *attr = &attrs[i].fields;
 
-        if (core && is_generic(&attrs[i]))
+        if (core && perf_attr_is_generic(&attrs[i]))
             attr->config = (uint64_t) core->type << PMU_TYPE_SHIFT | (uint32_t) attr->config;
         group->members[i]->is_user_only = is_user_only && !attr->exclude_kernel;
         group->failed_member = i;
@@ -93,7 +83,7 @@ static int open_thread(struct group *group, struct task_counter *task, pid_t thr
     int r = 0;
 
     ARRAY_FOREACH (member, group->plan->members, group->n_members)
-        has_generic |= is_generic(&(*member)->encoding.attr);
+        has_generic |= perf_attr_is_generic(&(*member)->encoding.attr);
     if (has_generic && !own_core)
         ARRAY_FOREACH (pmu, host->pmus.items, host->pmus.count)
             if (r == 0 && serves_only_some(host, pmu))

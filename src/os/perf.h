@@ -11,6 +11,7 @@
 enum {
     PERF_CONFIG_WORDS = 5, /* config, and config1 to config4 */
     PERF_MAX_GROUP = 64,
+    PMU_TYPE_SHIFT = 32, /* On a hybrid CPU, a generic event's config names its PMU from here up. */
 };
 
 /* The kernel's attribute structure has outgrown the headers that we may be built with. */
@@ -43,6 +44,12 @@ static inline unsigned perf_config_word(unsigned n)
 static inline uint64_t perf_attr_config(const union perf_attr *attr, unsigned n)
 {
     return attr->words[perf_config_word(n)];
+}
+
+/* Whether the kernel chooses the core's event, as it does for cycles and LLC-loads. */
+static inline bool perf_attr_is_generic(const union perf_attr *attr)
+{
+    return attr->fields.type == PERF_TYPE_HARDWARE || attr->fields.type == PERF_TYPE_HW_CACHE;
 }
 
 /* Whose activity a counter counts, and where. */

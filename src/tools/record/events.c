@@ -15,7 +15,6 @@
 enum {
     DEFAULT_FREQUENCY = 1999, /* A prime, so that it keeps step with no timer of the program's. */
     MAX_PRECISION = 3,
-    PMU_TYPE_SHIFT = 32, /* A generic event's config names its kind of core from here up. */
 };
 
 static void check_event(const struct plan_event *event, bool is_system_wide)
@@ -47,9 +46,8 @@ static void check_event(const struct plan_event *event, bool is_system_wide)
 static void add_samplers(struct sampling *sampling, const struct plan_event *event)
 {
     const struct host *host = sampling->host;
-    const struct perf_event_attr *attr = &event->encoding.attr.fields;
     const struct pmu *named = event->encoding.pmu;
-    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    bool is_generic = perf_attr_is_generic(&event->encoding.attr);
 
     if (!is_generic || !host_is_hybrid(host)) {
         *ARRAY_APPEND(sampling->samplers, sampling->n_samplers) =

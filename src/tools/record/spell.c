@@ -52,7 +52,7 @@ char *sampler_spell(const struct sampler *sampler)
 
     if (attr->exclude_user && attr->exclude_kernel && attr->exclude_hv)
         return NULL;
-    if (sampler->pmu && (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)) {
+    if (sampler->pmu && perf_attr_is_generic(&sampler->attr)) {
         terms = spell_generic(attr);
         return terms ? xasprintf("%s/%s/%s", sampler->pmu->directory, terms, modifiers) : NULL;
     }

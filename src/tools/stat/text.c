@@ -59,11 +59,8 @@ static char *title_of(const struct experiment *experiment, const struct measure 
     if (measure->cache_level)
         text_append(&title, ", ", "cache level %s", measure->cache_level);
     if (is_event(measure) &&
-        cpuset_count_common(&event_of(measure)->coverage.missed, &experiment->places->cpus) > 0) {
-        AUTO_FREE char *cpus = cpuset_format(&event_of(measure)->coverage.measured);
-
-        text_append(&title, ", ", "CPU %s only", cpus);
-    }
+        cpuset_count_common(&event_of(measure)->coverage.missed, &experiment->places->cpus) > 0)
+        text_append(&title, ", ", "CPU %s only", CPU_LIST(&event_of(measure)->coverage.measured));
     if (measure->lacks_kernel)
         text_append(&title, ", ", "user mode only");
     return title;

@@ -26,14 +26,6 @@ struct survey {
     size_t n_events;
 };
 
-void fetch_or_quit(struct reader *reader)
-{
-    AUTO_FREE char *why = NULL;
-
-    if (reader_next(reader, &why) < 0)
-        quit(EXIT_FAILURE, "%s", why);
-}
-
 json_t *lines_json(const struct pcp_metric *metric)
 {
     AUTO(strings_clear)
@@ -277,9 +269,7 @@ json_t *status_gather(struct reader *reader, uint64_t gap, double time)
     if (reader->n_metrics == 0 && reader->archive)
         quit(EXIT_FAILURE, "the archive has no perfevent metrics");
     if (reader->n_metrics == 0)
-        quit(EXIT_FAILURE,
-             "pmcd has no perfevent agent running; see its log, or run ./Install in %s/perfevent",
-             pmGetConfig("PCP_PMDAS_DIR"));
+        quit_without_agent("pmcd has no perfevent agent running");
     if (!reader->archive) {
         fetch_or_quit(reader);
         clock_sleep(gap);

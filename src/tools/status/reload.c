@@ -112,9 +112,7 @@ json_t *reload_agent(struct reader *reader)
     json_t *refused;
 
     if (!control)
-        quit(EXIT_FAILURE,
-             "pmcd is not running this agent; see its log, or run ./Install in %s/perfevent",
-             pmGetConfig("PCP_PMDAS_DIR"));
+        quit_without_agent("pmcd is not running this agent");
     before = read_agent();
     reload_and_wait(reader, control);
     after = read_agent();

@@ -2,16 +2,13 @@
 /* What a running agent counts, and what a reload changes of that. Each is as --json writes it. */
 #pragma once
 
-#include "client/reader.h"
 #include "render/json.h"
+#include "tools/pmcd.h"
 
 /* gather.c. These exit if the reader has nothing of a perfevent agent's. */
 
 /* From two samples: a host's, `gap` nanoseconds apart, or an archive's last up to that time. */
 json_t *status_gather(struct reader *reader, uint64_t gap, double time);
-
-/* One fetch from a host. */
-void fetch_or_quit(struct reader *reader);
 
 /* The lines of a text metric, as an array. */
 json_t *lines_json(const struct pcp_metric *metric);

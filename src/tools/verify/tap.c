@@ -9,22 +9,6 @@ struct event_times {
     const struct pcp_metric *duty;              /* Of a cgroup's event, which has no times. */
 };
 
-static void connect_or_quit(struct reader *reader)
-{
-    AUTO_FREE char *why = NULL;
-
-    if (reader_open(reader, NULL, NULL, &why) < 0)
-        quit(EXIT_FAILURE, "%s", why);
-}
-
-static void fetch_or_quit(struct reader *reader)
-{
-    AUTO_FREE char *why = NULL;
-
-    if (reader_next(reader, &why) < 0)
-        quit(EXIT_FAILURE, "%s", why);
-}
-
 /* It has a reader of its own, so that a tap's fetches stay as light as they can be. */
 char *agent_text(const char *name, const char *instance)
 {

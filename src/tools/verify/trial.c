@@ -174,11 +174,9 @@ void run_trials(struct check *check, const struct workload *workload, const stru
                                                 {"events", strings_json(&check->tap.events)},
                                                 {"unit", text_json(workload->unit)}));
     if (usable.n_ranges == 0) {
-        AUTO_FREE char *list = cpuset_format(cpus);
-
         check->reason = xasprintf("this process may not run on any CPU that is counted; start it "
                                   "with 'taskset -c %s'",
-                                  list);
+                                  CPU_LIST(cpus));
         return;
     }
     do {

@@ -35,10 +35,7 @@ static void refuse_other_agents(void)
     AUTO_FREE char *fault = agent_text("about.fault", "derived.cycles");
 
     if (!members && !fault)
-        quit(EXIT_FAILURE,
-             "pmcd is not running this perfevent agent; see its log, or run ./Install in "
-             "%s/perfevent",
-             pmGetConfig("PCP_PMDAS_DIR"));
+        quit_without_agent("pmcd is not running this perfevent agent");
 }
 
 bool verify_agent(const struct strings *names, const char *config_path, bool as_json)

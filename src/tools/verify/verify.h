@@ -11,6 +11,7 @@
 #include "host/host.h"
 #include "render/json.h"
 #include "render/message.h"
+#include "tools/pmcd.h"
 
 /* Runs the named checks, or all, and writes what they found. False if any failed. */
 bool verify_agent(const struct strings *names, const char *config_path, bool as_json);
