@@ -180,7 +180,6 @@ ids() { ask '.jobs[].id' "$@"; }
 }
 
 @test "with nothing named, it joins the usual history, the archives and the agent" {
-    need_cgroups
     follow_with_ratios "keep=1"
     start
     start_logger "$PCP_ARCHIVE_DIR/$(uname -n)/today" 0.2

@@ -5,7 +5,7 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 	-U_FORTIFY_SOURCE
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
-TOOLS = $(addprefix $(BUILD)/tests/tools/,workload archive threads switches fetch ask flood race orphan confirm jobs visits chaos mix hotspots fake_pmu.so miscount.so given.so)
+TOOLS = $(addprefix $(BUILD)/tests/tools/,workload archive replay threads switches fetch ask flood race orphan confirm jobs visits chaos mix hotspots fake_pmu.so miscount.so given.so)
 GUEST_TOOLS = $(addprefix $(BUILD)/tests/guest/,spin bursts occupy churn instructions) \
 	$(addprefix $(BUILD)/tests/tools/,chaos mix hotspots fetch)
 

@@ -39,7 +39,7 @@ static enum likeness compare_node(const struct job_node *node, const struct read
     bool is_named_alike = are_named_alike(reader->host, node->name);
 
     if (node_has_had_agent(node, agent) && !is_other_machine) {
-        if (strings_has(&node->names, reader->host))
+        if (strcmp(reader->host, node->name) == 0)
             return SAME_AGENT_AND_NAME;
 
         /* A copy of an archive that pmlogrewrite gave to another host is taken at its word. */
@@ -87,9 +87,10 @@ struct job_node *node_identify(struct ledger *ledger, const struct reader *reade
     }
     if (!found)
         found = node_add(ledger);
-    if (found->last_time <= reader->time)
+    if (found->last_time <= reader->time) {
         found->name = node_name(found, reader->host);
-    found->archive_start = reader->start;
+        found->archive_start = reader->start;
+    }
     if (machine) {
         free(found->machine);
         found->machine = take_pointer(&machine);
