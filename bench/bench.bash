@@ -13,6 +13,8 @@ set -euo pipefail
 . bench/installed.bash
 # shellcheck source=bench/archives.bash
 . bench/archives.bash
+# shellcheck source=bench/history.bash
+. bench/history.bash
 # shellcheck source=bench/upkeep.bash
 . bench/upkeep.bash
 
@@ -87,7 +89,7 @@ configure 1 1
 start_agent ours
 sed -n 's/.*\(reading counters\)/ours: \1/p' "$log"
 stop
-[ $# -gt 0 ] || set -- events totals cgroups busy scale exporter perf switches slowdown logged footprint jobs report nodes sleep perfalloc cli tables
+[ $# -gt 0 ] || set -- events totals cgroups busy scale exporter perf switches slowdown logged footprint jobs report nodes history sleep perfalloc cli tables
 for part; do
     "part_$part"
     rm -rf "$dir/perfevent/perfevent.conf.d"

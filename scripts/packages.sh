@@ -17,7 +17,7 @@ apt_packages() {
     rpm) echo rpm rpmlint dnf createrepo-c ;;
     chroot) echo mmdebstrap debian-archive-keyring ;;
     vendor) echo qemu-user-static xz-utils debian-archive-keyring ;;
-    bench) echo gawk curl time libpcp-import1-dev git openmpi-bin libopenmpi-dev "$(on_debian linux-perf)" ;;
+    bench) echo gawk curl time sqlite3 libpcp-import1-dev git openmpi-bin libopenmpi-dev "$(on_debian linux-perf)" ;;
     lint) echo clang clang-format clang-tidy shellcheck mandoc ;;
     fuzz) echo clang libclang-rt-dev ;;
     guest) echo qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross cpio debian-archive-keyring secilc ;;
