@@ -39,12 +39,12 @@ timed() {
 
 median_ms() { for _ in 1 2 3 4 5; do timed "$@"; done | sort -n | awk 'NR == 3 { print $1 }'; }
 
-# A week of archives for so many nodes, with 24 jobs of an hour or 288 of five minutes in each day.
+# make_week FOLDER NODES SECONDS CPUS: jobs of that length, and the counts of so many CPUs beside them.
 make_week() {
     local day start
     for day in {0..6}; do
         {
-            printf '%s\n' 'node n0 account=1 core=1 ncpu=32 cpu_watts=5' "archive n0 $((day * 86400)) $((day * 86400 + 86340))"
+            printf '%s\n' "node n0 account=1 core=1 ncpu=32 cpu_watts=5 per_cpu=$4" "archive n0 $((day * 86400)) $((day * 86400 + 86340))"
             for ((start = day * 86400 + 5; start < (day + 1) * 86400 - $3; start += $3)); do
                 job_line "9$start" $start $((start + $3 - 10))
             done
@@ -65,21 +65,21 @@ multiply_jobs() {
 
 measure_index() {
     local db=$dir/$1.db days floor indexed
-    make_week "$1" "$2" "$3"
+    make_week "$@"
     days=$(printf '%s,' "$dir/$1"/day*)
     floor=$(timed "$TOOLS/replay" "$dir/$1"/*/*/*.meta)
     indexed=$(timed "$CLI" index --db "$db" -a "$days")
     echo "$2 $3 $floor $indexed $(stat -c %s "$db") $(sqlite3 "$db" 'SELECT count(*) FROM lives')" |
-        awk '{ printf "%6d %8d %8d %10.2f %8.1f %12.2f\n", $1, $2, $10, $7 / $4, $8, $9 / $10 / 1000 }'
+        awk -v cpus="$4" '{ printf "%6d %6d %8d %8d %10.2f %8.1f %12.2f\n", $1, cpus, $2, $10, $7 / $4, $8, $9 / $10 / 1000 }'
 }
 
 part_history() {
     local db=$dir/short.db id=9103005 day from_archives
-    printf '\nindex on a week of archives that have only the metrics of jobs\n'
-    printf '%6s %8s %8s %10s %8s %12s\n' nodes 'job, s' jobs CPU/libpcp MB 'kB for each'
-    measure_index long 2 3600
-    measure_index longer 10 3600
-    measure_index short 10 300
+    printf '\nindex on a week of archives, which have the counts of so many CPUs beside the jobs\n'
+    printf '%6s %6s %8s %8s %10s %8s %12s\n' nodes CPUs 'job, s' jobs CPU/libpcp MB 'kB for each'
+    measure_index long 2 3600 128
+    measure_index longer 10 3600 0
+    measure_index short 10 300 0
     from_archives=$(median_ms "$CLI" job -a "$(printf '%s,' "$dir"/short/day*)" $id)
 
     {
@@ -94,7 +94,7 @@ part_history() {
         'all of them, by user' "$(median_ms "$CLI" job --db "$db" --since 2023-11-01 --by user)" \
         'the 20 that wasted most' "$(median_ms "$CLI" job --db "$db" --since 2023-11-01 --sort wasted)" \
         'index, with nothing new in 7,000 archives' "$(median_ms "$CLI" index --db "$db" -a "$dir/many")"
-    rm -r "$dir"/{long,longer,short,many}*
+    rm -r "$dir"/{long,short,many}*
 
     printf '%s\n' 'node n0 account=1 core=1 ncpu=32 cpu_watts=5' 'archive n0 0 86460' "$(job_line 1 5 86405)" | clone_node wide 1 "${NODES:-1000}"
     "$CLI" index --db "$dir/wide.db" -a "$dir/wide" >/dev/null

@@ -12,7 +12,7 @@ apt_packages() {
     bpf) echo clang libbpf-dev "$(on_debian bpftool)" ;;
     test) echo bats tzdata bsdutils libcmocka-dev libpcp-import1-dev strace iproute2 procps mount e2fsprogs jq sqlite3 \
         "$(on_debian linux-perf)" ;;
-    clients) echo curl prometheus redis-server pcp-gui xvfb xauth tmux ;;
+    clients) echo chromium curl prometheus redis-server pcp-gui xvfb xauth tmux ;;
     deb) echo build-essential debhelper lintian ;;
     rpm) echo rpm rpmlint dnf createrepo-c ;;
     chroot) echo mmdebstrap debian-archive-keyring ;;

@@ -13,7 +13,8 @@
 #
 # A node draws watts, and cpu_watts more for each busy CPU of its ncpu. With cpu_bytes, its memory
 # moves so much for each too. With core=1 it counts top-down and FLOPS, which a life gives as in
-# backend_bound=0.7 and flops=PER_CYCLE. A life has an ipc, and memory.anon=FIRST,LAST.
+# backend_bound=0.7 and flops=PER_CYCLE. With per_cpu=N, it also logs nine events
+# for each of N CPUs, as pmlogger does by default. A life has an ipc, and memory.anon=FIRST,LAST.
 #
 # A life runs evenly, after any pause at its start, unless pace=1,0,0.5 scales its CPUs for each of
 # so many equal phases. tests/cli_job.bats has the main cases with
@@ -170,6 +171,7 @@ sub write_sample {
     if ($agent) {
         write_jobs($node, $agent, $now);
         line 'perfevent.host.derived.joules.value', '', $node->{watts} * ($now - $agent->{from}) + ($node->{cpu_watts} // 0) * $busy / 1000;
+        line "perfevent.hwcounters.e$_.value", map { ("cpu$_", $now) } 1 .. $node->{per_cpu} for $node->{per_cpu} ? 1 .. 9 : ();
         line 'hinv.ncpu', '', $node->{ncpu} if $node->{ncpu};
         line 'hinv.cpu.model_name', '', $node->{model} if $node->{model};
         line 'perfevent.host.derived.memory_bytes.value', '', $node->{cpu_bytes} * $busy / 1000 if $node->{cpu_bytes};
@@ -195,6 +197,7 @@ for my $name (@order) {
         line metric => qw(hinv.ncpu u32 instant 0) if $node->{ncpu};
         line metric => qw(hinv.cpu.model_name string instant 0) if $node->{model};
         line metric => qw(perfevent.host.derived.memory_bytes.value double counter 0) if $node->{cpu_bytes};
+        line metric => "perfevent.hwcounters.e$_.value", qw(u64 counter 3) for $node->{per_cpu} ? 1 .. 9 : ();
         line label => 'perfevent.cgroup.hwcounters.calls.value', cache_level => $node->{cache} if $node->{cache};
         line metric => "kernel.all.cpu.$_", qw(u64 counter 0) for $node->{no_kernel} ? () : qw(user nice sys intr);
         for (my $now = $archive->{from}; $now <= $archive->{to}; $now += $node->{interval}) {
