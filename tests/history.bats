@@ -172,6 +172,17 @@ ids() { ask '.jobs[].id' "$@"; }
     done
 }
 
+# To store one of a new version: sqlite3 FILE .dump, after the two PRAGMAs, and job's JSON for it.
+@test "a stored history of each version gives what it gave" {
+    for dump in tests/histories/*.sql.gz; do
+        zcat "$dump" | sqlite3 "$dir/${dump##*/}.db"
+        same "$(perfevent job --db "$dir/${dump##*/}.db" --json 4 | jq --slurpfile old <(zcat "${dump%.sql.gz}.json.gz") '
+            . as $new | $old[0] | del(.jobs[].findings) | [tostream | select(length == 2) | . as [$path, $value] |
+            select(($new | getpath($path)) != $value)]')" "[]"
+        holds "$(perfevent job --db "$dir/${dump##*/}.db" --by program)" solver
+    done
+}
+
 @test "the queries on index's manual page run" {
     week
     index

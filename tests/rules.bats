@@ -28,6 +28,8 @@ names() { each '[.findings[] | select(.state == "found") | .name] | join(",")' -
     same "$(said)" ""
     printf '[idle_cores]\nadvice = See the wiki.\n' >"$rules"
     holds "$(found)" "core-minutes idle. See the wiki."
+    printf '[idle_cores]\nadvice = Grüße\033\302\233!\n' >"$rules"
+    holds "$(report 1 --rules "$rules")" "Grüße!"
     printf '[values]\nleast_idle = 0.6\n' >"$rules"
     same "$(names)" ""
     printf '[values]\nleast_idle.kubernetes = 0.6\n' >"$rules"
@@ -43,7 +45,8 @@ names() { each '[.findings[] | select(.state == "found") | .name] | join(",")' -
     echo "$MINE" >"$rules"
     expected=$(found)
     for change in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/ = /\t=\t/' 's/ > /\xc2\xa0> /' 's/^/  /' 's/$/  /' \
-        's/^when/WHEN/; s/big_reader/ Big_Reader /' 's/$/\n/'; do
+        's/^when/WHEN/; s/big_reader/ Big_Reader /' 's/$/\n/' 's/it read/it\xc2\xa0read/' \
+        's/= \(Use.*\)/= "\1"/'; do
         sed "$change" <<<"$MINE" >"$rules"
         same "$change: $(found)$(said)" "$change: $expected"
     done

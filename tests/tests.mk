@@ -71,8 +71,8 @@ fuzzers: $(FUZZERS)
 $(FUZZERS): %: %.o $(CORE)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CORE_LIBS)
 
-$(BUILD)/tests/fuzz/fuzz_profile: CORE_LIBS := $(COMMAND_LIBS)
-$(BUILD)/tests/fuzz/fuzz_profile: $(COMMANDS)
+$(addprefix $(BUILD)/tests/fuzz/fuzz_,profile rules): CORE_LIBS := $(COMMAND_LIBS)
+$(addprefix $(BUILD)/tests/fuzz/fuzz_,profile rules): $(COMMANDS)
 
 unit-tests: $(UNIT_TESTS)
 tools: $(TOOLS)

@@ -90,12 +90,15 @@ static int check_figure(const struct formula *formula, void *scope, char **ret_t
 /* Makes the setting's lines one. A formula's may each end in a comment, and a sentence's not. */
 static void join_lines(struct setting *setting, enum content content)
 {
-    AUTO(strings_clear) struct strings lines = strings_split(setting->text, "\n");
+    bool is_sentence = content == CONTENT_SENTENCE;
+    AUTO(strings_clear)
+    struct strings pieces = strings_split(setting->text, is_sentence ? " \n" : "\n");
+    AUTO_FREE char *joined = NULL;
 
-    setting->text[0] = '\0';
-    ARRAY_FOREACH (line, lines.items, lines.count)
-        text_append(&setting->text, setting->text[0] != '\0' ? " " : "", "%s",
-                    content == CONTENT_SENTENCE ? *line : config_clean(*line, true));
+    ARRAY_FOREACH (piece, pieces.items, pieces.count)
+        text_append(&joined, " ", "%s", is_sentence ? *piece : config_clean(*piece, true));
+    free(setting->text);
+    setting->text = xstrdup(joined ? config_unquote(joined) : "");
 }
 
 static int check_content(struct scope *scope, struct setting *setting, enum content content,

@@ -76,6 +76,7 @@ static struct range range_of_node(const struct node *node, void *context)
     value = field_value(trial->job, node->word);
     return range_of(value && !json_is_null(value));
 }
+/* NOLINTEND(misc-no-recursion) */
 
 /* A figure that is not known exactly is left unknown. */
 static double number_of(struct range range)
@@ -88,18 +89,29 @@ static int look_up_figure(const struct formula *formula, void *context, char **r
 {
     struct trial *trial = context;
     const char *word = formula->n_nodes == 1 ? formula->nodes->word : NULL;
-    const struct setting *words =
-        word ? section_find(&trial->rules->words, word, trial->kind) : NULL;
 
-    if (words && template_fill(words->text, look_up_figure, trial, ret_text, why) == 0)
-        free_pointer(ret_text);
-    if (!words && word)
+    (void) why;
+    if (word)
         *ret_text = text_copy(json_string_value(field_value(trial->job, word)));
-    if (!words)
-        *ret_number = number_of(range_evaluate(formula, range_of_node, trial));
+    *ret_number = number_of(range_evaluate(formula, range_of_node, trial));
     return 0;
 }
-/* NOLINTEND(misc-no-recursion) */
+
+/* A phrase from [words] is unknown if any of its own figures is. */
+static int look_up_phrase(const struct formula *formula, void *context, char **ret_text,
+                          double *ret_number, char **why)
+{
+    struct trial *trial = context;
+    const char *word = formula->n_nodes == 1 ? formula->nodes->word : NULL;
+    const struct setting *phrase =
+        word ? section_find(&trial->rules->words, word, trial->kind) : NULL;
+
+    if (!phrase)
+        return look_up_figure(formula, context, ret_text, ret_number, why);
+    if (template_fill(phrase->text, look_up_figure, trial, ret_text, why) == 0)
+        free_pointer(ret_text);
+    return 0;
+}
 
 static json_t *sentence_json(struct trial *trial, const char *key)
 {
@@ -107,7 +119,7 @@ static json_t *sentence_json(struct trial *trial, const char *key)
     AUTO_FREE char *text = NULL;
 
     if (setting)
-        template_fill(setting->text, look_up_figure, trial, &text, NULL);
+        template_fill(setting->text, look_up_phrase, trial, &text, NULL);
     return text_json(text);
 }
 

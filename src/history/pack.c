@@ -152,13 +152,23 @@ static void code_facts(struct codec *codec, long double *facts)
     }
 }
 
+static void code_words(struct codec *codec, const struct word *table, unsigned count,
+                       unsigned *bits)
+{
+    AUTO_FREE char *words = codec->ledger ? NULL : words_format(table, count, *bits);
+
+    code_text(codec, &words);
+    if (codec->ledger)
+        *bits = words_parse(table, count, words, 0);
+}
+
 static void code_record(struct codec *codec, struct job_record *record)
 {
     code_facts(codec, record->facts);
     CODE_DOUBLES(codec, &record->from, &record->to);
-    record->gaps = code_number(codec, record->gaps);
+    code_words(codec, gap_kinds, N_GAPS, &record->gaps);
+    code_words(codec, lack_kinds, N_LACKS, &record->lacks);
     record->doubts = code_number(codec, record->doubts);
-    record->lacks = code_number(codec, record->lacks);
     ARRAY_FOREACH (list, record->lists + 0, N_JOB_LISTS)
         code_text(codec, list);
     CODE_EACH (count, codec, record->counts, record->n_counts) {

@@ -163,20 +163,39 @@ void store_mark_stale_jobs(struct store *store, const struct rules *rules)
     STORE_RUN(store, "COMMIT", "");
 }
 
+/* Every node may have a history, so sacct is asked only at a job's start and at its end. */
+static bool needs_sacct(struct store *store, const struct job_life *life)
+{
+    double end = STORE_RUN(store,
+                           "SELECT end FROM slurm_jobs WHERE (number = ?1 OR first_sluid = ?1) "
+                           "AND start <= ?2 + 60 AND end >= ?2 ORDER BY start",
+                           "td", life->id, life->latest.from);
+
+    return isnan(end) || (isinf(end) && !isnan(life->latest.facts[FIELD_ENDED]));
+}
+
 /* One failure is enough, since sacct takes seconds to fail. */
 static void ask_slurm(struct history *history, bool *may_ask)
 {
     struct ledger *ledger = &history->ledger;
-    AUTO(map_clear) struct map seen = {0};
+    AUTO(map_clear) struct map seen = {0}, asked = {0};
     AUTO(strings_clear) struct strings ids = {0};
     AUTO_FREE char *list = NULL;
     size_t n_warnings = ledger->warnings.count;
 
-    ARRAY_FOREACH (life, ledger->lives, ledger->n_lives)
-        if (text_equal((*life)->kind, "slurm") && (*life)->id && map_mark(&seen, "%s", (*life)->id))
-            strings_take(&ids, xstrdup((*life)->id));
-    list = strings_join(&ids, ",");
-    if (*may_ask && list) {
+    ARRAY_FOREACH (item, ledger->lives, ledger->n_lives) {
+        const struct job_life *life = *item;
+
+        if (!text_equal(life->kind, "slurm") || !life->id)
+            continue;
+        if (map_mark(&seen, "%s", life->id))
+            strings_take(&ids, xstrdup(life->id));
+        if (*may_ask && !map_get(&asked, life->id) && needs_sacct(history->stores, life)) {
+            map_add(&asked, life->id, life);
+            text_append(&list, ",", "%s", life->id);
+        }
+    }
+    if (list) {
         sacct_ask(&ledger->sacct, list, &ledger->warnings);
         *may_ask = ledger->warnings.count == n_warnings;
     }

@@ -89,7 +89,8 @@ enum reader_lack {
     N_READER_LACKS,
 };
 
-/* Why counts that have no known gap may still not be the job's whole. A set has a bit for each. */
+/* Why counts that have no known gap may still not be the job's whole. A set has a bit for each.
+ * The history stores those bits, so a new doubt goes at the end. */
 enum doubt {
     DOUBT_NO_VERDICT,
     DOUBT_MIXED,

@@ -332,7 +332,8 @@ static void take_watch(struct scan *scan, double time)
         scan->may_run_jobs = scan->ledger->follows_jobs = true;
     if (!has_every_name(node))
         return;
-    if (scan->has_checked_names && watched_since > fmax(node->last_time, node->agent + 1) &&
+    if (scan->reader->archive && scan->has_checked_names &&
+        watched_since > fmax(node->last_time, node->agent + 1) &&
         time - node->last_time > 2 * node->interval && node->interval > 0)
         strings_take(
             &scan->ledger->warnings,

@@ -23,6 +23,7 @@ struct printer {
     bool has_colour;
     int width;
     int column;
+    bool keeps_utf8; /* For prose that a site has written. Otherwise only ASCII is printable. */
 };
 
 /* From here on, a closed pipe ends the program without a word. */

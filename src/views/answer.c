@@ -93,9 +93,11 @@ void answer_write(struct printer *printer, const json_t *job)
     print_line(printer, 0, TONE_PLAIN, "%s", sentence);
     print_newline(printer);
     show_bar(printer, job);
+    printer->keeps_utf8 = true;
     show_findings(printer, job);
     if (fine)
         print_item(printer, "Fine", TONE_GOOD, "%s", fine);
     print_items(printer, "Unknown", job_unknown_topics(job));
+    printer->keeps_utf8 = false;
     print_items(printer, "Counts", job_caveats(job));
 }
