@@ -104,6 +104,8 @@ END
     same "$(each "[$FOUND], ($(state_of serial))")" "[] unknown"
     story 'node a account=1 no_events=1' 'archive a 0 1200' "life a ${SLURM}1 30 1030 1 $HEALTHY"
     holds "$(report 1)" "the core's limits: no cycles were counted for it, as on a machine with no PMU"
+    story "node a $XEON" 'archive a 0 600' "life a ${SLURM}1 30 1030 1 $HEALTHY memory.limit=64000000000"
+    same "$(each "$(state_of memory_unused)")" unknown
     one used.ranks=0=1000,1=1000,2=1000,3=1000
     holds "$(report 1)" "balance: ranks that wait by spinning"
 }

@@ -145,6 +145,7 @@ ids() { ask '.jobs[].id' "$@"; }
 @test "the file is no more readable than the archives" {
     week
     chmod -R a+rX "$dir"
+    mkdir -m 700 "$logs/lost+found"
     index
     same "$(stat -c %a "$db")" 644
     chmod o-r "$logs"/a/*.0

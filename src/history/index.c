@@ -51,7 +51,7 @@ static void restrict_access(const char *path, const struct archives *archives)
 {
     static const char *const endings[] = {"", "-wal", "-shm"};
     bool is_new = mknod(path, S_IFREG | 0600, 0) == 0;
-    mode_t allowed = 0644, mask = umask(0);
+    mode_t allowed = 0777, mask = umask(0);
     struct stat status;
 
     umask(mask);
@@ -60,11 +60,11 @@ static void restrict_access(const char *path, const struct archives *archives)
     if (is_new)
         status.st_mode = 0644 & ~mask;
     ARRAY_FOREACH (archive, archives->items, archives->count)
-        if (!(archive->readers & S_IROTH))
-            allowed &= archive->readers != 0 && archive->group == status.st_gid ? 0640 : 0600;
+        if (archive->size > 0 && !(archive->readers & S_IROTH))
+            allowed &= archive->readers != 0 && archive->group == status.st_gid ? 0770 : 0700;
     ARRAY_FOREACH (ending, endings, ARRAY_SIZE(endings)) {
         AUTO_FREE char *name = xasprintf("%s%s", path, *ending);
-        mode_t mode = status.st_mode & (allowed == 0644 ? 0777 : allowed | 0020);
+        mode_t mode = status.st_mode & allowed;
         struct stat now;
 
         if (stat(name, &now) == 0 && (now.st_mode & 0777) != mode && chmod(name, mode) < 0)

@@ -107,7 +107,7 @@ static void save(struct store *store, const struct visit *visit, struct job_node
               (int64_t) archive->signature, node->row);
 }
 
-/* What hides a folder's archives is likely to pass, so it leaves no mark. */
+/* What hides a folder's archives is likely to pass, so it leaves no mark. lost+found has none. */
 void history_ingest(struct history *history, const struct archive *archive)
 {
     struct ledger *ledger = &history->ledger;
@@ -115,7 +115,8 @@ void history_ingest(struct history *history, const struct archive *archive)
     bool is_saved = false;
 
     if (!isfinite(archive->written_at)) {
-        say("%s; it is passed over", archive->fault);
+        if (!isnan(archive->written_at))
+            say("%s; it is passed over", archive->fault);
         return;
     }
     while (!is_saved) {

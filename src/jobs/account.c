@@ -92,7 +92,8 @@ void account_settle(struct job_record *record)
         facts[FIELD_UNUSED + i] = floorl(facts[FIELD_WAITS + i] * scale);
 }
 
-double account_efficiency(const struct job_record *record)
+/* The part of its allocation that it used, or NAN. */
+static double account_efficiency(const struct job_record *record)
 {
     return (double) (job_record_cpu_time(record) / record->facts[FIELD_ALLOCATED]);
 }

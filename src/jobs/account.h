@@ -11,8 +11,5 @@ void account_settle(struct job_record *record);
 /* Adds its keys to the record's JSON. */
 void account_add_json(json_t *object, const struct job_record *record);
 
-/* The part of its allocation that it used, or NAN. */
-double account_efficiency(const struct job_record *record);
-
 /* The user's name or, if this host has none, the number as text. Null for NAN. */
 json_t *user_json(long double uid);

@@ -435,17 +435,13 @@ json_t *attempt_blank_json(void)
     return attempt_json(&(struct attempt){1, &lives, 1, 1, blank}, false);
 }
 
-void attempt_clear(struct attempt *attempt)
-{
-    job_record_clear(&attempt->record);
-    strings_clear(&attempt->missing_nodes);
-    free_pointer(&attempt->lives);
-}
-
 void attempts_clear(struct attempts *attempts)
 {
-    ARRAY_FOREACH (attempt, attempts->items, attempts->count)
-        attempt_clear(attempt);
+    ARRAY_FOREACH (attempt, attempts->items, attempts->count) {
+        job_record_clear(&attempt->record);
+        strings_clear(&attempt->missing_nodes);
+        free(attempt->lives);
+    }
     free(attempts->items);
     *attempts = (struct attempts){0};
 }

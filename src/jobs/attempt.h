@@ -25,7 +25,6 @@ struct attempts {
 
 /* From all that has been read so far. It finishes the ledger's lives. */
 struct attempts attempts_join(struct ledger *ledger);
-void attempt_clear(struct attempt *attempt);
 void attempts_clear(struct attempts *attempts);
 
 /* How many of its lives, from `first` on, are on the same node. */

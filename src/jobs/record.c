@@ -117,8 +117,9 @@ static const char *merge_levels(const char *a, const char *b)
     return strcmp(a, b) == 0 ? a : MIXED_CACHES;
 }
 
-const char *job_record_cache_level(const struct job_record *record,
-                                   const struct definition *formula)
+/* The level of the formula's cache events or, if it is NULL, of the record's. NULL for none. */
+static const char *job_record_cache_level(const struct job_record *record,
+                                          const struct definition *formula)
 {
     const char *level = NULL;
 
@@ -216,8 +217,8 @@ static struct figure count_named(const char *name, const void *record)
     return job_record_figure(record, name);
 }
 
-struct figure job_record_formula(const struct job_record *record,
-                                 const struct definition *definition)
+static struct figure job_record_formula(const struct job_record *record,
+                                        const struct definition *definition)
 {
     long double missed = record->gaps == 0 ? 0 : record->facts[FIELD_MISSED];
 

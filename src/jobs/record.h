@@ -138,19 +138,12 @@ struct job_count *job_record_count(struct job_record *record, const char *name);
 
 struct figure job_record_figure(const struct job_record *record, const char *name);
 
-/* The level of the formula's cache events or, if it is NULL, of the record's. NULL for none. */
-const char *job_record_cache_level(const struct job_record *record,
-                                   const struct definition *formula);
-
 /* Counted or not, in nanoseconds. If the missed time is unknown, it is only the counted. */
 long double job_record_cpu_time(const struct job_record *record);
 
 /* A count or a formula that only one of them has is left without a value. `elapsed` is not set. */
 void job_record_merge(struct job_record *whole, const struct job_record *part,
                       enum meeting meeting);
-
-struct figure job_record_formula(const struct job_record *record,
-                                 const struct definition *definition);
 
 /* The part of a time for which a job's events were counted, by its counted and missed CPU time. */
 double seconds_counted(double seconds, long double cputime, long double missed);

@@ -28,7 +28,7 @@ void track_add(struct track *track, double time, double value)
     *ARRAY_APPEND(track->points, track->count) = point;
 }
 
-double track_start(const struct track *track)
+static double track_start(const struct track *track)
 {
     return track->count > 0 ? track->points[0].time : NAN;
 }

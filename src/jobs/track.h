@@ -26,7 +26,6 @@ double track_growth(const struct track *track, double from, double to);
 double track_last_rate(const struct track *track);
 
 /* NAN for an empty track. */
-double track_start(const struct track *track);
 double track_end(const struct track *track);
 
 /* Keeps only the last so many points. */

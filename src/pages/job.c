@@ -57,7 +57,8 @@ static json_t *parts_json(const json_t *job)
     return parts;
 }
 
-json_t *heading_json(const json_t *job)
+/* Its title, its verdict and the bar of its time. */
+static json_t *heading_json(const json_t *job)
 {
     static const char *const looks[] = {
         [TONE_GOOD] = "good", [TONE_DOUBT] = "doubt", [TONE_BAD] = "bad"};
@@ -110,7 +111,8 @@ static bool has_waits(const struct chart *chart)
     return false;
 }
 
-json_t *timelines_json(const json_t *job, const json_t *base)
+/* With a base, both jobs are on the same axes. */
+static json_t *timelines_json(const json_t *job, const json_t *base)
 {
     static const struct plot {
         const char *key, *title, *name, *look;

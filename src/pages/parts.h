@@ -4,12 +4,6 @@
 
 #include "pages/chart.h"
 
-/* job.c: its title, its verdict and the bar of its time, for time.html. */
-json_t *heading_json(const json_t *job);
-
-/* With a base, both jobs are on the same axes. */
-json_t *timelines_json(const json_t *job, const json_t *base);
-
 /* heat.c */
 json_t *node_map_json(const json_t *job);
 json_t *cpu_map_json(const json_t *job);
