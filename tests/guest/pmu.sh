@@ -221,12 +221,13 @@ stat_flags_estimates() {
 
 # An outer perf counts twelve events of the same tasks, so the sampled one has about half the turns.
 record_flags_multiplexing() {
-    rm -rf /tmp/alone /tmp/crowded
+    conf '[perf]' cs
+    start || return
     pcp-perfevent record -e instructions:u -c 10000000 -o /tmp/alone spin 100000000 0 perfevent.version &&
         perf stat -o /dev/null -e "$(seq 12 | sed s/.*/instructions:u/ | xargs | tr ' ' ,)" \
-            pcp-perfevent record -e instructions:u -c 1000000 -o /tmp/crowded spin 250000000 0 perfevent.version || return
+            pcp-perfevent record -e instructions:u -c 10000000 -o /tmp/crowded spin 250000000 0 perfevent.version || return
     duty=$(sed -n 's/.*"duty": \(.*\),/\1/p' /tmp/crowded/record.json)
-    share=$(sed -n 's/.*"samples": \(.*\),/\1/p' /tmp/crowded/record.json | awk -v duty="$duty" '{ print $1 / 500 / duty }')
+    share=$(sed -n 's/.*"samples": \(.*\),/\1/p' /tmp/crowded/record.json | awk -v duty="$duty" '{ print $1 / 50 / duty }')
     echo "the duty was $duty, and the samples were $share of what it foretells"
     between 0.2 0.8 "$duty" && between 0.9 1.1 "$share" && pcp-perfevent report /tmp/crowded | grep 'had a counter for only' &&
         grep -E '"duty": (1|0\.99)' /tmp/alone/record.json
