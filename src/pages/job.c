@@ -11,7 +11,7 @@
 
 /* A smaller share of the allocation has no line in the legend, and a narrower part no label. */
 #define LEAST_SHARE 0.0005
-#define LEAST_LABELLED 0.1
+#define LEAST_LABELLED 0.12
 
 enum {
     MAX_NAMES = 8
