@@ -53,7 +53,7 @@ void *map_make(struct map *map, const char *key, size_t size)
     value = (char *) (pair + 1);
     *pair = (struct pair){memcpy(value + size, key, strlen(key) + 1), value};
     insert(map, pair);
-    return value;
+    return map_get(map, key);
 }
 
 bool map_mark(struct map *map, const char *format, ...)

@@ -32,19 +32,19 @@ static double real_at(const json_t *job, const char *key)
  * A wait counts where it left one of the job's CPUs idle. With no known allocation nothing tells
  * that, and it is true of all but the waits for its own threads. A wait that either job lacks is 0.
  */
-static struct factors factors_of(const json_t *job, const json_t *other)
+static struct factors factors_of(const json_t *one, const json_t *other)
 {
-    bool has_account = real_at(job, "time/allocated") + real_at(other, "time/allocated") > 0;
+    bool has_account = real_at(one, "time/allocated") + real_at(other, "time/allocated") > 0;
     const char *group = has_account ? "time" : "waits";
     struct factors factors = {
-        real_at(job, "elapsed"), real_at(job, "time/used"),
-        real_at(job, "missed") > 0 ? NAN : real_at(job, "derived/instructions"), .stretch = 1};
+        real_at(one, "elapsed"), real_at(one, "time/used"),
+        real_at(one, "missed") > 0 ? NAN : real_at(one, "derived/instructions"), .stretch = 1};
 
-    factors.ipc = factors.instructions / real_at(job, "derived/cycles");
-    factors.clock = real_at(job, "derived/cycles") / factors.used / 1e9;
+    factors.ipc = factors.instructions / real_at(one, "derived/cycles");
+    factors.clock = real_at(one, "derived/cycles") / factors.used / 1e9;
     for (size_t i = has_account ? 0 : 1; i < N_WAITS; i++) {
         if (!isnan(number_at(value_at(other, group), wait_names[i])))
-            factors.waits[i] = fmax(real_at(value_at(job, group), wait_names[i]), 0);
+            factors.waits[i] = fmax(real_at(value_at(one, group), wait_names[i]), 0);
         factors.stretch += factors.waits[i] / factors.used;
     }
     factors.parallelism = factors.used * factors.stretch / factors.elapsed;

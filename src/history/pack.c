@@ -28,9 +28,11 @@ static void code_bytes(struct codec *codec, void *bytes, size_t size)
         codec->size = 2 * (codec->position + size) + 4096;
         codec->bytes = xreallocarray(codec->bytes, codec->size, 1);
     }
-    if (size > 0 && codec->ledger)
+    if (!codec->bytes)
+        return;
+    if (codec->ledger)
         memcpy(bytes, codec->bytes + codec->position, size);
-    else if (size > 0)
+    else
         memcpy(codec->bytes + codec->position, bytes, size);
     codec->position += size;
 }

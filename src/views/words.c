@@ -97,18 +97,17 @@ struct cell job_verdict(const json_t *job)
         TONE_GOOD};
 }
 
-struct cell verdict_cell(const json_t *record)
+struct cell verdict_cell(const json_t *row)
 {
-    const char *gaps = text_at(record, "gaps");
+    const char *gaps = text_at(row, "gaps");
 
     if (!gaps)
         return (struct cell){xstrdup("unknown"), TONE_DOUBT};
     if (gaps[0] != '\0')
         return (struct cell){xasprintf("partial: %s", gaps), TONE_BAD};
-    return (struct cell){xstrdup(flag_at(record, "running") || number_at(record, "running") > 0
-                                     ? "so far"
-                                     : "whole"),
-                         TONE_GOOD};
+    return (struct cell){
+        xstrdup(flag_at(row, "running") || number_at(row, "running") > 0 ? "so far" : "whole"),
+        TONE_GOOD};
 }
 
 static char *describe_doubt(const json_t *job, const char *doubt)
