@@ -104,14 +104,14 @@ times_waits_for_memory() {
 }
 
 # Each request takes 10 ms. No page was in heavy use, so the kernel sees no stall. The job jb reads one
-# page at a time, jc reads ahead, and jd reads a file.
+# page at a time, jc reads ahead, and jd reads a file. From Linux 6.12, a page of zeroes takes no I/O.
 times_waits_for_swap() {
     insmod configfs.ko && insmod null_blk.ko nr_devices=2 gb=1 memory_backed=1 irqmode=2 completion_nsec=10000000 &&
         mkswap /dev/nullb0 >/dev/null && swapon /dev/nullb0 && echo 0 >/proc/sys/vm/page-cluster || return
     conf '[cgroup]' '/j?' faults
     start && mkdir $top/jb $top/jc $top/jd /tmp/swapped && mount -t tmpfs none /tmp/swapped && mkfifo /tmp/held || return
-    in_cgroup jb dd if=/dev/zero of=/tmp/swapped/file bs=1M count=1 status=none
-    in_cgroup jc dd if=/dev/zero bs=1M count=1 status=none 1<>/tmp/held &
+    in_cgroup jb dd if=/dev/urandom of=/tmp/swapped/file bs=1M count=1 status=none
+    in_cgroup jc dd if=/dev/urandom bs=1M count=1 iflag=fullblock status=none 1<>/tmp/held &
     head -c 1 /tmp/held >/dev/null && wait_until is_swapped_out jb && wait_until is_swapped_out jc || return
     in_cgroup jb cat /tmp/swapped/file >/dev/null && echo 3 >/proc/sys/vm/page-cluster &&
         cat /tmp/held >/dev/null && wait $! || return
