@@ -204,8 +204,7 @@ int on_mkdir(const struct cgroup_args *args)
     return 0;
 }
 
-/* crun sets a container's limits on a child of its scope, which goes first. The scope keeps them.
- */
+/* crun's child goes before its scope, which keeps the limits. */
 static __always_inline void leave_limits(const struct cgroup *child)
 {
     __u64 id = ancestor_id(child, (__u32) child->level - 1);
@@ -215,23 +214,8 @@ static __always_inline void leave_limits(const struct cgroup *child)
     if (!parent || child->level > MAX_LEVELS)
         return;
     bpf_probe_read_kernel_str(name, sizeof(name), BPF_CORE_READ(child, kn, name));
-    if (bpf_strncmp(name, sizeof(name), "container") == 0)
+    if (bpf_strncmp(name, sizeof(name), CGROUP_CRUN_CHILD) == 0)
         read_controls(child, &parent->controls);
-}
-
-static __always_inline void read_last_controls(const struct cgroup *cgroup,
-                                               struct cgroup_controls *controls)
-{
-    __u64 limit = controls->has_memory ? controls->memory_limit : CGROUP_NO_VALUE;
-    __u64 quota = controls->has_cpu ? controls->quota : CGROUP_NO_VALUE, period = controls->period;
-
-    read_controls(cgroup, controls);
-    if (limit < controls->memory_limit)
-        controls->memory_limit = limit;
-    if (quota != CGROUP_NO_VALUE && controls->quota == CGROUP_NO_VALUE) {
-        controls->quota = quota;
-        controls->period = period;
-    }
 }
 
 SEC("tp_btf/cgroup_rmdir")
@@ -244,7 +228,10 @@ int on_rmdir(const struct cgroup_args *args)
         return 0;
     leave_limits(args->cgroup);
     if (entry) {
-        read_last_controls(args->cgroup, &entry->controls);
+        struct cgroup_limits left = cgroup_limits_of(&entry->controls);
+
+        read_controls(args->cgroup, &entry->controls);
+        cgroup_tighten(&entry->controls, left);
         entry->all_jobs_time[1] = all_jobs_time(0);
         entry->removed_at = bpf_ktime_get_ns();
         bpf_ringbuf_output(&notices, &id, sizeof(id), 0);

@@ -83,6 +83,33 @@ struct cgroup_controls {
     struct cgroup_mask cpuset;
 };
 
+/* crun sets a container's limits on a child of its scope, which has this name. */
+#define CGROUP_CRUN_CHILD "container"
+
+struct cgroup_limits {
+    uint64_t memory, quota, period;
+};
+
+static inline struct cgroup_limits cgroup_limits_of(const struct cgroup_controls *controls)
+{
+    return (struct cgroup_limits){controls->has_memory ? controls->memory_limit : CGROUP_NO_VALUE,
+                                  controls->has_cpu ? controls->quota : CGROUP_NO_VALUE,
+                                  controls->period};
+}
+
+/* Takes each limit that is the tighter one. No quota that the kernel accepts overflows here. */
+static inline void cgroup_tighten(struct cgroup_controls *controls, struct cgroup_limits limits)
+{
+    if (limits.memory < controls->memory_limit)
+        controls->memory_limit = limits.memory;
+    if (controls->has_cpu && limits.quota != CGROUP_NO_VALUE &&
+        (controls->quota == CGROUP_NO_VALUE ||
+         limits.quota * 1000 / limits.period < controls->quota * 1000 / controls->period)) {
+        controls->quota = limits.quota;
+        controls->period = limits.period;
+    }
+}
+
 /* One cgroup with its descendants, by the cgroup's id. Times are CLOCK_MONOTONIC's, or 0. */
 struct cgroup_entry {
     __u64 made_at;

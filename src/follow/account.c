@@ -2,6 +2,7 @@
 /* A life's account: its owner, its allocation, its waits, its memory and its I/O. */
 #include "follow/internal.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -168,18 +169,45 @@ void account_join(const struct follower *follower, struct life *life)
     life->throttled = throttled;
 }
 
+/* crun's child goes before its scope, so the last reading stays. */
+static void read_crun_child(struct life *life, int directory)
+{
+    AUTO_CLOSE int child = openat(directory, CGROUP_CRUN_CHILD, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct cgroup_controls controls;
+
+    if (child < 0)
+        return;
+    controls = controls_read(child);
+    if (!controls.is_unread)
+        life->crun_child = controls;
+}
+
+/* With BPF, only a running container costs a look at the files. */
+static struct cgroup_controls find_controls(const struct follower *follower, struct life *life,
+                                            const struct cgroup_entry *entry)
+{
+    struct cgroup_controls controls = entry->controls;
+    const struct fact *child = &life->facts.first_child;
+
+    if (controls.is_unread ||
+        (entry->removed_at == 0 && child->is_known && text_equal(child->text, CGROUP_CRUN_CHILD))) {
+        AUTO_CLOSE int directory = life_open_directory(follower, life);
+
+        if (controls.is_unread)
+            controls = controls_read(directory);
+        read_crun_child(life, directory);
+        cgroup_tighten(&controls, cgroup_limits_of(&life->crun_child));
+    }
+    return controls;
+}
+
 void account_update(const struct follower *follower, struct life *life,
                     const struct cgroup_entry *entry)
 {
     static const struct cgroup_entry no_entry = {.controls.is_unread = true};
     const struct cgroup_entry *known = entry ? entry : &no_entry;
-    struct cgroup_controls controls = known->controls;
+    struct cgroup_controls controls = find_controls(follower, life, known);
 
-    if (controls.is_unread) {
-        AUTO_CLOSE int directory = life_open_directory(follower, life);
-
-        controls = controls_read(directory);
-    }
     life->throttled = MAX(life->throttled, controls.throttled);
     life->facts.lacks.number &= 1U << LACK_ROOM;
     lack_unless(life, entry, LACK_BPF);
@@ -190,7 +218,8 @@ void account_update(const struct follower *follower, struct life *life,
         set_measured(follower, life, entry);
         set_ready_waits(life, entry, &controls);
     } else {
-        life->facts.wait_throttled = number_if(controls.has_cpu, controls.throttled);
+        life->facts.wait_throttled =
+            number_if(controls.has_cpu, MAX(controls.throttled, life->crun_child.throttled));
     }
 }
 

@@ -30,9 +30,10 @@ struct life {
     struct facts facts;
     bool seeks_child;  /* No look at its directory has found a child. */
     bool has_own_cpus; /* Its allocation is known, and is not a share of the whole machine. */
-    uint64_t sums[N_CGROUP_SUMS]; /* Of all the entries that it has had. */
-    uint64_t throttled;           /* By its own quota, as the kernel last said. */
-    uint64_t throttled_unseen;    /* The part of that for which it had no entry. */
+    uint64_t sums[N_CGROUP_SUMS];      /* Of all the entries that it has had. */
+    uint64_t throttled;                /* By its own quota, as the kernel last said. */
+    uint64_t throttled_unseen;         /* The part of that for which it had no entry. */
+    struct cgroup_controls crun_child; /* As last read, or all zeroes. */
     struct neighbour {
         uint64_t id;
         char *path;

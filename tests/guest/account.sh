@@ -76,6 +76,30 @@ sees_a_quota_below() {
     rmdir $top/j9/inner && finish j9 && is_near throttled "$(fact j9 wait.throttled)" $((4000 * throttled)) 15
 }
 
+# contain JOB: as crun does, under a scope whose own quota is looser.
+contain() {
+    mkdir -p "$top/$1/container" && echo +cpu +memory >"$top/$1/cgroup.subtree_control" &&
+        echo 15000 20000 >"$top/$1/cpu.max" && echo 25000 100000 >"$top/$1/container/cpu.max" &&
+        echo 64M >"$top/$1/container/memory.max"
+}
+
+# has_limits JOB CPUS MEBIBYTES
+has_limits() { is "limits of $1" "$(fact "$1" cpus) $(fact "$1" memory.limit)" "$2 $(($3 << 20))"; }
+
+# The job je is older than the agent.
+takes_the_limits_of_crun() {
+    conf '[cgroup]' '/j?' faults
+    contain je && start && contain jf && has_limits je 0.25 64 && has_limits jf 0.25 64 || return
+    echo 96M >$top/jf/container/memory.max && has_limits jf 0.25 96 &&
+        rmdir $top/jf/container && has_limits jf 0.25 96 && finish jf && has_limits jf 0.25 96
+}
+
+takes_the_limits_of_crun_without_bpf() {
+    conf '[cgroup]' '/j?' faults
+    contain jg && start --no-bpf && mix $top/jg/container 500 spin@1 && has_limits jg 0.25 64 &&
+        is throttled $(($(fact jg wait.throttled) / 1000)) "$(field jg/container/cpu.stat throttled_usec)"
+}
+
 # Its one task uses only a part of it, and another job runs too. The two CPUs are threads of one core.
 takes_the_cpuset() {
     begin && mkdir $top/j4 $top/j5 && echo 0-1 >$top/j4/cpuset.cpus || return
@@ -143,6 +167,8 @@ check "a job that is removed at once keeps its peak, its limit and its OOM kills
 check "and its quota and its throttled time" keeps_throttled_time
 check "a quota above the job throttles it too" sees_a_quota_above
 check "and one below it, for each of its threads" sees_a_quota_below
+check "a container has the limits of crun's child, while it runs and afterwards" takes_the_limits_of_crun
+check "and without BPF, with its throttled time" takes_the_limits_of_crun_without_bpf
 check "a cpuset is the allocation, however little of it is used" takes_the_cpuset
 check "the waits of threads that spin, sleep and migrate are within 2% of schedstat" times_the_waits
 check "anonymous memory includes shared memory, and goes with the job" tells_anonymous_memory
