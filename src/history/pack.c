@@ -28,7 +28,7 @@ static void code_bytes(struct codec *codec, void *bytes, size_t size)
         codec->size = 2 * (codec->position + size) + 4096;
         codec->bytes = xreallocarray(codec->bytes, codec->size, 1);
     }
-    if (!codec->bytes)
+    if (!codec->bytes || !bytes)
         return;
     if (codec->ledger)
         memcpy(bytes, codec->bytes + codec->position, size);
