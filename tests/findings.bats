@@ -115,6 +115,8 @@ END
         "life a ${SLURM}2 40 42 1 $HEALTHY memory.oom_kills=1"
     same "$(each "[$FOUND]")" '[] | ["oom"]'
     holds "$(report 1)" "it is too short to judge"
+    story "node a $XEON" 'archive a 0 600' "life a ${SLURM}1 10 50 1 $HEALTHY pace=1,0,0,0,0,0"
+    same "$(each "$FOUND")" idle_cores # One sample cannot tell this from one thread.
 }
 
 @test "among noisy nodes it names the one that is slow or idle, and otherwise none" {
@@ -135,6 +137,9 @@ END
     text=$(perfevent job -a "$logs" 1)
     fits "$text"
     [ "$(sed '/^Cgroup/,$d' <<<"$text" | wc -l)" -le 24 ]
+    story "node "{a,b}" $XEON" "archive "{a,b}" 0 1200" "life a ${SLURM}1 30 1030 1 $HEALTHY" \
+        "life b ${SLURM}1 30 1030 1 $HEALTHY child=step_extern ipc=0.25"
+    holds "$(each '.findings[0].evidence')" "b ran instructions at 50% of"
 }
 
 @test "it is slower than usual only beside its owner's earlier runs of that program and size" {
