@@ -63,9 +63,11 @@ multiply_jobs() {
         PRAGMA wal_checkpoint(TRUNCATE)" >/dev/null
 }
 
+# measure_index NAME NODES SECONDS CPUS [COMPRESSOR...]
 measure_index() {
     local db=$dir/$1.db days floor indexed
     make_week "$@"
+    [ $# = 4 ] || "${@:5}" "$dir/$1"/*/*/*.0
     days=$(printf '%s,' "$dir/$1"/day*)
     floor=$(timed "$TOOLS/replay" "$dir/$1"/*/*/*.meta)
     indexed=$(timed "$CLI" index --db "$db" -a "$days")
@@ -78,6 +80,7 @@ part_history() {
     printf '\nindex on a week of archives, which have the counts of so many CPUs beside the jobs\n'
     printf '%6s %6s %8s %8s %10s %8s %12s\n' nodes CPUs 'job, s' jobs CPU/libpcp MB 'kB for each'
     measure_index long 2 3600 128
+    measure_index longxz 2 3600 128 xz -0 --block-size=10MiB # As pmlogger_daily leaves them.
     measure_index longer 10 3600 0
     measure_index short 10 300 0
     from_archives=$(median_ms "$CLI" job -a "$(printf '%s,' "$dir"/short/day*)" $id)

@@ -404,12 +404,18 @@ static void take_hardware(struct scan *scan)
             ledger_name(scan->ledger, metric_text(model, sample_instance(&model->newer, 0)));
 }
 
+static bool has_new_text(const struct pcp_metric *metric)
+{
+    return metric_is_fresh(metric) &&
+           !text_equal(metric_text(metric, NO_INSTANCE), sample_text(&metric->older, NO_INSTANCE));
+}
+
 static void take_formulas(struct scan *scan, bool takes_all)
 {
     ARRAY_FOREACH (expression, scan->expressions, scan->n_expressions) {
         const struct definition *definition = NULL;
 
-        if (takes_all || metric_is_fresh(*expression))
+        if (takes_all || has_new_text(*expression))
             definition = definition_read(scan->reader, JOBS, *expression);
         if (definition)
             node_define(scan->node, definition, (*expression)->newer.time);
