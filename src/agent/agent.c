@@ -144,6 +144,20 @@ static void load(struct agent *agent)
     adopt(agent, host, setup.plan, &setup.diags);
     config_free(agent->config);
     agent->config = setup.config;
+    config_drop_sections(agent->config);
+}
+
+/* The files in force are parsed again, and stay where the plan's origins point. */
+static const struct plan *plan_again(const struct agent *agent, const struct host *host,
+                                     struct diags *diags)
+{
+    AUTO(diags_clear) struct diags known = {0};
+    struct config *config = config_of_files(agent->config->files, &known);
+    const struct plan *plan = agent_plan(agent, config, host, diags);
+
+    config->files = (struct config_files){0};
+    config_free(config);
+    return plan;
 }
 
 static void rescan(struct agent *agent)
@@ -155,7 +169,7 @@ static void rescan(struct agent *agent)
     agent->last_rescan = clock_now();
     host = scan_host(agent);
     if (!host->fault) {
-        adopt(agent, host, agent_plan(agent, agent->config, host, &diags), &diags);
+        adopt(agent, host, plan_again(agent, host, &diags), &diags);
         return;
     }
 

@@ -83,7 +83,7 @@ struct agent {
     uint64_t slice; /* The longest that it works on counters before it looks for a request. */
     pmdaExt *pmda;
 
-    struct config *config; /* The configuration in force. */
+    struct config *config; /* The configuration in force, without its sections. */
     struct diags errors;   /* What is wrong with that configuration. */
     struct reading reading;
     struct host *host;

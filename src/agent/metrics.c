@@ -118,7 +118,7 @@ GETTER_IF(get_running, tally_of(query), ull, tally_of(query)->raw.running)
 
 GETTER_BY(get_watched_since, follow_watched_since(the_agent.follower, &ret->d))
 GETTER_BY(get_free_counters, spare_count(&the_agent, &ret->ul))
-GETTER_BY(get_result, series_result(query->series, query->instance, &ret->d))
+GETTER_BY(get_result, series_value(query->series, query->instance, &ret->d))
 GETTER_BY(get_interval, engine_interval(the_agent.engine, query->series, query->client, &ret->d))
 
 static bool get_cgroup_reason(const struct query *query, pmAtomValue *ret)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 enum {
+    SET_HEAD = offsetof(pmValueSet, vlist),
     NUMBER_BLOCK = 16, /* A pmValueBlock that holds 64 bits, padded so that the next is aligned. */
     MAX_REPEATED = 4 << 20,
 };
@@ -31,7 +32,7 @@ static void *carve(size_t size)
 pmdaResult *reply_start(size_t n_metrics, size_t n_values)
 {
     size_t head = sizeof(pmdaResult) + n_metrics * sizeof(pmValueSet *);
-    size_t body = n_metrics * sizeof(pmValueSet) + n_values * (sizeof(pmValue) + NUMBER_BLOCK);
+    size_t body = n_metrics * SET_HEAD + n_values * (sizeof(pmValue) + NUMBER_BLOCK);
 
     reply_free(NULL); /* In case the library has not called it for the last one. */
     reply.free_space = xreallocarray(NULL, 1, head + body);
@@ -44,10 +45,9 @@ pmdaResult *reply_start(size_t n_metrics, size_t n_values)
 pmValueSet *reply_add_metric(pmID pmid, int n_values)
 {
     pmValueSet **sets = reply.pcp->vset;
-    pmValueSet *set =
-        carve(sizeof(*set) + (n_values > 0 ? (size_t) n_values : 0) * sizeof(pmValue));
+    pmValueSet *set = carve(SET_HEAD + (n_values > 0 ? (size_t) n_values : 0) * sizeof(pmValue));
 
-    *set = (pmValueSet){.pmid = pmid, .numval = n_values < 0 ? n_values : 0};
+    memcpy(set, &(pmValueSet){.pmid = pmid, .numval = n_values < 0 ? n_values : 0}, SET_HEAD);
     sets[reply.pcp->numpmid++] = set;
     return set;
 }

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -13,27 +14,32 @@ enum {
     N_MASKS = MAX_CPUS / CPU_SETSIZE
 };
 
-const struct cpuset whole_machine = {&(struct cpu_range){0, MAX_CPUS}, 1};
+const struct cpuset whole_machine = {.one = {0, MAX_CPUS}, 1};
 
 /* Swallows every range that overlaps or touches the new one. */
 void cpuset_add_range(struct cpuset *set, struct cpu_range added)
 {
-    size_t from = set->n_ranges;
-    size_t to;
+    struct cpu_range *ranges = set->n_ranges > 1 ? set->several : NULL;
+    const struct cpu_range *old = cpuset_ranges(set);
+    size_t from = set->n_ranges, to, count;
 
-    while (from > 0 && set->ranges[from - 1].last + 1 >= added.first)
+    while (from > 0 && old[from - 1].last + 1 >= added.first)
         from--;
-    for (to = from; to < set->n_ranges && set->ranges[to].first <= added.last + 1; to++) {
-        if (set->ranges[to].first < added.first)
-            added.first = set->ranges[to].first;
-        if (set->ranges[to].last > added.last)
-            added.last = set->ranges[to].last;
+    for (to = from; to < set->n_ranges && old[to].first <= added.last + 1; to++)
+        added = (struct cpu_range){MIN(old[to].first, added.first), MAX(old[to].last, added.last)};
+    count = set->n_ranges + 1 - (to - from);
+    if (count == 1) {
+        free(ranges);
+        *set = (struct cpuset){.one = added, 1};
+        return;
     }
     if (to == from)
-        set->ranges = xreallocarray(set->ranges, set->n_ranges + 1, sizeof(added));
-    memmove(&set->ranges[from + 1], &set->ranges[to], (set->n_ranges - to) * sizeof(added));
-    set->ranges[from] = added;
-    set->n_ranges = set->n_ranges + 1 - (to - from);
+        ranges = xreallocarray(ranges, count, sizeof(added));
+    if (set->n_ranges == 1)
+        ranges[0] = set->one;
+    memmove(&ranges[from + 1], &ranges[to], (set->n_ranges - to) * sizeof(added));
+    ranges[from] = added;
+    *set = (struct cpuset){.several = ranges, count};
 }
 
 void cpuset_add(struct cpuset *set, int cpu)
@@ -43,7 +49,7 @@ void cpuset_add(struct cpuset *set, int cpu)
 
 void cpuset_add_all(struct cpuset *set, const struct cpuset *more)
 {
-    ARRAY_FOREACH (range, more->ranges, more->n_ranges)
+    ARRAY_FOREACH (range, cpuset_ranges(more), more->n_ranges)
         cpuset_add_range(set, *range);
 }
 
@@ -57,7 +63,8 @@ struct cpuset cpuset_copy(const struct cpuset *set)
 
 void cpuset_clear(struct cpuset *set)
 {
-    free(set->ranges);
+    if (set->n_ranges > 1)
+        free(set->several);
     *set = (struct cpuset){0};
 }
 
@@ -96,7 +103,7 @@ char *cpuset_format(const struct cpuset *set)
 {
     char *text = NULL;
 
-    ARRAY_FOREACH (range, set->ranges, set->n_ranges) {
+    ARRAY_FOREACH (range, cpuset_ranges(set), set->n_ranges) {
         text_append(&text, ",", "%d", range->first);
         if (range->last > range->first)
             text_append(&text, "-", "%d", range->last);
@@ -108,10 +115,10 @@ struct cpuset cpuset_without(const struct cpuset *set, const struct cpuset *unwa
 {
     struct cpuset left = {0};
 
-    ARRAY_FOREACH (range, set->ranges, set->n_ranges) {
+    ARRAY_FOREACH (range, cpuset_ranges(set), set->n_ranges) {
         int first = range->first;
 
-        ARRAY_FOREACH (hole, unwanted->ranges, unwanted->n_ranges) {
+        ARRAY_FOREACH (hole, cpuset_ranges(unwanted), unwanted->n_ranges) {
             if (hole->last < first || hole->first > range->last)
                 continue;
             if (hole->first > first)
@@ -133,10 +140,15 @@ struct cpuset cpuset_common(const struct cpuset *a, const struct cpuset *b)
 
 int cpuset_next(const struct cpuset *set, int cpu)
 {
-    ARRAY_FOREACH (range, set->ranges, set->n_ranges)
+    ARRAY_FOREACH (range, cpuset_ranges(set), set->n_ranges)
         if (cpu < range->last)
             return cpu < range->first ? range->first : cpu + 1;
     return -1;
+}
+
+int cpuset_last(const struct cpuset *set)
+{
+    return set->n_ranges > 0 ? cpuset_ranges(set)[set->n_ranges - 1].last : -1;
 }
 
 int cpuset_nth(const struct cpuset *set, unsigned position)
@@ -169,15 +181,14 @@ bool cpuset_is_whole_machine(const struct cpuset *set)
 bool cpuset_equal(const struct cpuset *a, const struct cpuset *b)
 {
     return a->n_ranges == b->n_ranges &&
-           (a->n_ranges == 0 ||
-            memcmp(a->ranges, b->ranges, a->n_ranges * sizeof(*a->ranges)) == 0);
+           memcmp(cpuset_ranges(a), cpuset_ranges(b), a->n_ranges * sizeof(a->one)) == 0;
 }
 
 size_t cpuset_count(const struct cpuset *set)
 {
     size_t count = 0;
 
-    ARRAY_FOREACH (range, set->ranges, set->n_ranges)
+    ARRAY_FOREACH (range, cpuset_ranges(set), set->n_ranges)
         count += (size_t) (range->last - range->first) + 1;
     return count;
 }

@@ -17,9 +17,19 @@ struct cpu_range {
 };
 
 struct cpuset {
-    struct cpu_range *ranges;
+    union { /* Read them through cpuset_ranges(). Most sets have one, and need no memory. */
+        struct cpu_range one;
+        struct cpu_range *several;
+    };
     size_t n_ranges;
 };
+
+#define CPUSET_OF(cpu) ((struct cpuset){.one = {cpu, cpu}, 1})
+
+static inline const struct cpu_range *cpuset_ranges(const struct cpuset *set)
+{
+    return set->n_ranges > 1 ? set->several : &set->one;
+}
 
 /*
  * The whole machine: every CPU and, as the number MAX_CPUS, what belongs to no one CPU. A pause is
@@ -58,6 +68,9 @@ size_t cpuset_count_common(const struct cpuset *a, const struct cpuset *b);
 
 /* The set's CPU at this position, starting again after the last; -1 for the empty set. */
 int cpuset_nth(const struct cpuset *set, unsigned position);
+
+/* -1 for the empty set. */
+int cpuset_last(const struct cpuset *set);
 
 /* The lowest CPU above `cpu`, or -1. */
 int cpuset_next(const struct cpuset *set, int cpu);

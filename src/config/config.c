@@ -333,17 +333,23 @@ bool config_has_derived(const struct config *config, const char *name)
     return false;
 }
 
-void config_free(struct config *config)
+void config_drop_sections(struct config *config)
 {
-    if (!config)
-        return;
     ARRAY_FOREACH (section, config->sections, config->n_sections) {
         ARRAY_FOREACH (line, section->lines, section->n_lines)
             config_line_clear(line);
         free(section->lines);
         strings_clear(&section->names);
     }
-    free(config->sections);
+    free_pointer(&config->sections);
+    config->n_sections = 0;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    config_drop_sections(config);
     strings_clear(&config->cgroups.globs);
     strings_clear(&config->cgroups.cheap_presets);
     cpuset_clear(&config->skipped_cpus);

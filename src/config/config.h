@@ -140,6 +140,8 @@ bool config_has_derived(const struct config *config, const char *name);
  */
 void config_keep_needed(struct config *config, const struct strings *wanted);
 
+/* A plan borrows only the files, so most of the memory can go once it is made. */
+void config_drop_sections(struct config *config);
 void config_free(struct config *config);
 
 /* Cuts the next line off the front of *text, whichever way it ends. */

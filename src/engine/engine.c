@@ -126,8 +126,8 @@ static void poll_counters(struct engine *engine)
     ARRAY_FOREACH (state, engine->scopes + 0, N_SCOPES)
         ARRAY_FOREACH (series, state->series, state->n_series)
             if (series_is_sum(*series) && has_polled_member(*series))
-                ARRAY_FOREACH (total, (*series)->totals, (*series)->n_totals)
-                    sum_update_total(*series, total);
+                ARRAY_FOREACH (result, (*series)->results, (*series)->n_results)
+                    sum_update(*series, result);
 }
 
 /* A group that the plan leaves unchanged keeps its counters. */

@@ -20,21 +20,23 @@ enum series_kind {
     N_SERIES_KINDS,
 };
 
-/* One series' running total for one instance: the number of a CPU, package or cgroup, or else 0. */
+/* An event's running total for one instance: the number of a CPU or cgroup, or else 0. */
 struct total {
     int instance;
     bool is_live; /* The last read succeeded and, for a cgroup, covered every CPU. */
-    union {
-        struct tally tally;
-        struct { /* A sum's. A formula has only its latest value, in `sum`. */
-            double sum;
-            uint64_t count; /* The sum without the scales, which is exact. */
-            struct addend *addends;
-            size_t n_addends;
-            bool had_addends;    /* New addends then start from their present counts. */
-            bool is_interrupted; /* It has lost its addends, and has a gap when they return. */
-        };
-    };
+    struct tally tally;
+};
+
+/* What a sum or a formula comes to for one instance, which may be a package too. */
+struct result {
+    int instance;
+    bool is_defined;     /* For a formula, which has only this and its latest value. */
+    bool had_addends;    /* New addends then start from their present counts. */
+    bool is_interrupted; /* It has lost its addends, and has a gap when they return. */
+    double value;
+    uint64_t count; /* The sum without the scales, which is exact. */
+    struct addend *addends;
+    size_t n_addends;
 };
 
 struct series_member {
@@ -55,7 +57,8 @@ struct series {
     enum series_kind kind;
     bool is_gauge;
 
-    char *name;
+    struct result *results; /* A sum or a formula has these, and no totals. */
+    size_t n_results;
     uint64_t last_planned; /* The number of the last plan that had it. */
     struct {
         enum gap_cause cause; /* Of the latest gap. */
@@ -75,17 +78,19 @@ struct series {
 
     /* For a sum. */
     const struct plan_derived *derived; /* NULL if the plan in force lacks it. */
-    bool is_on_some_cpus;   /* The alternative in use fills a built-in name on only some CPUs. */
     struct series *per_cpu; /* What a package's or the host's adds up, if the plan has that. */
     struct series_member *members;
     size_t n_members;
     char *why_unusable;   /* Why some or all of its totals have no addends. */
     struct cpuset usable; /* The plan's CPUs when the addends were chosen. */
     bool lacks_cpus;      /* More are usable now. */
+    bool is_on_some_cpus; /* The alternative in use fills a built-in name on only some CPUs. */
 
     /* For a formula. It has members and why_unusable too: the events behind its operands. */
     const struct plan_formula *formula; /* NULL if the plan in force lacks it. */
     struct evaluation *evaluation;
+
+    char name[];
 };
 
 struct engine_options {
@@ -182,7 +187,7 @@ bool series_count(const struct series *event, int instance, uint64_t *ret);
 bool series_sum(const struct series *derived, int instance, double *ret);
 
 /* As of engine_evaluate(). False if the result is undefined. */
-bool series_result(const struct series *formula, int instance, double *ret);
+bool series_value(const struct series *formula, int instance, double *ret);
 
 /* The series whose state stands for a formula's: the CPUs' if it has that, or else the host's. */
 struct series *engine_find_formula(const struct engine *engine, const struct plan_formula *formula);

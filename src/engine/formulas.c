@@ -41,7 +41,7 @@ static void add_input(struct evaluation *evaluation, struct input input)
 /* An event that is not meant for the instance, as an E-core's for a P-core, adds no input. */
 static void add_inputs(struct evaluation *evaluation, const struct series *part, struct input input)
 {
-    const struct total *total = part ? series_total(part, input.instance) : NULL;
+    const struct result *result = part ? series_result(part, input.instance) : NULL;
 
     if (part && part->scope == SCOPE_CGROUP && part->n_members > 0) {
         ARRAY_FOREACH (member, part->members, part->n_members)
@@ -53,8 +53,8 @@ static void add_inputs(struct evaluation *evaluation, const struct series *part,
                       (struct input){input.instance, input.operand, part, input.instance, 1});
         else if (cpuset_has(&part->event->coverage.missed, input.instance))
             add_input(evaluation, input);
-    } else if (total && series_is_sum(part) && total->n_addends > 0) {
-        ARRAY_FOREACH (addend, total->addends, total->n_addends)
+    } else if (result && result->n_addends > 0) {
+        ARRAY_FOREACH (addend, result->addends, result->n_addends)
             add_input(evaluation, (struct input){input.instance, input.operand, addend->event,
                                                  addend->instance, addend->scale});
     } else if (!part || !series_is_sum(part) || part->why_unusable) {
@@ -227,8 +227,7 @@ static void evaluate(const struct interval *interval, int instance, const struct
                      size_t n_inputs, const struct mark *marks)
 {
     const struct plan_formula *formula = interval->series->formula;
-    struct figure result;
-    struct total *total;
+    struct figure figure;
 
     ARRAY_FOREACH (operand, interval->operands, formula->n_operands)
         operand->reason = "it is not counted here";
@@ -248,14 +247,10 @@ static void evaluate(const struct interval *interval, int instance, const struct
         operand->value = operand->reason ? growth : operand->value + growth;
         operand->reason = NULL;
     }
-    result = figure_evaluate(&formula->formula, interval->operands, interval->seconds);
-    if (result.reason)
-        return;
-    total = series_total(interval->series, instance);
-    if (!total)
-        total = series_add_total(interval->series, instance);
-    total->is_live = true;
-    total->sum = (double) result.value;
+    figure = figure_evaluate(&formula->formula, interval->operands, interval->seconds);
+    if (!figure.reason)
+        *series_add_result(interval->series, instance) =
+            (struct result){instance, .is_defined = true, .value = (double) figure.value};
 }
 
 static void evaluate_cpus(const struct interval *interval)
@@ -323,8 +318,8 @@ void engine_evaluate(struct engine *engine, struct series *series, int client)
 
     if (evaluation && evaluation->last_read == engine->n_reads)
         return;
-    ARRAY_FOREACH (total, series->totals, series->n_totals)
-        total->is_live = false;
+    ARRAY_FOREACH (result, series->results, series->n_results)
+        result->is_defined = false;
     if (!evaluation || !can_have_values(engine, series))
         return;
     evaluation->last_read = engine->n_reads;

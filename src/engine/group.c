@@ -326,7 +326,7 @@ int counter_open(struct group *group, int instance)
 
 void group_open(struct group *group)
 {
-    const struct cpuset one_task = {&(struct cpu_range){0, 0}, 1};
+    const struct cpuset one_task = CPUSET_OF(0);
     const struct cpuset *instances = group->scope == SCOPE_TASK ? &one_task : &group->plan->cpus;
     bool had_any = false;
     int r = 0;

@@ -152,7 +152,13 @@ static inline struct total *series_total(const struct series *series, int instan
     return keyed_find(series->totals, series->n_totals, sizeof(struct total), instance);
 }
 
+static inline struct result *series_result(const struct series *series, int instance)
+{
+    return keyed_find(series->results, series->n_results, sizeof(struct result), instance);
+}
+
 struct total *series_add_total(struct series *series, int instance);
+struct result *series_add_result(struct series *series, int instance);
 struct series *series_named(struct engine *engine, enum scope scope, enum series_kind kind,
                             const char *name);
 void series_forget(struct series *series, int instance);
@@ -229,7 +235,7 @@ struct series *series_of_event(const struct engine *engine, enum scope scope,
 void sum_bind(struct engine *engine, struct series *sum);
 
 /* Adds what the addends have gained, as of their latest reads. False unless every one is known. */
-bool sum_update_total(const struct series *sum, struct total *total);
+bool sum_update(const struct series *sum, struct result *result);
 
 /* Gives each of the CPUs' series in the plan one for the packages and one for the host. */
 void aggregates_adopt(struct engine *engine);

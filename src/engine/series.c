@@ -11,6 +11,11 @@ struct total *series_add_total(struct series *series, int instance)
     return keyed_add(&series->totals, &series->n_totals, sizeof(struct total), instance);
 }
 
+struct result *series_add_result(struct series *series, int instance)
+{
+    return keyed_add(&series->results, &series->n_results, sizeof(struct result), instance);
+}
+
 /* Two totals are enough, since the processor then follows the array by itself. */
 void series_prefetch(const struct series *series)
 {
@@ -46,8 +51,9 @@ struct series *series_named(struct engine *engine, enum scope scope, enum series
     struct series *series = engine_find(engine, scope, kind, name);
 
     if (!series) {
-        series = xcalloc(1, sizeof(*series));
-        *series = (struct series){.scope = scope, .kind = kind, .name = xstrdup(name), .slot = -1};
+        series = xcalloc(1, sizeof(*series) + strlen(name) + 1);
+        *series = (struct series){.scope = scope, .kind = kind, .slot = -1};
+        memcpy(series->name, name, strlen(name) + 1);
         *ARRAY_APPEND(state->series, state->n_series) = series;
         map_add(&state->by_name[kind], series->name, series);
     }
@@ -58,25 +64,26 @@ struct series *series_named(struct engine *engine, enum scope scope, enum series
 void series_forget(struct series *series, int instance)
 {
     struct total *total = series_total(series, instance);
+    struct result *result = series_result(series, instance);
 
-    if (!total)
-        return;
-    if (series_is_sum(series))
-        free(total->addends);
-    memset(total, 0, sizeof(*total));
-    total->instance = instance;
+    if (total)
+        *total = (struct total){instance};
+    if (result) {
+        free(result->addends);
+        *result = (struct result){instance};
+    }
 }
 
 void series_free(struct series *series)
 {
-    ARRAY_FOREACH (total, series->totals, series->n_totals)
-        series_forget(series, total->instance);
+    ARRAY_FOREACH (result, series->results, series->n_results)
+        free(result->addends);
+    free(series->results);
     free(series->totals);
     evaluation_free(series->evaluation);
     free(series->members);
     free(series->why_unusable);
     cpuset_clear(&series->usable);
-    free(series->name);
     free(series);
 }
 
@@ -133,18 +140,16 @@ void engine_merge_share(struct engine *engine, struct share *sum, const struct s
     if (sum->first_ran_at == 0)
         sum->first_ran_at = ended->first_ran_at;
     ARRAY_FOREACH (series, state->series, state->n_series) {
-        const struct total *part;
-        struct total *total;
+        if (series_total(*series, ended->instance)) {
+            struct tally *tally = &series_add_total(*series, sum->instance)->tally;
+            const struct tally *part = &series_total(*series, ended->instance)->tally;
 
-        if ((*series)->kind == SERIES_FORMULA || !series_total(*series, ended->instance))
-            continue;
-        total = series_add_total(*series, sum->instance);
-        part = series_total(*series, ended->instance);
-        if ((*series)->kind == SERIES_DERIVED) {
-            total->sum += part->sum;
-        } else {
-            total->tally.scaled += tally_count(&part->tally);
-            perf_reading_add(&total->tally.raw, &part->tally.raw);
+            tally->scaled += tally_count(part);
+            perf_reading_add(&tally->raw, &part->raw);
+        } else if ((*series)->kind == SERIES_DERIVED && series_result(*series, ended->instance)) {
+            struct result *result = series_add_result(*series, sum->instance);
+
+            result->value += series_result(*series, ended->instance)->value;
         }
     }
 }
@@ -166,12 +171,13 @@ bool series_times(const struct series *event, int instance, struct perf_reading 
 
 bool series_count(const struct series *event, int instance, uint64_t *ret)
 {
-    struct total *total = series_total(event, instance);
+    const struct total *total = series_total(event, instance);
+    struct result *result = total ? NULL : series_result(event, instance);
 
-    if (total && series_is_sum(event)) {
-        bool is_known = sum_update_total(event, total);
+    if (result) {
+        bool is_known = sum_update(event, result);
 
-        *ret = total->count;
+        *ret = result->count;
         return is_known;
     }
     *ret = total ? tally_count(&total->tally) : 0;
@@ -184,12 +190,12 @@ bool series_count(const struct series *event, int instance, uint64_t *ret)
     return group_counter(event->group, instance)->is_on && *ret != UINT64_MAX;
 }
 
-bool series_result(const struct series *formula, int instance, double *ret)
+bool series_value(const struct series *formula, int instance, double *ret)
 {
-    const struct total *total = series_total(formula, instance);
+    const struct result *result = series_result(formula, instance);
 
-    *ret = total ? total->sum : 0;
-    return total && total->is_live;
+    *ret = result ? result->value : 0;
+    return result && result->is_defined;
 }
 
 struct perf_reading series_raw(const struct series *event)

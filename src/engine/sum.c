@@ -12,19 +12,19 @@ enum {
     MAX_REASONS = 8
 };
 
-bool sum_update_total(const struct series *sum, struct total *total)
+bool sum_update(const struct series *sum, struct result *result)
 {
-    bool is_known = total->n_addends > 0 && !sum->lacks_cpus;
+    bool is_known = result->n_addends > 0 && !sum->lacks_cpus;
 
-    ARRAY_FOREACH (addend, total->addends, total->n_addends) {
+    ARRAY_FOREACH (addend, result->addends, result->n_addends) {
         uint64_t count;
 
         if (!series_count(addend->event, addend->instance, &count))
             is_known = false;
 
         /* The unsigned difference is right across a wrap, which scaling first would hide. */
-        total->sum += (double) (count - addend->seen) * addend->scale;
-        total->count += count - addend->seen;
+        result->value += (double) (count - addend->seen) * addend->scale;
+        result->count += count - addend->seen;
         addend->seen = count;
     }
     return is_known;
@@ -48,31 +48,31 @@ static bool weigh(const struct series_member *members, size_t n_members, int ins
 
 /*
  * Cgroups times derived events can be millions, so a cgroup has no addends: its value is worked out
- * from the members. It has a total only if those have changed, and that holds the difference.
+ * from the members. It has a result only if those have changed, and that holds the difference.
  */
 bool series_sum(const struct series *derived, int instance, double *ret)
 {
-    struct total *total = series_total(derived, instance);
+    struct result *result = series_result(derived, instance);
     double weight = 0;
     bool is_known;
 
     if (derived->scope == SCOPE_CGROUP)
         is_known = weigh(derived->members, derived->n_members, instance, &weight);
     else
-        is_known = total && sum_update_total(derived, total);
-    *ret = (total ? total->sum : 0) + weight;
+        is_known = result && sum_update(derived, result);
+    *ret = (result ? result->value : 0) + weight;
     return is_known && isfinite(*ret);
 }
 
 /* A total that has had addends takes only what a new one gains, or a new CPU since it opened. */
 static void add_addend(struct series *sum, int instance, struct addend addend, bool is_new_cpu)
 {
-    struct total *total = series_add_total(sum, instance);
+    struct result *result = series_add_result(sum, instance);
     const struct total *part = series_total(addend.event, addend.instance);
 
-    if (total->had_addends && part)
+    if (result->had_addends && part)
         addend.seen = is_new_cpu ? part->tally.earlier : tally_count(&part->tally);
-    *ARRAY_APPEND(total->addends, total->n_addends) = addend;
+    *ARRAY_APPEND(result->addends, result->n_addends) = addend;
 }
 
 static void add_cpu_addends(struct series *sum)
@@ -100,14 +100,14 @@ static void carry_over(const struct engine *engine, struct series *sum,
                        const struct series_member *old, size_t n_old)
 {
     for (int instance = 0; (size_t) instance < engine->n_shares; instance++) {
-        const struct total *total = series_total(sum, instance);
+        const struct result *result = series_result(sum, instance);
         double before = 0, after = 0;
 
-        if (!engine->shares[instance] || (n_old == 0 && (!total || total->sum == 0)))
+        if (!engine->shares[instance] || (n_old == 0 && (!result || result->value == 0)))
             continue;
         weigh(old, n_old, instance, &before);
         weigh(sum->members, sum->n_members, instance, &after);
-        series_add_total(sum, instance)->sum += before - after;
+        series_add_result(sum, instance)->value += before - after;
     }
 }
 
@@ -257,7 +257,7 @@ static void bind_total(const struct engine *engine, struct series *sum,
     ARRAY_FOREACH (member, sum->members, sum->n_members) {
         if (check_member(engine, sum->scope, &domain->cpus, member->event->event, why) < 0) {
             /* What its members count meanwhile must not arrive later as one jump. */
-            series_add_total(sum, instance)->had_addends = true;
+            series_add_result(sum, instance)->had_addends = true;
             return;
         }
     }
@@ -291,10 +291,10 @@ static void take_members(struct series *sum)
 /* A client that did not fetch while a total was absent would see only a low rate. */
 static void note_interruptions(struct engine *engine, struct series *sum)
 {
-    ARRAY_FOREACH (total, sum->totals, sum->n_totals) {
-        if (total->is_interrupted && total->n_addends > 0)
+    ARRAY_FOREACH (result, sum->results, sum->n_results) {
+        if (result->is_interrupted && result->n_addends > 0)
             series_add_gap(engine, sum, (struct gap){GAP_STOPPED});
-        total->is_interrupted = total->had_addends && total->n_addends == 0;
+        result->is_interrupted = result->had_addends && result->n_addends == 0;
     }
 }
 
@@ -319,12 +319,12 @@ void sum_bind(struct engine *engine, struct series *sum)
     AUTO_FREE struct series_member *old = take_pointer(&sum->members);
     size_t n_old = sum->n_members;
 
-    ARRAY_FOREACH (total, sum->totals, sum->n_totals) {
-        sum_update_total(sum, total);
-        if (total->n_addends > 0)
-            total->had_addends = true;
-        free_pointer(&total->addends);
-        total->n_addends = 0;
+    ARRAY_FOREACH (result, sum->results, sum->n_results) {
+        sum_update(sum, result);
+        if (result->n_addends > 0)
+            result->had_addends = true;
+        free_pointer(&result->addends);
+        result->n_addends = 0;
     }
     sum->n_members = 0;
     free_pointer(&sum->why_unusable);

@@ -185,7 +185,7 @@ static void withdraw(struct follower *follower, unsigned index, int cpu, enum jo
 {
     struct cgroup_cpu *expected = &cgroup_bpf_cpus(follower->bpf)[cpu];
     struct slot *slot = &follower->slots[index];
-    const struct cpuset one = {&(struct cpu_range){cpu, cpu}, 1};
+    const struct cpuset one = CPUSET_OF(cpu);
     AUTO(cpuset_clear) struct cpuset held = slot->cpus;
 
     cgroup_bpf_flush(follower->bpf, cpu);

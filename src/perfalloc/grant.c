@@ -26,8 +26,7 @@ struct grantor grantor_make(const char *lock_name)
 
     sysroot_read_cpus(&(struct sysroot){""}, &possible, "/sys/devices/system/cpu/possible");
     return (struct grantor){lock_name,
-                            possible.n_ranges > 0 ? possible.ranges[possible.n_ranges - 1].last
-                                                  : MAX_CPUS - 1,
+                            possible.n_ranges > 0 ? cpuset_last(&possible) : MAX_CPUS - 1,
                             cpuset_mount_find()};
 }
 

@@ -44,7 +44,7 @@ int lock_take(int fd, const struct cpuset *cpus)
 
     if (cpuset_is_whole_machine(cpus))
         return lock_bytes(fd, 0, 1);
-    ARRAY_FOREACH (range, cpus->ranges, cpus->n_ranges)
+    ARRAY_FOREACH (range, cpuset_ranges(cpus), cpus->n_ranges)
         if (r == 0)
             r = lock_bytes(fd, 1 + range->first, 1 + range->last - range->first);
     return r;
@@ -83,10 +83,11 @@ bool lock_find_next(int fd, struct cpuset *unasked, struct lock *ret)
 
     while (!is_found && unasked->n_ranges > 0) {
         AUTO(cpuset_clear) struct cpuset before = *unasked;
+        struct cpu_range first = cpuset_ranges(&before)[0];
 
-        is_found = find_held(fd, before.ranges[0], ret);
+        is_found = find_held(fd, first, ret);
         *unasked =
-            cpuset_without(&before, &(struct cpuset){is_found ? &ret->bytes : before.ranges, 1});
+            cpuset_without(&before, &(struct cpuset){.one = is_found ? ret->bytes : first, 1});
     }
     return is_found;
 }
@@ -97,7 +98,7 @@ struct cpuset lock_cpus(const struct lock *lock, int last_cpu)
 
     if (lock->bytes.first == 0)
         return cpuset_copy(&whole_machine);
-    return cpuset_copy(&(struct cpuset){&range, range.first <= range.last ? 1 : 0});
+    return (struct cpuset){.one = range, range.first <= range.last ? 1 : 0};
 }
 
 void widen_if_all_online(struct cpuset *allowed)

@@ -81,7 +81,7 @@ static struct cpuset parse_cpus(const char *text)
         return cpuset_copy(&mine);
     if (cpuset_parse(text, &cpus) < 0 || cpus.n_ranges == 0)
         errx(EXIT_FAILURE, "--cpus %s: give a list such as 0-3,8, or the word mine", text);
-    highest = cpus.ranges[cpus.n_ranges - 1].last;
+    highest = cpuset_last(&cpus);
     if (highest >= n_cpus && !cpuset_has(&mine, highest))
         errx(EXIT_FAILURE, "--cpus %s: this machine has no CPU %d", text, highest);
     if (!cpuset_has_all(&allowed, &cpus))

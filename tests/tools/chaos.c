@@ -249,7 +249,7 @@ static void during_jobs(enum kind kind, int cpu)
     if (kind == STOP_AGENT || kind == FILL_RING)
         signal_agent(SIGCONT);
     if (kind == PAUSE_ONE_CPU)
-        pause_cpus(&(struct cpuset){&(struct cpu_range){cpu, cpu}, 1});
+        pause_cpus(&CPUSET_OF(cpu));
     if (kind == PAUSE_ALL)
         pause_cpus(&whole_machine);
     if (kind == RESTART)
@@ -315,7 +315,7 @@ static void make_bursts(struct task *task, enum kind kind)
 {
     for (unsigned i = 0; i < task->n_bursts; i++) {
         if (kind == HOTPLUG)
-            affinity_set(&(struct cpuset){&(struct cpu_range){task->cpu, task->cpu}, 1});
+            affinity_set(&CPUSET_OF(task->cpu));
         if (i > 0 && task->mover == NOBODY)
             usleep(kind == HOTPLUG ? 100000 : 2000);
         task->n_done = i + 1;
@@ -331,7 +331,7 @@ static void move_child(struct task *task, int pid)
 {
     int other = task->cpu == 0;
 
-    affinity_set(&(struct cpuset){&(struct cpu_range){other, other}, 1});
+    affinity_set(&CPUSET_OF(other));
     for (; task->n_moves < task->n_bursts; task->n_moves++) {
         while (task->n_done == task->n_moves)
             usleep(50);

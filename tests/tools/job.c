@@ -37,7 +37,7 @@ int job_fork(const char *directory, int cpu)
         err(1, "cannot fork");
     if (pid > 0)
         return pid;
-    if (affinity_set(&(struct cpuset){&(struct cpu_range){cpu, cpu}, 1}) < 0)
+    if (affinity_set(&CPUSET_OF(cpu)) < 0)
         err(1, "cannot move to CPU %d", cpu);
     make_calls(3);
     job_enter(directory, 0);

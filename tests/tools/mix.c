@@ -186,6 +186,14 @@ static int start(const char *directory, const struct process *process, const uin
     return pid;
 }
 
+/* As when a test's cgroup is killed. */
+static bool has_one_ended(void)
+{
+    siginfo_t ended = {0};
+
+    return waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
+}
+
 int main(int argc, char **argv)
 {
     size_t count = argc > 3 ? (size_t) argc - 3 : 0;
@@ -207,7 +215,7 @@ int main(int argc, char **argv)
     *end = clock_now() + strtoull(argv[2], NULL, 10) * MILLISECOND;
     ARRAY_FOREACH (process, processes, count)
         kill(process->pid, SIGCONT);
-    for (unsigned turn = 0; clock_now() < *end; turn++) {
+    for (unsigned turn = 0; clock_now() < *end && !has_one_ended(); turn++) {
         usleep(5000);
         ARRAY_FOREACH (process, processes, count)
             if (text_equal(process->kind, "shoved"))

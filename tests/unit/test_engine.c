@@ -96,7 +96,7 @@ TEST(a_counter_that_the_kernel_stopped_is_not_served_as_idle)
 
 static void cpu_changed(struct engine *engine, int cpu)
 {
-    engine_cpus_changed(engine, &(struct cpuset){&(struct cpu_range){cpu, cpu}, 1});
+    engine_cpus_changed(engine, &CPUSET_OF(cpu));
 }
 
 TEST(a_cpu_that_went_and_came_between_fetches_counts_on_from_its_total)

@@ -415,7 +415,7 @@ static double fetch_formula(struct engine *engine, enum scope scope, const char 
     series_want(series);
     engine_read(engine);
     engine_evaluate(engine, series, client);
-    return series_result(series, instance, &value) ? value : NO_VALUE;
+    return series_value(series, instance, &value) ? value : NO_VALUE;
 }
 
 /* Both CPUs make 10 switches. The second makes 100 faults. */
@@ -503,7 +503,7 @@ TEST(an_idle_starved_or_paused_cpu_has_no_value_and_the_others_keep_theirs)
     assert_about(fetch_formula(engine, SCOPE_HOST, "ratio", 1, 0), 6.5);
 
     pass(1000, 30, 100);
-    while (!engine_pause(engine, &(struct cpuset){&(struct cpu_range){0, 0}, 1}, 0))
+    while (!engine_pause(engine, &CPUSET_OF(0), 0))
         ;
     set_paused(engine, false);
     pass(1000, 30, 100);

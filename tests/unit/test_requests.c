@@ -257,7 +257,7 @@ static void release_lock(pid_t child)
 static void set_online(const char *cpus)
 {
     put(machine, "sys/devices/system/cpu/online", cpus);
-    agent_notice(&the_agent, &(struct host_changes){{&(struct cpu_range){1, 1}, 1}});
+    agent_notice(&the_agent, &(struct host_changes){CPUSET_OF(1)});
 }
 
 TEST(every_request_is_answered_at_each_slice_of_a_reload)

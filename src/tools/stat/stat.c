@@ -65,7 +65,7 @@ static void add_places(struct experiment *experiment)
         "all", .cpus = cpuset_copy(chosen->n_ranges > 0 ? chosen : &topology->online)};
     if (breakdown == BY_CPU)
         CPUSET_FOREACH (cpu, &topology->online)
-            add_place(experiment, &(struct cpuset){&(struct cpu_range){cpu, cpu}, 1});
+            add_place(experiment, &CPUSET_OF(cpu));
     if (domains[breakdown])
         ARRAY_FOREACH (domain, domains[breakdown]->items, domains[breakdown]->count)
             add_place(experiment, &domain->cpus);

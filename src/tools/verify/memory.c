@@ -149,7 +149,7 @@ static void check_package(struct check *check, const struct cpu_domain *package)
     cpu = find_idlest_cpu(check->host, &candidates);
     affinity_pin(cpu);
     if (stream_open(check->host, cpu, &stream, &check->reason) == 0)
-        run_trials(check, &workload, &(struct cpuset){&(struct cpu_range){cpu, cpu}, 1});
+        run_trials(check, &workload, &CPUSET_OF(cpu));
     affinity_set(&allowed);
 }
 

@@ -18,7 +18,7 @@ enum {
 
 int affinity_pin(int cpu)
 {
-    return affinity_set(&(struct cpuset){&(struct cpu_range){cpu, cpu}, 1});
+    return affinity_set(&CPUSET_OF(cpu));
 }
 
 static uint64_t idle_ticks(const char *stat, int cpu)
