@@ -23,11 +23,6 @@ struct factors {
     double waits[N_WAITS], stretch, parallelism;
 };
 
-static double real_at(const json_t *job, const char *key)
-{
-    return (double) number_at(job, key);
-}
-
 /*
  * A wait counts where it left one of the job's CPUs idle. With no known allocation nothing tells
  * that, and it is true of all but the waits for its own threads. A wait that either job lacks is 0.

@@ -92,7 +92,7 @@ struct unseen unseen_of(const json_t *job)
     unsigned gaps = gaps_parse(text_at(job, "gaps"));
     const json_t *doubts = json_object_get(job, "doubts");
     double n_nodes = (double) json_array_size(json_object_get(job, "nodes"));
-    double n_unseen = (double) number_at(job, "unseen_nodes") +
+    double n_unseen = real_at(job, "unseen_nodes") +
                       (double) json_array_size(json_object_get(job, "missing_nodes"));
     struct unseen unseen = {0, n_unseen / n_nodes, text_at(job, "partial/waits/io"),
                             json_string_value(json_array_get(doubts, 0))};
@@ -226,7 +226,7 @@ struct range field_range(const json_t *job, const struct unseen *unseen, const c
     /* A wait that was not measured can have taken only the time that seems idle. */
     if (unseen && doubt_kind_of(name) == IS_WAIT && text_after(name, "time.") &&
         !isnan(number_at(job, "time/idle")))
-        return (struct range){0, widen_idle(job, unseen, (double) number_at(job, "time/idle")).high,
+        return (struct range){0, widen_idle(job, unseen, real_at(job, "time/idle")).high,
                               explain(job, name)};
     return (struct range){0, INFINITY, explain(job, name)};
 }

@@ -121,8 +121,8 @@ static double distance(const struct attempt *attempt, const json_t *row)
     ARRAY_FOREACH (life, attempt->lives, attempt->n_lives)
         if (text_equal((*life)->path, text_at(row, "path")) &&
             strings_has(&(*life)->node->names, text_at(row, "host")))
-            return fabs(attempt->record.from - (double) number_at(row, "started")) +
-                   1e-3 * fabs(attempt->record.to - (double) number_at(row, "ended"));
+            return fabs(attempt->record.from - real_at(row, "started")) +
+                   1e-3 * fabs(attempt->record.to - real_at(row, "ended"));
     return INFINITY;
 }
 

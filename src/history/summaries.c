@@ -35,9 +35,8 @@ static struct run *find_runs(struct history *history, const json_t *job, size_t 
                        "AND elapsed > 0 AND NOT running AND gaps IS NOT 'unlogged' "
                        "AND coalesce(state, 'COMPLETED') = 'COMPLETED' AND finding IS NOT 'oom' "
                        "ORDER BY ended DESC LIMIT ?",
-                       "ttddi", text_at(job, "user"), text_at(job, "program"),
-                       (double) number_at(job, "cpus"), (double) number_at(job, "from"),
-                       (int64_t) MOST_RUNS)
+                       "ttddi", text_at(job, "user"), text_at(job, "program"), real_at(job, "cpus"),
+                       real_at(job, "from"), (int64_t) MOST_RUNS)
             *ARRAY_APPEND(runs, count) = (struct run){column_number(row, 0), column_number(row, 1),
                                                       xstrdup(column_text(row, 2))};
     array_sort(runs, count, sizeof(*runs), compare_ends);
@@ -83,11 +82,6 @@ json_t *history_judge(struct history *history, const struct attempt *attempt, bo
     add_usual(history, job);
     findings_add(history->rules, job);
     return job;
-}
-
-static double real_at(const json_t *object, const char *key)
-{
-    return (double) number_at(object, key);
 }
 
 static void add_parts(struct store *store, int64_t number, const json_t *job)

@@ -160,7 +160,7 @@ static json_t *list_json(enum job_list list, const char *text)
             entry = *ARRAY_APPEND(entries, count) = entry_json(list, *word);
             map_add(&by_name, *word, entry);
         }
-        set_at(entry, "used", number_json((double) number_at(entry, "used") + seconds));
+        set_at(entry, "used", number_json(real_at(entry, "used") + seconds));
     }
     array_sort(entries, count, sizeof(*entries), compare_entries);
     ARRAY_FOREACH (entry, entries, count)

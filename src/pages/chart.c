@@ -197,8 +197,8 @@ static json_t *marks_json(const struct chart *chart, bool has_labels)
     const char *name;
 
     json_object_foreach (steps, name, time) {
-        double x = 100 * (json_number_value(time) - (double) number_at(chart->timeline, "from")) /
-                   chart->axis.length;
+        double x =
+            100 * (json_number_value(time) - real_at(chart->timeline, "from")) / chart->axis.length;
         bool has_label = has_labels && x > labelled + LABEL_WIDTH && x < 100 - LABEL_WIDTH;
 
         if (!(x > 0))

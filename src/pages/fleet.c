@@ -70,18 +70,17 @@ static json_t *command_json(const json_t *fleet, const json_t *row)
 
 static json_t *course_json(const json_t *course)
 {
-    double step = (double) number_at(course, "step");
+    double step = real_at(course, "step");
     const json_t *used = value_at(course, "used");
     json_t *charts = json_array();
 
-    chart_add(
-        charts,
-        &(struct chart){"CPUs allocated",
-                        STYLE_CPUS,
-                        NULL,
-                        {step * (double) json_array_size(used), (double) number_at(course, "from")},
-                        {{"used", "used", step, used},
-                         {"wasted", "wasted", step, value_at(course, "wasted"), .floor = used}}});
+    chart_add(charts, &(struct chart){
+                          "CPUs allocated",
+                          STYLE_CPUS,
+                          NULL,
+                          {step * (double) json_array_size(used), real_at(course, "from")},
+                          {{"used", "used", step, used},
+                           {"wasted", "wasted", step, value_at(course, "wasted"), .floor = used}}});
     return charts;
 }
 

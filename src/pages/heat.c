@@ -72,7 +72,7 @@ json_t *node_map_json(const json_t *job)
     const json_t *timeline = value_at(job, "timeline"), *series = value_at(timeline, "nodes");
     size_t count = json_array_size(series), n_shown = count < MAX_ROWS ? count : MAX_ROWS;
     size_t n_steps = json_array_size(value_at(timeline, "cpus/mean"));
-    double step = (double) number_at(timeline, "step");
+    double step = real_at(timeline, "step");
     AUTO_FREE struct map_row *chosen = NULL;
     json_t *rows;
 

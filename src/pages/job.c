@@ -84,7 +84,7 @@ static struct chart_series series_of(const json_t *job, const char *key, const c
 
     return (struct chart_series){name,
                                  look,
-                                 (double) number_at(job, "timeline/step"),
+                                 real_at(job, "timeline/step"),
                                  value_at(levels, "mean"),
                                  value_at(levels, "low"),
                                  value_at(levels, "high"),

@@ -35,10 +35,9 @@ static json_t *decades_json(struct decades axis, const char *unit)
 json_t *roofline_json(const json_t *job)
 {
     json_t *model = json_deep_copy(value_at(job, "roofline"));
-    double intensity = (double) number_at(model, "intensity"),
-           flops = (double) number_at(model, "flops");
-    double peak = (double) number_at(model, "peak_flops");
-    double bandwidth = (double) number_at(model, "peak_bandwidth"), ridge = peak / bandwidth;
+    double intensity = real_at(model, "intensity"), flops = real_at(model, "flops");
+    double peak = real_at(model, "peak_flops");
+    double bandwidth = real_at(model, "peak_bandwidth"), ridge = peak / bandwidth;
     struct decades across = {floor(log10(fmin(intensity, ridge)) - 1),
                              ceil(log10(fmax(intensity, ridge)) + 0.7)};
     double foot = bandwidth * pow(10, across.first);

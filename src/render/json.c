@@ -89,6 +89,11 @@ long double number_at(const json_t *object, const char *key)
     return number_of(value_at(object, key));
 }
 
+double real_at(const json_t *object, const char *key)
+{
+    return (double) number_at(object, key);
+}
+
 long double number_in(const json_t *array, size_t index)
 {
     return number_of(json_array_get(array, index));

@@ -36,6 +36,7 @@ json_t *time_json(time_t time);
 const json_t *value_at(const json_t *object, const char *key);
 const char *text_at(const json_t *object, const char *key);
 long double number_at(const json_t *object, const char *key);
+double real_at(const json_t *object, const char *key); /* number_at(), as a double. */
 bool flag_at(const json_t *object, const char *key);
 long double number_in(const json_t *array, size_t index);
 

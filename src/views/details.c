@@ -126,7 +126,7 @@ static void add_topdown(json_t *rows, const json_t *job)
     const char *heading = "Top-down";
 
     ARRAY_FOREACH (name, topdown_names, N_TOPDOWN) {
-        double share = (double) number_at(json_object_get(job, "formulas"), *name);
+        double share = real_at(json_object_get(job, "formulas"), *name);
         char bar[BAR_WIDTH + 1] = {0};
 
         if (isnan(share))
