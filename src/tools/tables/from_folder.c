@@ -2,7 +2,6 @@
 /* The JSON files of the kernel's tools/perf/pmu-events/arch. */
 #include "tools/tables/import.h"
 
-#include <ctype.h>
 #include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -33,15 +32,6 @@ static const char *translate(const struct translation *pairs, size_t count, cons
     return NULL;
 }
 
-static char *in_lower_case(const char *text)
-{
-    char *copy = xstrdup(text);
-
-    for (char *c = copy; *c != '\0'; c++)
-        *c = (char) tolower((unsigned char) *c);
-    return copy;
-}
-
 /* A comma stands for any number, as in hisi_sccl,ddrc. A PMU's uncore_ is optional in a match. */
 static char *pmu_of(const struct folder_import *folder, const char *unit)
 {
@@ -59,7 +49,7 @@ static char *pmu_of(const struct folder_import *folder, const char *unit)
     comma = strchr(unit, ',');
     if (comma)
         return xasprintf("%.*s*_%s*", (int) (comma - unit), unit, comma + 1);
-    return known ? xstrdup(known) : in_lower_case(unit);
+    return known ? xstrdup(known) : text_lowered(unit);
 }
 
 /* The number at that key or, if it has a list of them, the first. */
@@ -116,7 +106,7 @@ static void take_event(struct folder_import *folder, const json_t *record, const
         {"cpu_clk_unhalted.thread_any", "event=0x3c,any=1"},
         {"cpu_clk_unhalted.ref", "event=0,umask=0x3"},
     };
-    AUTO_FREE char *name = in_lower_case(text_at(record, "EventName"));
+    AUTO_FREE char *name = text_lowered(text_at(record, "EventName"));
     AUTO_FREE char *terms = terms_of(record);
     const char *special = translate(fixed, ARRAY_SIZE(fixed), name);
 
@@ -151,7 +141,7 @@ static bool is_compatible(const struct host *host, const json_t *record, const c
 static void take_record(struct folder_import *folder, json_t *record)
 {
     const char *shared = text_at(record, "ArchStdEvent");
-    AUTO_FREE char *key = in_lower_case(shared ? shared : "");
+    AUTO_FREE char *key = text_lowered(shared ? shared : "");
     AUTO_FREE char *pmu = NULL;
 
     if (shared && json_object_update_missing(record, json_object_get(folder->standard, key)) < 0) {
@@ -174,7 +164,7 @@ static void take_record(struct folder_import *folder, json_t *record)
 static void keep_standard(struct folder_import *folder, json_t *record)
 {
     const char *name = text_at(record, text_at(record, "EventName") ? "EventName" : "MetricName");
-    AUTO_FREE char *key = in_lower_case(name ? name : "");
+    AUTO_FREE char *key = text_lowered(name ? name : "");
 
     json_object_set(folder->standard, key, record);
 }
