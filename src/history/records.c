@@ -244,13 +244,12 @@ void store_save_node(struct store *store, struct job_node *node)
 
 void store_save_life(struct store *store, struct job_life *life)
 {
-    bool has_ended = !isnan(life->latest.facts[FIELD_ENDED]);
+    double open_until = life_has_ended(life) ? life->last_seen + LONGEST_INTERVAL : INFINITY;
     struct bytes packed = life_pack(life);
     AUTO_FREE char *key = life_key(life);
 
     STORE_RUN(store, "REPLACE INTO lives VALUES (nullif(?, 0), ?, ?, ?, ?)", "itidb", life->row,
-              key, life->node->row, has_ended ? life->last_seen + LONGEST_INTERVAL : INFINITY,
-              packed.data, packed.size);
+              key, life->node->row, open_until, packed.data, packed.size);
     STORE_RUN(store, "INSERT OR IGNORE INTO stale_keys VALUES (?, ?)", "td", key,
               life->latest.from);
     free(packed.data);

@@ -165,7 +165,7 @@ static bool needs_sacct(struct store *store, const struct job_life *life)
                            "AND start <= ?2 + 60 AND end >= ?2 ORDER BY start",
                            "td", life->id, life->latest.from);
 
-    return isnan(end) || (isinf(end) && !isnan(life->latest.facts[FIELD_ENDED]));
+    return isnan(end) || (isinf(end) && life_has_ended(life));
 }
 
 /* One failure is enough, since sacct takes seconds to fail. */

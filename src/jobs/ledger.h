@@ -259,6 +259,7 @@ struct job_life *life_sighted(struct ledger *ledger, struct job_node *node, cons
 void life_take_facts(struct job_life *life, const struct sighting *sighting);
 void life_take_counts(struct job_life *life, const struct sighting *sighting);
 void life_extend_timeline(struct job_life *life);
+bool life_has_ended(const struct job_life *life);
 
 /* Makes its record from all that has been read so far. */
 void life_finish(struct ledger *ledger, struct job_life *life);

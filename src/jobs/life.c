@@ -26,7 +26,7 @@ static const char *seen_text(const struct sighting *sighting, const struct pcp_m
     return metric_is_fresh(metric) ? metric_text(metric, sighting->instance) : NULL;
 }
 
-static bool has_ended(const struct job_life *life)
+bool life_has_ended(const struct job_life *life)
 {
     return !isnan(life->latest.facts[FIELD_ENDED]);
 }
@@ -48,7 +48,7 @@ static bool is_same_life(const struct job_life *life, const struct sighting *sig
     if (!isnan(id) && !isnan(life->cgroup_id) && id != life->cgroup_id)
         return false;
     if (isnan(started))
-        return !has_ended(life) || !has_new_agent(life);
+        return !life_has_ended(life) || !has_new_agent(life);
     return isnan(known_start) ? !has_new_agent(life) && started <= life->latest.from
                               : started == known_start;
 }
@@ -103,7 +103,7 @@ struct job_life *life_sighted(struct ledger *ledger, struct job_node *node, cons
     struct job_life *life;
 
     for (struct job_life **link = latest; (life = *link);) {
-        if (has_ended(life) && life->last_seen < node->last_time - LONGEST_ABSENCE)
+        if (life_has_ended(life) && life->last_seen < node->last_time - LONGEST_ABSENCE)
             *link = life->namesake;
         else if (is_same_life(life, sighting))
             return life;
@@ -200,7 +200,7 @@ static bool holds_several_lives(const struct job_life *life, const struct sighti
     const struct pcp_metric *ended = sighting->metrics->facts[FIELD_ENDED];
 
     return seen(sighting, sighting->metrics->lives) > 1 ||
-           (has_ended(life) && metric_is_fresh(ended) &&
+           (life_has_ended(life) && metric_is_fresh(ended) &&
             seen(sighting, ended) != life->latest.facts[FIELD_ENDED]);
 }
 
@@ -247,7 +247,7 @@ void life_take_facts(struct job_life *life, const struct sighting *sighting)
     life->cgroup_id = seen(sighting, metrics->id);
     life->last_seen = sighting->time;
     life->latest.from = fmin(life->latest.from, (double) facts[FIELD_STARTED]);
-    life->latest.to = has_ended(life) ? (double) facts[FIELD_ENDED] : sighting->time;
+    life->latest.to = life_has_ended(life) ? (double) facts[FIELD_ENDED] : sighting->time;
     life->ran_until = fmin(has_run ? sighting->time : life->ran_until, life->latest.to);
 }
 
@@ -277,7 +277,7 @@ void life_take_counts(struct job_life *life, const struct sighting *sighting)
         count->time = time;
 
         /* The records of one sample are moments apart. That matters only if the job ended then. */
-        if (is_with_facts && metric->value->is_fresh && !has_ended(life))
+        if (is_with_facts && metric->value->is_fresh && !life_has_ended(life))
             count->time = fmax(time, sighting->time);
     }
 }
@@ -303,7 +303,7 @@ void life_extend_timeline(struct job_life *life)
          add_up_waits(waits + N_CPU_WAITS, N_WAITS - N_CPU_WAITS),
          (double) job_record_figure(record, "derived.instructions").value,
          (double) job_record_figure(record, "derived.cycles").value},
-        .memory = has_ended(life) ? NAN : (double) facts[FIELD_ANON],
+        .memory = life_has_ended(life) ? NAN : (double) facts[FIELD_ANON],
         .watts = track_last_rate(&life->node->tracks[TRACK_JOULES]),
         .cpus = (double) facts[FIELD_CPUS],
         .steps = record->lists[JOB_STEPS]};
@@ -316,7 +316,7 @@ void life_extend_timeline(struct job_life *life)
 /* NAN unless the node's samples cover the whole life. */
 static double charged(const struct job_life *life, enum node_track track)
 {
-    double slack = has_ended(life) ? 0 : RECORDS_APART;
+    double slack = life_has_ended(life) ? 0 : RECORDS_APART;
 
     if (isnan(life->record.elapsed) || life->charged[track].until < life->record.to - slack)
         return NAN;
@@ -377,7 +377,7 @@ static bool is_running(const struct ledger *ledger, const struct job_life *life)
     const struct job_node *node = life->node;
     double silence = node->interval > 0 ? 2 * node->interval : USUAL_SILENCE;
 
-    return !has_ended(life) && life->last_seen >= node->last_time &&
+    return !life_has_ended(life) && life->last_seen >= node->last_time &&
            ledger->last_time <= life->last_seen + silence;
 }
 
@@ -389,7 +389,7 @@ void life_finish(struct ledger *ledger, struct job_life *life)
     *record = add_up_agents(life);
     record->facts[FIELD_UNWATCHED] = life->unwatched;
     record->is_running = is_running(ledger, life);
-    if (!has_ended(life) && !record->is_running && !(record->doubts >> DOUBT_NO_VERDICT & 1))
+    if (!life_has_ended(life) && !record->is_running && !(record->doubts >> DOUBT_NO_VERDICT & 1))
         record->gaps |= 1U << JOB_UNLOGGED;
     if (record->facts[FIELD_MISSED] > 0 && record->gaps == 0)
         record->gaps = 1U << JOB_LOST;
