@@ -141,17 +141,7 @@ static void carry_totals(const struct resctrl_domains *from, struct resctrl_doma
     }
 }
 
-void resctrl_scan(struct resctrl *resctrl)
-{
-    AUTO(resctrl_clear) struct resctrl before = *resctrl;
-
-    *resctrl = (struct resctrl){.root = before.root};
-    scan_mount(resctrl);
-    for (enum resctrl_resource resource = 0; resource < N_RESCTRL_RESOURCES; resource++)
-        carry_totals(&before.domains[resource], &resctrl->domains[resource]);
-}
-
-void resctrl_clear(struct resctrl *resctrl)
+static void resctrl_clear(struct resctrl *resctrl)
 {
     ARRAY_FOREACH (domains, resctrl->domains + 0, N_RESCTRL_RESOURCES) {
         ARRAY_FOREACH (domain, domains->items, domains->count) {
@@ -163,6 +153,16 @@ void resctrl_clear(struct resctrl *resctrl)
     }
     strings_clear(&resctrl->features);
     free(resctrl->reason);
+}
+
+void resctrl_scan(struct resctrl *resctrl)
+{
+    AUTO(resctrl_clear) struct resctrl before = *resctrl;
+
+    *resctrl = (struct resctrl){.root = before.root};
+    scan_mount(resctrl);
+    for (enum resctrl_resource resource = 0; resource < N_RESCTRL_RESOURCES; resource++)
+        carry_totals(&before.domains[resource], &resctrl->domains[resource]);
 }
 
 char *resctrl_explain(const struct resctrl *resctrl)

@@ -44,7 +44,6 @@ struct resctrl {
 
 /* Lists the groups again. Pointers to the old domains are then invalid. */
 void resctrl_scan(struct resctrl *resctrl);
-void resctrl_clear(struct resctrl *resctrl);
 
 /* What is missing, and the remedy; or an empty text. It looks for unassigned counters too. */
 char *resctrl_explain(const struct resctrl *resctrl);

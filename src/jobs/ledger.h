@@ -172,7 +172,6 @@ struct scan *scan_open(struct ledger *ledger, struct reader *reader);
 void scan_take(struct scan *scan);
 
 struct job_node *scan_node(const struct scan *scan); /* NULL until a sample has told which. */
-void scan_free(struct scan **scan);
 
 /* A whole scan, of an archive or of one sample of a host. Returns NULL if pmcd fails. */
 struct job_node *scan_samples(struct ledger *ledger, struct reader *reader, char **why);

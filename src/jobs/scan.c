@@ -549,7 +549,7 @@ struct job_node *scan_node(const struct scan *scan)
     return scan->node;
 }
 
-void scan_free(struct scan **scan)
+static void scan_free(struct scan **scan)
 {
     if (!*scan)
         return;

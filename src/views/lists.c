@@ -121,5 +121,7 @@ void groups_write_table(struct printer *printer, const json_t *groups, const cha
     };
 
     table_write(printer, &(struct table){columns, ARRAY_SIZE(columns)}, groups);
-    print_line(printer, 0, TONE_PLAIN, "%s", GROUPS_NOTE);
+    print_line(
+        printer, 0, TONE_PLAIN,
+        "Times are in core-hours. Jobs with gaps or no known allocation are apart, and in no sum.");
 }

@@ -51,6 +51,3 @@ extern const char *const topdown_names[N_TOPDOWN];
 /* against.c: each row has a "label", and "before", "after" and any "effect" as text. */
 char *changes_sentence(const json_t *job, const json_t *base, const json_t *changes);
 json_t *change_rows(const json_t *job, const json_t *base, const json_t *changes);
-
-#define GROUPS_NOTE                                                                                \
-    "Times are in core-hours. Jobs with gaps or no known allocation are apart, and in no sum."
