@@ -207,16 +207,15 @@ static void compare(struct answer *answer, struct job_options options)
 {
     AUTO(answer_clear) struct answer other = {.search.history.rules = answer->search.history.rules};
     json_auto_t *job = need_one_job(answer, &options), *base = NULL, *changes = NULL;
-    json_t *warnings;
 
     options.filter = (struct filter){-INFINITY, INFINITY};
     find(&other, &options, options.against);
     base = need_one_job(&other, &options);
     changes = changes_json(job, base);
     if (as_json) {
-        warnings = warnings_json(answer);
-        write_json(stdout, OBJECT({"jobs", json_pack("[OO]", job, base)},
-                                  {"changes", json_incref(changes)}, {"warnings", warnings}));
+        write_json(stdout,
+                   OBJECT({"jobs", json_pack("[OO]", job, base)}, {"changes", json_incref(changes)},
+                          {"warnings", warnings_json(answer)}));
     } else if (options.as_csv) {
         csv_write_rows(stdout, "name, before, after, seconds", changes);
     } else if (options.html) {

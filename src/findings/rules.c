@@ -128,7 +128,7 @@ static void take_rule(struct rules_parser *parser)
         return;
     if (!known) {
         known = ARRAY_APPEND(rules->sections, rules->n_sections);
-        *known = (struct rule_section){xstrdup(section->name), .origin = section->origin};
+        *known = (struct rule_section){xstrdup(section->name)};
     }
     ARRAY_FOREACH (setting, section->settings, section->n_settings)
         set(known, setting);
@@ -240,9 +240,7 @@ void rules_add(struct rules *rules, const char *path, const char *bytes, size_t 
 
 struct rules rules_load(const char *site_path, struct diags *diags)
 {
-    struct rules rules = {.values = {xstrdup("values")},
-                          .words = {xstrdup("words")},
-                          .blank_job = attempt_blank_json()};
+    struct rules rules = {.blank_job = attempt_blank_json()};
     AUTO(config_files_clear) struct config_files files = config_files_read(site_path, FILE_WAIT);
 
     rules_add(&rules, "the shipped rules.conf", shipped_rules, strlen(shipped_rules), diags);

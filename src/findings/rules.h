@@ -18,7 +18,7 @@ struct rule_section {
     char *name;
     struct setting *settings;
     size_t n_settings;
-    struct origin origin;
+    struct origin origin; /* Of its header, while its file is being read. */
 };
 
 struct rules {

@@ -47,8 +47,8 @@ void store_save_slurm(struct store *store, const struct sacct_job *job);
 /* The attempt's JSON, with how long such a job usually takes, and with its findings. */
 json_t *history_judge(struct history *history, const struct attempt *attempt, bool with_timeline);
 
-/* Returns its number in the table of jobs. */
-int64_t summary_add(struct store *store, const struct attempt *attempt, const json_t *job);
+/* Adds its rows to the tables jobs, job_nodes and findings. */
+void summary_add(struct store *store, const struct attempt *attempt, const json_t *job);
 
 /* Whether its rows have the findings of these rules. */
 bool store_is_judged_by(struct store *store, const struct rules *rules);

@@ -103,11 +103,10 @@ static void add_parts(struct store *store, int64_t number, const json_t *job)
                   text_at(item, "name"), real_at(item, "lost"));
 }
 
-int64_t summary_add(struct store *store, const struct attempt *attempt, const json_t *job)
+void summary_add(struct store *store, const struct attempt *attempt, const json_t *job)
 {
     AUTO_FREE char *key = life_key(attempt->lives[0]);
     double allocated = real_at(job, "time/allocated"), used = real_at(job, "time/used");
-    int64_t number;
 
     STORE_RUN(store,
               "INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
@@ -126,9 +125,7 @@ int64_t summary_add(struct store *store, const struct attempt *attempt, const js
               (int64_t) attempt->number, text_at(job, "slurm/name"), text_at(job, "slurm/state"),
               text_at(json_array_get(json_object_get(job, "nodes"), 0), "host"),
               text_at(job, "path"), key);
-    number = sqlite3_last_insert_rowid(store->db);
-    add_parts(store, number, job);
-    return number;
+    add_parts(store, sqlite3_last_insert_rowid(store->db), job);
 }
 
 bool store_is_judged_by(struct store *store, const struct rules *rules)
