@@ -139,6 +139,7 @@ int rules_check_setting(const struct rules *rules, const struct rule_section *se
     struct scope scope = {rules, rules->values.n_settings, rules->words.n_settings};
     AUTO_FREE char *name = xstrndup(setting->key, strcspn(setting->key, "."));
     const char *kind = strchr(setting->key, '.');
+    bool is_result = text_equal(name, "lost") || text_equal(name, "want");
     AUTO(strings_clear) struct strings globs = {0};
     AUTO_FREE char *known = NULL;
     unsigned presets = 0;
@@ -146,8 +147,7 @@ int rules_check_setting(const struct rules *rules, const struct rule_section *se
     if (kind && presets_add(kind + 1, &presets, &globs, why) < 0)
         return -ENOENT;
     if ((section == &rules->values || section == &rules->words) &&
-        (field_exists(rules->blank_job, name) || text_equal(name, "lost") ||
-         text_equal(name, "want")))
+        (field_exists(rules->blank_job, name) || is_result))
         return fail(why, -EEXIST, "'%s' already has a meaning; choose another name", name);
     if (section == &rules->values) {
         scope.n_values = count_before(section, name);
@@ -157,8 +157,8 @@ int rules_check_setting(const struct rules *rules, const struct rule_section *se
         scope = (struct scope){rules, scope.n_values, 0, true};
         return check_content(&scope, setting, CONTENT_SENTENCE, why);
     }
+    scope.has_results = !is_result;
     ARRAY_FOREACH (key, rule_keys, ARRAY_SIZE(rule_keys)) {
-        scope.has_results = !text_equal(name, "lost") && !text_equal(name, "want");
         if (strcmp(key->name, name) == 0)
             return check_content(&scope, setting, key->content, why);
         text_append(&known, ", ", "%s", key->name);

@@ -167,14 +167,18 @@ static double part_of(double share, long double whole)
     return share == 0 ? 0 : fmin(share * (double) whole, INFINITY);
 }
 
+static const char *main_reason(const struct unseen *unseen)
+{
+    return unseen->waits > unseen->rest ? unseen->why_waits : unseen->why_rest;
+}
+
 /* Idle time hides the waits that were not measured. Few kernels measure those for memory. */
 static struct range widen_idle(const json_t *job, const struct unseen *unseen, double idle)
 {
     static const char *const waits[] = {"waits.own", "waits.io"};
     long double allocated = number_at(job, "time/allocated");
     struct range range = {fmax(idle - part_of(unseen->waits, allocated), 0),
-                          idle + part_of(unseen->rest, allocated),
-                          unseen->waits > unseen->rest ? unseen->why_waits : unseen->why_rest};
+                          idle + part_of(unseen->rest, allocated), main_reason(unseen)};
 
     ARRAY_FOREACH (wait, waits, ARRAY_SIZE(waits))
         if (json_is_null(field_value(job, *wait)))
@@ -185,7 +189,7 @@ static struct range widen_idle(const json_t *job, const struct unseen *unseen, d
 static struct range widen(const json_t *job, const struct unseen *unseen, const char *name,
                           double value)
 {
-    const char *why = unseen->waits > unseen->rest ? unseen->why_waits : unseen->why_rest;
+    const char *why = main_reason(unseen);
     bool has_large_gap = unseen->waits + unseen->rest > SMALL_GAP;
     enum doubt_kind kind = doubt_kind_of(name);
     long double whole = fmaxl(number_at(job, "time/allocated"), number_at(job, "time/used"));

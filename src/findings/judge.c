@@ -84,11 +84,16 @@ static double number_of(struct range range)
     return range.low == range.high ? range.low : NAN;
 }
 
+static const char *lone_word(const struct formula *formula)
+{
+    return formula->n_nodes == 1 ? formula->nodes->word : NULL;
+}
+
 static int look_up_figure(const struct formula *formula, void *context, char **ret_text,
                           double *ret_number, char **why)
 {
     struct trial *trial = context;
-    const char *word = formula->n_nodes == 1 ? formula->nodes->word : NULL;
+    const char *word = lone_word(formula);
 
     (void) why;
     if (word)
@@ -102,7 +107,7 @@ static int look_up_phrase(const struct formula *formula, void *context, char **r
                           double *ret_number, char **why)
 {
     struct trial *trial = context;
-    const char *word = formula->n_nodes == 1 ? formula->nodes->word : NULL;
+    const char *word = lone_word(formula);
     const struct setting *phrase =
         word ? section_find(&trial->rules->words, word, trial->kind) : NULL;
 
