@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The middle and the width of some values, which a few strays do not move. Of none, they are NAN.
- */
+/* The middle and the width of some values, which outliers do not move. Of none, they are NAN. */
 #pragma once
 
 #include <stddef.h>

@@ -82,8 +82,8 @@ static int run(int argc, char **argv)
         {"drop-before", required_argument, NULL, OPTION_DROP},
         {0},
     };
-    static struct index_request request = {.drop_before =
-                                               NAN}; /* These last as long as the program. */
+    /* These two last as long as the program. */
+    static struct index_request request = {.drop_before = NAN};
     static struct rules rules;
     struct pcp_options pcp = pcp_options_inherit();
     const char *rules_path = NULL;

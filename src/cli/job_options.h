@@ -25,7 +25,7 @@ void job_options_parse(int argc, char **argv, struct job_options *ret);
 /* A date, or a span back from now, as seconds since the epoch. It exits if the text is neither. */
 double option_time(const char *option, const char *text);
 
-/* With no path, the site's. Whatever is wrong in them is said. */
+/* The shipped rules, and then that file's or else the site's. It prints any mistakes in them. */
 struct rules rules_of_site(const char *path);
 
 char *usual_history(void);

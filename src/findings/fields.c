@@ -14,7 +14,7 @@ enum doubt_kind {
     IS_IDLE,  /* What is left of the allocation. */
     IS_RATIO, /* Of the counts, or of the allocation. */
     IS_MOST,  /* A peak, which an unseen part may have passed. */
-    IS_LEAST, /* The opposite. */
+    IS_LEAST, /* A minimum, which an unseen part may have gone below. */
     IS_SHAPE, /* Anything may have happened in a large gap. */
 };
 

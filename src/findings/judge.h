@@ -12,5 +12,5 @@ static inline bool finding_is_found(const json_t *finding)
     return text_equal(text_at(finding, "state"), "found");
 }
 
-/* Or NULL. */
+/* The costliest finding that was found, or NULL. */
 const json_t *findings_first(const json_t *job);

@@ -8,7 +8,7 @@
 struct tasks {
     size_t count;
     size_t n_steps;    /* Of them all, for the progress bar. */
-    const char *title; /* For the same. */
+    const char *title; /* What the steps are, such as "archives". */
     void *context;
 
     /* A worker calls the first for each task that it takes, and the second when none is left. */
@@ -19,7 +19,7 @@ struct tasks {
 /* False if a worker failed. One that exits has said why, and no task is started after that. */
 bool workers_run(const struct tasks *tasks);
 
-/* In a task. */
+/* A task calls this after each of its steps. */
 void workers_count_step(void);
 
 /* On standard error, if that is a terminal. It goes once all is done. */

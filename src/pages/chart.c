@@ -104,8 +104,7 @@ static double find_top(const struct chart *chart)
     return 0;
 }
 
-/* In a box of 100 by 100. Each run of known values is one shape, closed by `lower` if that is set.
- */
+/* In a box of 100 by 100. Each run of known values is one shape, closed along `lower` or 0. */
 static json_t *path_json(const struct chart *chart, const struct chart_series *series,
                          const json_t *upper, const json_t *lower, bool is_closed)
 {

@@ -196,8 +196,7 @@ void page_write_job(const char *path, const json_t *job)
     html_write(path, "job", model);
 }
 
-/* Each part of the change is a bar to the right of the middle if it cost time, or else to the left.
- */
+/* Each part of the change is a bar from the middle: to the right if it cost time, or else left. */
 static json_t *change_bars_json(const json_t *job, const json_t *base, const json_t *changes)
 {
     long double most = fabsl(number_at(json_array_get(changes, 0), "seconds"));

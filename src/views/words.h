@@ -32,7 +32,7 @@ char *job_sentence(const json_t *job);
 struct cell job_verdict(const json_t *job);
 struct strings job_caveats(const json_t *job);
 
-/* The same, for a row of a table: "whole", "so far", "unknown" or "partial: GAPS". */
+/* The verdict in a row of a table: "whole", "so far", "unknown" or "partial: GAPS". */
 struct cell verdict_cell(const json_t *row);
 
 /* The topics that no finding doubts, or NULL. */
@@ -41,7 +41,7 @@ char *job_fine_topics(const json_t *job);
 /* "TOPIC, TOPIC: REASON" for the findings that are unknown. */
 struct strings job_unknown_topics(const json_t *job);
 
-/* account_text.c: the same, for the facts that are unknown. */
+/* account_text.c: "FACT, FACT: REASON" for the facts that are unknown. */
 struct strings job_unknown_facts(const json_t *job);
 
 /* details.c: its events and formulas, each with a "name" and a "value" as text. */
