@@ -125,6 +125,13 @@ bool text_is_listed(const char *text, const char *list)
     return text && strings_has(&words, text);
 }
 
+const char *path_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
 char *text_lowered(const char *text)
 {
     char *copy = xstrdup(text);

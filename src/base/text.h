@@ -58,6 +58,9 @@ bool text_is_listed(const char *text, const char *list);
 /* What follows the prefix, in any letter case, or NULL. */
 const char *text_after(const char *text, const char *prefix);
 
+/* What follows the last slash, or all of it. With PCP's headers, basename() may alter a path. */
+const char *path_last_part(const char *path);
+
 /* A copy, in lower case. */
 char *text_lowered(const char *text);
 

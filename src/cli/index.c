@@ -26,11 +26,8 @@ static void add_places(struct strings *places, const char *list)
             archives_list(&found, *name);
         if (!path && (found.count == 0 || found.items[0].signature == 0))
             quit(EXIT_FAILURE, "there is no archive or folder %s", *name);
-        strings_take(places, path ? path
-                                  : xasprintf("%s/%s", folder,
-                                              strrchr(found.items[0].path, '/')
-                                                  ? strrchr(found.items[0].path, '/') + 1
-                                                  : found.items[0].path));
+        strings_take(places,
+                     path ? path : xasprintf("%s/%s", folder, path_last_part(found.items[0].path)));
     }
 }
 

@@ -30,7 +30,7 @@ char *path_key(const char *path)
 {
     char *id = presets_find_job(ALL_PRESETS, path);
 
-    return id ? id : xstrdup(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    return id ? id : xstrdup(path_last_part(path));
 }
 
 char *life_key(const struct job_life *life)

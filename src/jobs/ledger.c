@@ -19,8 +19,7 @@ bool ledger_asks_for(const struct ledger *ledger, const char *path)
     const char *pattern = ledger->pattern;
     AUTO_FREE char *id = presets_find_job(ALL_PRESETS, path);
     AUTO_FREE char *escaped = text_as_instance(pattern);
-    const char *names[] = {path, strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
-                           id ? id : path};
+    const char *names[] = {path, path_last_part(path), id ? id : path};
 
     ARRAY_FOREACH (name, names, ARRAY_SIZE(names))
         if (strcmp(pattern, *name) == 0 || strcmp(escaped, *name) == 0 ||
