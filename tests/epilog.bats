@@ -43,7 +43,10 @@ files() { (cd "$dir/work" && find . -type f -printf '%P %u\n' | sort | xargs); }
     same "$(files)" "logs/$REPORT nobody"
     epilog SLURM_JOB_STDOUT="$dir/work/%x/out"
     same "$(files)" "logs/$REPORT nobody $REPORT nobody"
-    grep -E '^Job +7\b' "$dir/work/$REPORT"
+    head -n 1 "$dir/work/$REPORT" | grep -E '^Job +7\b'
+    printf '#!/bin/sh\necho n1; echo n2\n' | install /dev/stdin "$dir/bin/scontrol"
+    epilog
+    holds "$(cat "$dir/work/$REPORT")" "only the first of the job's 2 nodes"
 }
 
 @test "it follows no link, and writes nowhere that the owner cannot" {

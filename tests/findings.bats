@@ -42,6 +42,7 @@ oversubscribed  0    wait.own=8000
 oversubscribed  3000 cpus=1 wait.own=3000
 neighbour       2000 cpus=2 wait.others=2000
 throttled       3000 wait.throttled=3000 wait.own=9000
+throttled       4000 wait.throttled=20000
 io_wait         2000 cpus=2 wait.io=2000
 io_wait         3600 cpus=0.1 wait.io=900
 memory_wait     1500 cpus=1 wait.memory=1500 wait.io=1500
@@ -66,6 +67,30 @@ END
     same "$(each "[$FOUND]")" "[]"
     one alloc=8 cores=4 cpus=1
     same "$(each "$FOUND")" serial
+    one alloc=32 cores=16 cpus=8
+    holds "$(each '.findings[0].advice')" "(-c 16)"
+}
+
+# four FIRST OTHERS: a job on four nodes of 32 CPUs and 64 GB, of which the first differs.
+four() {
+    local life="${SLURM}1 30 1030 1 $HEALTHY alloc=32 cpus=32 memory.limit=64000000000"
+    story "node "{a,b,c,d}" $XEON ncpu=32" "archive "{a,b,c,d}" 0 1200" "life a $life $1" "life "{b,c,d}" $life child=step_extern $2"
+}
+
+@test "the advice for several nodes suits the fullest, and names those that were left idle" {
+    four memory.peak=60000000000 ''
+    same "$(each "[$FOUND], .memory.peak_on_node")" "[] 60000000000"
+    four memory.peak=10000000000 ''
+    holds "$(each '.findings[0] | .evidence, .advice')" "10 GB of the 64 GB that it asked for on each of its 4 nodes. Ask for less (--mem=12398M)"
+    four 'memory.peak=64000000000 memory.oom_kills=1' ''
+    same "$(each "$FOUND")" oom
+    holds "$(each '.findings[0].evidence')" "at its limit of 64 GB on one of its 4 nodes"
+    for threads in 1 12; do
+        four "cpus=$threads" cpus=0.001
+        holds "$(each '.findings[0] | .name, .lost > 100000, .advice')" "imbalance true Start the program on all its nodes with srun, or ask for fewer (-N 1)"
+    done
+    four cpus=1 cpus=1
+    holds "$(each '.findings[0].evidence')" "one thread at a time on each of its 4 nodes"
 }
 
 @test "the report opens with the answer, has three findings at most, and speaks the scheduler's words" {
@@ -99,6 +124,8 @@ END
     holds "$(report 1)" "the agent was restarted while it ran"
     restarted 500 700 cpus=1 wait.io=3000
     same "$(each "$FOUND")" io_wait
+    story "node a $XEON" 'archive a 0 600' 'archive a 2460 3600' "life a ${SLURM}1 100 3000 1 $HEALTHY pace=1,0,0,1"
+    same "$(each "[$FOUND], ($(state_of stalled)), .complete, .unsampled")" "[] unknown true 1860"
 
     story 'node a account=1' 'archive a 0 1200' "life a ${SLURM}1 30 1030 1 alloc=4"
     same "$(each "[$FOUND], ($(state_of serial))")" "[] unknown"
@@ -187,6 +214,11 @@ END
     done
     run perfevent job -a "$logs" 2 --against 3
     same "$status" 1
+}
+
+@test "--against gives no verdict on a job that still runs" {
+    story "node a $XEON" 'archive a 0 1500' "life a ${SLURM}1 30 1030 1 $HEALTHY" "life a ${SLURM}2 1200 3200 1 $HEALTHY"
+    holds "$(report 2 --against 1)" "One is still running"
 }
 
 @test "top marks a running job that has a finding" {

@@ -17,7 +17,7 @@ week() {
         "life a ${SLURM}3 1200 1700 1 $HEALTHY uid=1 cpus=2 used.programs=solver=1000" \
         "life "{a,b}" ${SLURM}4 2000 3000 1 $HEALTHY child=step_extern uid=0 cpus=3 used.programs=solver=3000" \
         "life a ${SLURM}5 3100 3200 1 $HEALTHY uid=0 paused=10" \
-        "life b ${SLURM}6 3100 3200 1 $HEALTHY uid=2 lacks=shared"
+        "life b ${SLURM}6 3100 3200 1 $HEALTHY uid=2 lacks=shared" "${@:2}"
     db=$dir/jobs.db
 }
 
@@ -71,6 +71,8 @@ ids() { ask '.jobs[].id' "$@"; }
         same "$(perfevent job --db "$db" --csv $options)" "$(perfevent job -a "$logs" --csv $options)"
     done
     holds "$(perfevent job --db "$db" --csv 2)" ",\"'=cmd\"\"x\","
+    sqlite3 "$db" "UPDATE jobs SET name = 'été' || char(27)"
+    holds "$(perfevent job --db "$db" --csv)" ',"été",'
     for options in '--by colour' '--sort colour' '--finding colour' '--since 2026-02-30' '--since soon' '--csv --json'; do
         # shellcheck disable=SC2086
         run perfevent job --db "$db" $options
@@ -128,6 +130,32 @@ ids() { ask '.jobs[].id' "$@"; }
     same "$(perfevent job --db "$db" --csv)" "$(perfevent job -a "$logs" --csv)"
 }
 
+@test "an archive that cannot be opened leaves older jobs as they were" {
+    week
+    index
+    expected=$(perfevent job --db "$db" --csv)
+    mkdir "$logs/c"
+    for part in meta 0; do head -c 50 "$logs/a/1-0.$part" >"$logs/c/junk.$part"; done
+    holds "$(index 2>&1)" "it is passed over"
+    same "$(perfevent job --db "$db" --csv) $(ask '.jobs[].complete' 2)" "$expected true"
+}
+
+@test "sums say so if they have jobs in doubt" {
+    story "node "{a,b}" $XEON" 'agent b -1000 50' "archive "{a,b}" 0 1200" "life "{a,b}" ${SLURM}1 100 1100 1 $HEALTHY child=step_extern"
+    index
+    same "$(ask '.groups[] | .jobs, .jobs_in_doubt' --by user)" "1 1"
+    holds "$(perfevent job --db "$db" --by user)" "The sums may be too low"
+}
+
+@test "a job's energy follows its node's idle power, when a later sample lowers that" {
+    for end in 7200 12000; do
+        story "node a $XEON ncpu=8 cpu_watts=50" "archive a 0 $end" "life a ${SLURM}4 100 1000 1 $HEALTHY cpus=0.2 alloc=2" \
+            "life a ${SLURM}1 -30 1000 1 $HEALTHY cpus=1" "life a ${SLURM}2 -30 9000 1 $HEALTHY cpus=2 alloc=2"
+        index
+    done
+    same "$(perfevent job --db "$db" --csv)" "$(perfevent job -a "$logs" --csv)"
+}
+
 @test "a reader does not wait for a writer, and needs no right to write" {
     week
     chmod -R a+rX "$dir"
@@ -159,7 +187,13 @@ ids() { ask '.jobs[].id' "$@"; }
 @test "jobs go only on request, and a newer or a strange file is refused" {
     week
     index
+    for time in 6m 2999-01-01; do
+        run index --drop-before $time
+        same "$status $(ids)" "2 1 2 3 4 5 6"
+    done
     holds "$(TZ=UTC index --drop-before '2023-11-14 22:50')" "dropped 3"
+    week 3600 'archive a -600 -60'
+    holds "$(index)" "Jobs added or changed: 3."
     same "$(ids) $(sqlite3 "$db" 'SELECT count(*) FROM lives')" "4 5 6 4"
     sqlite3 "$db" 'PRAGMA user_version = 2'
     sqlite3 "$dir/other.db" 'CREATE TABLE mine (x)'

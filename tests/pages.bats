@@ -74,6 +74,14 @@ headings() { jq -r '.headings | join("|")' "$dir/seen"; }
     holds "$(seen .text)" "root $(figure '.groups[0].wasted' --by user | awk '{ printf "%.1f", $1 / 3600 }')"
     pcp() { "$CLI" "${@:2}"; }
     holds "$(eval "$(jq -r '.commands[1]' "$dir/seen")")" "Job /it's"
+    page --by user --user nobody
+    holds "$(seen .text)" "No job fits those options."
+
+    story "node a $XEON" 'archive a 0 3600' "life a ${SLURM}1 30 1030 1 $HEALTHY cpus=1 paused=5" "life a ${SLURM}1 2000 3000 1 $HEALTHY"
+    page --by user
+    holds "$(seen .text)" "1 job used 100% of its CPUs"
+    lacks "$(seen .text)" "No job has a finding"
+    holds "$(eval "$(jq -r '.commands[0]' "$dir/seen")")" "serial:"
 }
 
 @test "a recording's flame graph has its functions' shares" {

@@ -38,6 +38,14 @@ names() { each '[.findings[] | select(.state == "found") | .name] | join(",")' -
     mkdir -p "$dir/etc/perfevent/rules.conf.d"
     printf '[idle_cores]\nonly = 0\n' >"$dir/etc/perfevent/rules.conf.d/quiet.conf"
     lacks "$(PCP_SYSCONF_DIR=$dir/etc report 1)" idle_cores
+
+    story "node a $XEON" 'archive a 0 1200' \
+        "life a ${SLURM}1 30 1030 1 $HEALTHY cpus=1.1 wait.others=1000 used.ranks=0=800,1=100,2=100,3=100"
+    printf '[neighbour]\nadvice = See the wiki.\n' >"$rules"
+    same "$(names)" imbalance,neighbour
+    holds "$(found)" "See the wiki."
+    printf '[imbalance]\nonly = 0\n' >"$rules"
+    lacks "$(names)" imbalance
 }
 
 @test "a file as people save it means the same" {

@@ -7,10 +7,19 @@ PATH=${PATH:+$PATH:}/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin
 export PATH
 PATIENCE=60 # Seconds.
 
+list_nodes() { scontrol show hostnames "${SLURM_JOB_NODELIST:-${SLURM_NODELIST:-}}" 2>/dev/null; }
+
 # The first node speaks for the job, or a large one would leave a file for each.
 is_first_node() {
-    first=$(scontrol show hostnames "${SLURM_JOB_NODELIST:-${SLURM_NODELIST:-}}" 2>/dev/null | head -n 1)
+    first=$(list_nodes | head -n 1)
     [ "${first:-$SLURMD_NODENAME}" = "$SLURMD_NODENAME" ]
+}
+
+# A node has only its own counts, and without sacct the report cannot know that there are more.
+warn_of_other_nodes() {
+    count=$(list_nodes | wc -l)
+    [ "$count" -lt 2 ] || printf '%s\n' "This is only the first of the job's $count nodes. For all of them, run" \
+        "'pcp perfevent job $SLURM_JOB_ID' where the history of jobs is kept." ''
 }
 
 # Slurm names the output only if the job chose it, and leaves patterns such as %j as they are.
@@ -29,7 +38,8 @@ write_report() {
     draft=$(mktemp "$report.XXXXXX") || return
     trap 'rm -f "$draft"' EXIT
     trap 'exit 1' TERM
-    "$PCP_BINADM_DIR/pcp-perfevent" job "$SLURM_JOB_ID" >"$draft" && mv -fT "$draft" "$report"
+    warn_of_other_nodes >"$draft"
+    "$PCP_BINADM_DIR/pcp-perfevent" job "$SLURM_JOB_ID" >>"$draft" && mv -fT "$draft" "$report"
 }
 
 # Root neither opens the user's paths nor asks for the report, which so holds only what its owner may see.

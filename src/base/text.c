@@ -164,6 +164,21 @@ char *text_printable(const char *text)
     return copy;
 }
 
+/* Those from U+0080 to U+009F have two bytes. */
+char *text_without_controls(const char *text)
+{
+    char *copy = xstrdup(text), *end = copy;
+
+    for (const unsigned char *c = (const unsigned char *) text; *c != '\0'; c++) {
+        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
+            c++;
+        else if (*c >= ' ' && *c != 0x7f)
+            *end++ = (char) *c;
+    }
+    *end = '\0';
+    return copy;
+}
+
 static bool is_unsafe(unsigned byte)
 {
     return byte <= ' ' || byte > '~' || byte == '"';

@@ -70,6 +70,9 @@ char *text_trim(char *text);
 /* A copy that is safe in a log: any byte but printable ASCII becomes \xNN. */
 char *text_printable(const char *text);
 
+/* A copy of valid UTF-8 that is safe on a terminal: it lacks only the control characters. */
+char *text_without_controls(const char *text);
+
 /* As a distinct PCP instance name: a space, a double quote or a byte outside ASCII becomes \xNN. */
 char *text_as_instance(const char *text);
 

@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "cli/cli.h"
 #include "cli/job_options.h"
@@ -50,6 +51,20 @@ static char *make_usual_folder(void)
     return path;
 }
 
+/* Nothing brings dropped jobs back, and 6m looks like six months. */
+static double parse_drop_time(const char *text)
+{
+    double moment = option_time("--drop-before", text);
+
+    if (moment > (double) time(NULL) - DAY)
+        quit(EXIT_USAGE,
+             "--drop-before %s would drop even the last day's jobs; write an earlier date, or a "
+             "span "
+             "in days or years, such as 180d",
+             text);
+    return moment;
+}
+
 static void show(json_t *figures)
 {
     AUTO(printer_close) struct printer printer = printer_open_wide(stdout);
@@ -92,7 +107,7 @@ static int run(int argc, char **argv)
         else if (option == OPTION_RULES)
             rules_path = optarg;
         else if (option == OPTION_DROP)
-            request.drop_before = option_time("--drop-before", optarg);
+            request.drop_before = parse_drop_time(optarg);
         else if (request.path)
             quit(EXIT_USAGE, "index writes one file; give --db once");
         else

@@ -9,7 +9,7 @@
 
 #define GROUP_COLUMNS                                                                              \
     "name, jobs, allocated, used, wasted, efficiency, joules, jobs_without_joules, jobs_apart, "   \
-    "used_apart, lost, slowdown, runs_compared"
+    "used_apart, jobs_in_doubt, lost, slowdown, runs_compared"
 
 /* People read only the top of a ranking. */
 enum {
@@ -179,13 +179,13 @@ static int show(struct answer *answer, const struct job_options *options)
         write_json(stdout, answer_json(answer, options));
     else if (options->as_csv)
         csv_write_rows(stdout, options->by ? GROUP_COLUMNS : JOB_COLUMNS, answer->rows);
-    if (answer->n_rows == 0)
-        return explain_absence(answer, options);
     if (options->html && job)
         page_write_job(options->html, job);
-    else if (options->html)
+    else if (options->html && (answer->n_rows > 0 || !options->pattern))
         page_write_fleet(options->html, fleet_json(answer, options));
-    else if (!as_json && !options->as_csv)
+    if (answer->n_rows == 0)
+        return explain_absence(answer, options);
+    if (!options->html && !as_json && !options->as_csv)
         write_text(answer, options, job);
     return EXIT_SUCCESS;
 }

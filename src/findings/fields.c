@@ -133,7 +133,7 @@ static const char *explain(const json_t *job, const char *name)
         {"time.idle", "time.allocated"}, {"efficiency", "time.allocated"},
         {"spread.ranks.", "ranks"},      {"spread.cpus.", "cpu_use"},
         {"spread.nodes.", "cpus"},       {"spread.service.", "waits.others"},
-        {"elapsed", "time.allocated"},   {"memory_trend.", "memory.peak"}};
+        {"elapsed", "time.allocated"},   {"memory", "memory.peak"}};
     const json_t *unknown = json_object_get(job, "unknown"), *reason = unknown;
     AUTO_FREE char *wait =
         text_after(name, "time.") ? xasprintf("waits%s", strchr(name, '.')) : NULL;
@@ -186,6 +186,20 @@ static struct range widen_idle(const json_t *job, const struct unseen *unseen, d
     return range;
 }
 
+/* The totals go on through a time with no samples, but its course is unknown. */
+static struct range widen_course(const json_t *job, const char *name, struct range range)
+{
+    double seconds = real_at(job, "unsampled");
+    bool is_long = seconds > SMALL_GAP * real_at(job, "elapsed");
+    const char *why = range.why ? range.why : "no samples show a part of its time";
+
+    if (seconds > 0 && text_equal(name, "stall.seconds"))
+        return (struct range){range.low, range.high + seconds, why};
+    if (is_long && (text_equal(name, "busiest") || text_after(name, "memory_trend.")))
+        return (struct range){range.low, INFINITY, why};
+    return range;
+}
+
 static struct range widen(const json_t *job, const struct unseen *unseen, const char *name,
                           double value)
 {
@@ -219,7 +233,7 @@ struct range field_range(const json_t *job, const struct unseen *unseen, const c
     const json_t *value = field_value(job, name);
 
     if (json_is_number(value) && unseen)
-        return widen(job, unseen, name, json_number_value(value));
+        return widen_course(job, name, widen(job, unseen, name, json_number_value(value)));
     if (json_is_number(value))
         return range_of(json_number_value(value));
     if (json_is_array(value))

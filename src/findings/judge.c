@@ -176,6 +176,8 @@ static struct verdict try_rule(struct trial *trial, const struct rule_section *r
         if (verdict.state == STATE_FOUND || verdict.state < best.state)
             best = verdict;
         best.applies |= verdict.applies;
+        if (!best.applies) /* Where the rule does not apply, nor do its cases. */
+            break;
     }
     return best;
 }

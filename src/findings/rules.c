@@ -26,7 +26,7 @@ struct rules_parser {
 const struct setting *section_find(const struct rule_section *section, const char *key,
                                    const char *kind)
 {
-    const struct setting *plain = NULL;
+    const struct setting *plain = NULL, *own = NULL;
     size_t length = strlen(key);
 
     ARRAY_FOREACH (setting, section->settings, section->n_settings) {
@@ -35,9 +35,9 @@ const struct setting *section_find(const struct rule_section *section, const cha
         if (setting->key[length] == '\0')
             plain = setting;
         else if (setting->key[length] == '.' && text_equal(&setting->key[length + 1], kind))
-            return setting;
+            own = setting;
     }
-    return plain;
+    return own && !(plain && plain->origin.rank > own->origin.rank) ? own : plain;
 }
 
 const struct rule_section *rules_find(const struct rules *rules, const char *name)

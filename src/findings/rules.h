@@ -36,7 +36,8 @@ void rules_add(struct rules *rules, const char *path, const char *bytes, size_t 
                struct diags *diags);
 void rules_clear(struct rules *rules);
 
-/* These give NULL if there is none. With a kind, KEY.KIND is preferred to KEY. */
+/* These give NULL if there is none. With a kind, KEY.KIND beats KEY, unless that is from a later
+ * file. */
 const struct setting *section_find(const struct rule_section *section, const char *key,
                                    const char *kind);
 const struct rule_section *rules_find(const struct rules *rules, const char *name);

@@ -47,7 +47,7 @@ struct numbers {
 
 struct group {
     char *name;
-    size_t n_jobs, n_apart, n_with_energy;
+    size_t n_jobs, n_apart, n_in_doubt, n_with_energy;
     double allocated, used, joules, lost, used_apart;
     struct numbers slowdowns;
 };
@@ -98,6 +98,7 @@ static void add_row(struct tally *tally, sqlite3_stmt *row)
         return;
     }
     group->n_jobs++;
+    group->n_in_doubt += sqlite3_column_type(row, GAPS) == SQLITE_NULL;
     group->allocated += allocated;
     group->used += used;
     group->joules += fmax(joules, 0);
@@ -140,7 +141,8 @@ static json_t *group_json(struct group *group, const char *by)
         {"efficiency", number_json(group->used / group->allocated)},
         {"joules", number_json(group->n_with_energy > 0 ? group->joules : NAN)},
         {"jobs_without_joules", whole_json(group->n_jobs - group->n_with_energy)},
-        {"jobs_apart", whole_json(group->n_apart)}, {"used_apart", number_json(group->used_apart)});
+        {"jobs_apart", whole_json(group->n_apart)}, {"used_apart", number_json(group->used_apart)},
+        {"jobs_in_doubt", whole_json(group->n_in_doubt)});
 
     if (text_equal(by, "finding"))
         set_at(object, "lost", number_json(none + group->lost));

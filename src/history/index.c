@@ -214,6 +214,10 @@ static size_t drop_old(struct indexing *indexing, double time)
     STORE_RUN(store, "DELETE FROM jobs WHERE ended < ? AND NOT running", "d", time);
     count = (size_t) sqlite3_changes(store->db);
     STORE_RUN(store, "DELETE FROM slurm_jobs WHERE end < ?", "d", time - DAY);
+    STORE_RUN(store,
+              "REPLACE INTO settings SELECT 'dropped_before', max(?1, coalesce(max(value), ?1)) "
+              "FROM settings WHERE name = 'dropped_before'",
+              "d", time);
     STORE_RUN(store, "COMMIT", "");
     return count;
 }

@@ -10,7 +10,7 @@
 /* The node that is being read, as it was before. */
 struct visit {
     struct history *history;
-    double last_time;
+    double last_time, idle_watts;
 };
 
 static bool has_been_read(struct store *store, const struct archive *archive)
@@ -43,6 +43,7 @@ static void recall(struct ledger *ledger, struct job_node *node)
     struct visit *visit = ledger->history;
 
     visit->last_time = node->last_time;
+    visit->idle_watts = node->idle_watts;
     history_load_open_lives(visit->history, node);
 }
 
@@ -78,6 +79,17 @@ static void mark_stale_since(struct store *store, double since, bool is_only_in_
               (int64_t) is_only_in_doubt);
 }
 
+/* Each job's energy is worked out from the least power that its node has ever drawn. */
+static void save_node(struct store *store, struct job_node *node, double old_idle_watts)
+{
+    if (node->idle_watts < old_idle_watts)
+        STORE_RUN(store,
+                  "INSERT OR IGNORE INTO stale_keys SELECT key, started FROM jobs "
+                  "WHERE key IN (SELECT key FROM lives WHERE node = ?)",
+                  "i", node->row);
+    store_save_node(store, node);
+}
+
 static void forget_nodes(struct history *history)
 {
     ledger_clear(&history->ledger);
@@ -97,7 +109,7 @@ static void save(struct store *store, const struct visit *visit, struct job_node
         mark_stale_since(store, (archive->can_be_read ? archive->start : -INFINITY) - DAY, false);
     if (node->last_time > visit->last_time)
         mark_stale_since(store, visit->last_time - LONGEST_INTERVAL, true);
-    store_save_node(store, node);
+    save_node(store, node, visit->idle_watts);
     ARRAY_FOREACH (life, ledger->lives, ledger->n_lives)
         if ((*life)->last_seen > visit->last_time ||
             fmax((*life)->charged[TRACK_JOULES].until, (*life)->charged[TRACK_BYTES].until) >
@@ -185,6 +197,7 @@ void history_reread_node(struct history *history, int64_t row)
     struct store *store = history->stores;
     AUTO(archives_clear) struct archives archives = find_archives_of(store, row);
     AUTO(ledger_clear) struct ledger anew = {0};
+    double idle_watts, dropped_before;
     struct job_node *node;
 
     ARRAY_FOREACH (archive, archives.items, archives.count)
@@ -193,6 +206,9 @@ void history_reread_node(struct history *history, int64_t row)
     STORE_RUN(store, "BEGIN IMMEDIATE", "");
     history_load_nodes(history);
     node = store->nodes[row];
+    idle_watts = node->idle_watts;
+    dropped_before =
+        STORE_RUN(store, "SELECT value FROM settings WHERE name = 'dropped_before'", "");
     ARRAY_FOREACH (other, anew.nodes, anew.n_nodes) {
         node_forget_lives(*other);
         node_absorb(node, *other);
@@ -200,10 +216,11 @@ void history_reread_node(struct history *history, int64_t row)
             mark_stale_since(store, (*other)->heard.items[0].from - DAY, false);
     }
     node->has_late_samples = false;
-    store_save_node(store, node);
+    save_node(store, node, idle_watts);
     ARRAY_FOREACH (life, anew.lives, anew.n_lives) {
         (*life)->node = node;
-        replace_life(history, *life);
+        if (!((*life)->latest.to < dropped_before))
+            replace_life(history, *life);
     }
     STORE_RUN(store, "COMMIT", "");
 }

@@ -33,7 +33,8 @@ static void check(const struct store *store, int result)
     cause = xstrdup(sqlite3_errmsg(store->db));
     if (result == SQLITE_CANTOPEN || result == SQLITE_IOERR)
         text_append(&cause, ": ", "%s", strerror(sqlite3_system_errno(store->db)));
-    if (result == SQLITE_FULL || result == SQLITE_IOERR)
+    if ((result == SQLITE_FULL || result == SQLITE_IOERR) &&
+        sqlite3_db_readonly(store->db, "main") == 0)
         text_append(&cause, "; ", "what it had is safe, and the next run goes on from there");
     store_fail(store, cause);
 }

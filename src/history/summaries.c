@@ -106,7 +106,8 @@ static void add_parts(struct store *store, int64_t number, const json_t *job)
 void summary_add(struct store *store, const struct attempt *attempt, const json_t *job)
 {
     AUTO_FREE char *key = life_key(attempt->lives[0]);
-    double allocated = real_at(job, "time/allocated"), used = real_at(job, "time/used");
+    double allocated = attempt->missing_nodes.count > 0 ? NAN : real_at(job, "time/allocated");
+    double used = real_at(job, "time/used");
 
     STORE_RUN(store,
               "INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "

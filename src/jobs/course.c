@@ -19,6 +19,7 @@ struct course {
     size_t n_steps, n_samples;
     struct level_sum sums[MAX_STEPS][N_CHANNELS];
     double busiest;
+    double unsampled;    /* The most seconds that any node lacks. */
     struct period stall; /* That of every node at once. */
     json_t *nodes;       /* The CPUs that each node used, in each step. */
 };
@@ -56,6 +57,7 @@ static void add_node(struct course *course, struct job_life *const *lives, size_
     struct level_sum sums[MAX_STEPS][N_CHANNELS];
     json_t *row = course->nodes ? json_array() : NULL;
     struct period stall = {0};
+    double unsampled = 0;
 
     empty_sums(sums);
     ARRAY_FOREACH (life, lives, count) {
@@ -82,9 +84,11 @@ static void add_node(struct course *course, struct job_life *const *lives, size_
                                           fmax(all->high, fmax(own->high, mean))};
         }
         course->busiest = fmax(course->busiest, cpus);
+        unsampled += sums[i][CHANNEL_WATCHED].weight - sums[i][CHANNEL_WATCHED].sum;
         if (row)
             json_array_append_new(row, level_json(cpus));
     }
+    course->unsampled = fmax(course->unsampled, unsampled);
     if (row)
         json_array_append_new(course->nodes, row);
 
@@ -206,6 +210,7 @@ void traits_add_course(json_t *job, const struct attempt *attempt, bool with_tim
 
     follow_course(&course, attempt);
     set_at(job, "busiest", level_json(course.busiest));
+    set_at(job, "unsampled", level_json(course.unsampled));
     set_at(job, "stall", stall_json(&course));
     if (with_timeline)
         set_at(job, "timeline", course.n_steps > 0 ? timeline_json(&course, attempt) : json_null());

@@ -6,6 +6,9 @@
 #include "config/presets.h"
 #include "render/number.h"
 
+/* pmlogger_daily starts a new one each day. */
+#define LONGEST_ARCHIVE (2 * DAY)
+
 const char *ledger_name(struct ledger *ledger, const char *name)
 {
     size_t index = name ? strings_find_or_add(&ledger->names, name) : 0;
@@ -30,7 +33,8 @@ bool ledger_asks_for(const struct ledger *ledger, const char *path)
 
 /*
  * The part of an archive that is lost may be of any time until its files were last written. What
- * the node's other samples cover is still watched.
+ * the node's other samples cover is still watched. A history has months of other jobs, and sees
+ * each archive as it is written, so there the loss is no longer than a logger makes one.
  */
 struct job_node *ledger_read_archive(struct ledger *ledger, const struct archive *archive)
 {
@@ -41,7 +45,9 @@ struct job_node *ledger_read_archive(struct ledger *ledger, const struct archive
     if (!archive->can_be_read || reader_open(&reader, archive->path, NULL, &why) < 0) {
         strings_take(&ledger->warnings, xasprintf("%s; it is passed over", why));
         node = node_named(ledger, archive->folder);
-        periods_add(&node->heard, -INFINITY, archive->written_at);
+        periods_add(&node->heard,
+                    ledger->recall ? archive->written_at - LONGEST_ARCHIVE : -INFINITY,
+                    archive->written_at);
         return node;
     }
     reader.end = archive->end;

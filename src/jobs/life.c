@@ -306,6 +306,7 @@ void life_extend_timeline(struct job_life *life)
         .memory = life_has_ended(life) ? NAN : (double) facts[FIELD_ANON],
         .watts = track_last_rate(&life->node->tracks[TRACK_JOULES]),
         .cpus = (double) facts[FIELD_CPUS],
+        .interval = life->node->interval,
         .steps = record->lists[JOB_STEPS]};
 
     if (life->timeline.from == 0 && !isnan(facts[FIELD_STARTED]))

@@ -125,6 +125,17 @@ static json_t *spread_of_nodes(const json_t *job, long double (*value_of)(const 
     return spread_json(members);
 }
 
+/* It is unknown if any node's is. */
+static double largest_peak(const json_t *job)
+{
+    double most = 0;
+    const json_t *node;
+
+    for (size_t i = 0; (node = node_at(job, i)); i++)
+        most = fmax(most, real_at(node, "memory/peak"));
+    return isnan(real_at(job, "memory/peak")) ? NAN : most;
+}
+
 /* The list has the largest first. */
 static json_t *largest_json(const json_t *job, const char *key)
 {
@@ -149,6 +160,7 @@ void traits_add_spreads(json_t *job)
                   {"speed", spread_of_nodes(job, speed_of)},
                   {"clock", spread_of_nodes(job, clock_of)},
                   {"service", spread_of_nodes(job, service_of)}));
+    set_at(job, "memory/peak_on_node", number_json(largest_peak(job)));
     set_at(job, "program", largest_json(job, "programs"));
     set_at(job, "neighbour", largest_json(job, "neighbours"));
     set_at(job, "step", largest_json(job, "steps"));

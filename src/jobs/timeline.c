@@ -15,6 +15,9 @@
 /* Over less time than this, a rate is mostly the delay between a reading and its timestamp. */
 #define SHORTEST_SPAN 0.05
 
+/* A logger's restart moves its next sample, and that alone leaves no hole. */
+#define SHORTEST_HOLE 300
+
 enum {
     MAX_SPANS = 64,
     MAX_STEP_MARKS = 16,
@@ -155,6 +158,7 @@ void timeline_add(struct timeline *timeline, const struct timeline_sample *sampl
 {
     const struct life_totals *now = &sample->totals, *before = &timeline->totals;
     double seconds = sample->time - timeline_end(timeline);
+    bool is_hole = sample->interval > 0 && seconds > fmax(3 * sample->interval, SHORTEST_HOLE);
     const double values[N_CHANNELS] = {
         [CHANNEL_CPUS] = growth(now->cpu_time, before->cpu_time) / seconds,
         [CHANNEL_CPU_WAITS] = growth(now->cpu_waits, before->cpu_waits) / seconds,
@@ -163,7 +167,7 @@ void timeline_add(struct timeline *timeline, const struct timeline_sample *sampl
             growth(now->instructions, before->instructions) / growth(now->cycles, before->cycles),
         [CHANNEL_MEMORY] = sample->memory,
         [CHANNEL_WATTS] = sample->watts,
-        [CHANNEL_WATCHED] = 1};
+        [CHANNEL_WATCHED] = !is_hole};
 
     if (!(seconds > (timeline->n_spans > 0 ? SHORTEST_SPAN : 0)))
         return;

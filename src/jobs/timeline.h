@@ -13,7 +13,7 @@ enum channel {
     CHANNEL_IPC,
     CHANNEL_MEMORY,
     CHANNEL_WATTS,
-    CHANNEL_WATCHED, /* 1, or 0 while no agent followed it. */
+    CHANNEL_WATCHED, /* 1, or 0 while no agent followed it or no logger took samples. */
     N_CHANNELS,
 };
 
@@ -53,6 +53,7 @@ struct timeline_sample {
     double time;
     struct life_totals totals;
     double memory, watts, cpus;
+    double interval;   /* Between the node's last two samples before it, or 0. */
     const char *steps; /* As perfevent.cgroup.used.steps has them, or NULL. */
 };
 

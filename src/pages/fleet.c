@@ -27,7 +27,7 @@ static json_t *top_json(const json_t *fleet, const char *kind, const char *key, 
 
     for (size_t i = 0; (group = json_array_get(groups, i)); i++) {
         if (json_array_size(rows) < (is_asked_for ? MAX_ROWS_ASKED_FOR : MAX_ROWS) &&
-            (is_asked_for || number_at(group, key) >= least)) {
+            (is_asked_for || fmaxl(number_at(group, key), 0) >= least)) {
             json_array_append_new(rows, json_deep_copy(group));
             most = fmaxl(most, number_at(group, key));
         }
@@ -63,8 +63,7 @@ static json_t *command_json(const json_t *fleet, const json_t *row)
         text_append(&command, " ", "--node");
         text_append_quoted(&command, text_at(row, "host"));
     }
-    if (number_at(row, "attempt") > 1)
-        text_append(&command, " ", "--attempt %s", NUMBER(number_at(row, "attempt"), STYLE_DIGITS));
+    text_append(&command, " ", "--attempt %s", NUMBER(number_at(row, "attempt"), STYLE_DIGITS));
     return taken_text_json(command);
 }
 
@@ -101,6 +100,8 @@ void page_write_fleet(const char *path, json_t *fleet)
         fleet,
         OBJECT({"title", text_json("Where the CPUs went")}, {"from", number_json((double) from)},
                {"to", number_json((double) to)}, {"charts", course_json(course)},
+               {"is_one",
+                json_boolean(number_at(json_array_get(value_at(fleet, "all"), 0), "jobs") == 1)},
                {"n_shown", whole_json(json_array_size(value_at(fleet, "jobs")))},
                {"rankings", json_pack("[oo]", top_json(fleet, "user", "allocated", 0),
                                       top_json(fleet, "program", "allocated", 0))},

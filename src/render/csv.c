@@ -8,7 +8,8 @@
 
 static void write_field(FILE *out, const json_t *value)
 {
-    AUTO_FREE char *text = json_is_string(value) ? text_printable(json_string_value(value)) : NULL;
+    AUTO_FREE char *text =
+        json_is_string(value) ? text_without_controls(json_string_value(value)) : NULL;
 
     if (json_is_number(value))
         fprintf(out, "%.15g", json_number_value(value));

@@ -83,26 +83,11 @@ static void move_to(struct printer *printer, int column)
     printer->column += fprintf(printer->out, "%*s", column - printer->column, "");
 }
 
-/* Only control characters are left out of valid UTF-8. Those from U+0080 to U+009F have two bytes.
- */
-static char *without_controls(const char *text)
-{
-    char *copy = xstrdup(text), *end = copy;
-
-    for (const unsigned char *c = (const unsigned char *) text; *c != '\0'; c++) {
-        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
-            c++;
-        else if (*c >= ' ' && *c != 0x7f)
-            *end++ = (char) *c;
-    }
-    *end = '\0';
-    return copy;
-}
-
 /* Goes on from where the printer is. */
 static void print_words(struct printer *printer, int indent, enum tone tone, const char *text)
 {
-    AUTO_FREE char *printable = printer->keeps_utf8 ? without_controls(text) : text_printable(text);
+    AUTO_FREE char *printable =
+        printer->keeps_utf8 ? text_without_controls(text) : text_printable(text);
     bool is_painted = printer->has_colour && tone != TONE_PLAIN;
 
     if (is_painted)

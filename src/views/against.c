@@ -88,6 +88,9 @@ char *changes_sentence(const json_t *job, const json_t *base, const json_t *chan
     AUTO_FREE char *causes = NULL;
     const json_t *change;
 
+    if (flag_at(job, "running") || flag_at(base, "running"))
+        return xstrdup(
+            "One is still running, so these figures compare only what it has done so far.");
     if (isnan(number_at(json_array_get(changes, 0), "seconds")))
         return xstrdup(
             "They cannot be compared, since the time or the CPU time of one is unknown.");

@@ -119,9 +119,16 @@ void groups_write_table(struct printer *printer, const json_t *groups, const cha
         {"Energy", "joules", .fit = FIT_DROP, .is_optional = true, .cell = energy_cell},
         {"Apart", "jobs_apart", STYLE_COUNT},
     };
+    bool has_doubt = false;
 
+    for (size_t i = 0; i < json_array_size(groups); i++)
+        has_doubt |= number_at(json_array_get(groups, i), "jobs_in_doubt") > 0;
     table_write(printer, &(struct table){columns, ARRAY_SIZE(columns)}, groups);
     print_line(
         printer, 0, TONE_PLAIN,
         "Times are in core-hours. Jobs with gaps or no known allocation are apart, and in no sum.");
+    if (has_doubt)
+        print_line(printer, 0, TONE_DOUBT,
+                   "The sums may be too low, since the counts of some jobs are in doubt, as when a "
+                   "node was not watched. --csv says how many.");
 }
