@@ -201,7 +201,10 @@ as_node() {
     same "$(json_words '.events[0].median' <"$dir/stat") $(figures "$CALLS_KEY" -a "$archive" b)" "4321 4321"
     perfevent top --json --sort calls.made -a "$archive" | jq -s 'map(select(.rows[0].sorted_by > 0))[0]' >"$dir/top"
     same "$(json_words '.rows[0].sorted_by * .interval | round' <"$dir/top")" 4321
-    same "$(perfevent status --json -a "$archive" -O "@$(date -d "@$(jq '.time + 0.1' "$dir/top")" '+%b %e %T.%3N %Y')" |
+    # The host's counts are in records of their own, which a stopped logger may have written later.
+    grew=$(dump_archive "$archive" $H.calls.made.value | awk '/^[0-9]/ { time = $1 }
+        / value / { if ($2 in first && first[$2] != $NF) { print time; exit } first[$2] = $NF }')
+    same "$(perfevent status --json -a "$archive" -O "@$grew" |
         json_words '.interval * (.events[] | select(.name == "calls.made") | .rate) | round')" 4321
 }
 

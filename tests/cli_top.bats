@@ -64,7 +64,7 @@ top_json() { perfevent top --json -s 1 -t 0.3 "${@:2}" | json_words "$1"; }
         wait_until shows 'busy.* 1.50'
         if [ $ending = q ]; then
             lacks "$(terminal capture-pane -p)" "$LONG-busy-$LONG"
-            terminal resize-window -x 200 -y 24
+            terminal resize-window -x 300 -y 24
             wait_until shows "$J/$LONG-busy-$LONG .* 1.50"
         fi
         case $ending in
