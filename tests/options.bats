@@ -69,7 +69,8 @@ is_listening() { ss -Hln "$@" | grep -q .; }
 @test "-l, -D and -C" {
     conf '[perf]' 'cpu-clock:u 0'
     start -l "$dir/other.log" -D appl0 -C
-    holds "$(cat "$dir/other.log")" "cpu-clock-u: type=1 config=0x0 exclude=kernel,hv,guest cpus=0"
+    # libpfm4 leaves the hypervisor out only on the CPUs whose counters can.
+    grep -E 'cpu-clock-u: type=1 config=0x0 exclude=kernel,(hv,)?guest cpus=0' "$dir/other.log"
     same "$(instances $H.cpu-clock-u.value)" 0=cpu0
 }
 

@@ -225,7 +225,7 @@ static size_t drop_old(struct indexing *indexing, double time)
 json_t *index_archives(const struct index_request *request, const struct rules *rules)
 {
     struct indexing indexing = {request->path, {.rules = rules}};
-    AUTO_CLOSE int locked = lock(request->path);
+    int locked = lock(request->path);
     size_t n_archives, n_changed, n_dropped = 0;
     json_t *figures = NULL;
     bool is_well;
@@ -247,5 +247,6 @@ json_t *index_archives(const struct index_request *request, const struct rules *
     archives_clear(&indexing.archives);
     free(indexing.folders);
     free(indexing.late_nodes);
+    close(locked);
     return figures;
 }

@@ -190,8 +190,8 @@ static void add_detailed_events(struct experiment *experiment)
 {
     static const char *const levels[] = {
         "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-        "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
-        "iTLB-load-misses",
+        ("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
+         "iTLB-load-misses"),
         "L1-dcache-prefetches,L1-dcache-prefetch-misses"};
 
     for (size_t i = 0; i < experiment->options->detail && i < ARRAY_SIZE(levels); i++)
