@@ -39,25 +39,37 @@ static void add_keys(struct strings *names, const struct rule_section *section, 
         strings_take(names, xstrndup(setting->key, strcspn(setting->key, ".")));
 }
 
+/* How many of its settings come before the first that has this name, for any kind. */
+static size_t count_before(const struct rule_section *section, const char *name)
+{
+    size_t count = 0;
+
+    while (count < section->n_settings &&
+           (!text_after(section->settings[count].key, name) ||
+            strcspn(section->settings[count].key, ".") != strlen(name)))
+        count++;
+    return count;
+}
+
 static int check_word(const struct scope *scope, const char *word, bool may_be_words, char **why)
 {
+    const struct rules *rules = scope->rules;
+    size_t n_words = may_be_words ? scope->n_words : 0;
     AUTO(strings_clear) struct strings names = {0};
     const char *nearest;
 
-    add_keys(&names, &scope->rules->values, scope->n_values);
-    add_keys(&names, &scope->rules->words, may_be_words ? scope->n_words : 0);
-    if (scope->has_results) {
-        strings_take(&names, xstrdup("lost"));
-        strings_take(&names, xstrdup("want"));
-    }
-    if (strings_has(&names, word))
+    if (count_before(&rules->values, word) < scope->n_values ||
+        count_before(&rules->words, word) < n_words ||
+        (scope->has_results && (text_equal(word, "lost") || text_equal(word, "want"))))
         return 0;
-    if (section_find(&scope->rules->values, word, NULL))
+    if (section_find(&rules->values, word, NULL))
         return fail(why, -ENOENT, "'%s' is defined here or later, so this line cannot use it",
                     word);
-    if (field_exists(scope->rules->blank_job, word))
+    if (field_exists(rules->blank_job, word))
         return 0;
-    fields_list(scope->rules->blank_job, &names);
+    add_keys(&names, &rules->values, scope->n_values);
+    add_keys(&names, &rules->words, n_words);
+    fields_list(rules->blank_job, &names);
     nearest = spell_nearest(word, &names);
     return fail(why, -ENOENT, "'%s' is not a field of a job, or a value that is defined above%s%s",
                 word, nearest ? "; the nearest is " : "", nearest ? nearest : "");
@@ -119,18 +131,6 @@ static int check_content(struct scope *scope, struct setting *setting, enum cont
         if (strchr(*name, '.') || !rules_find(scope->rules, *name))
             return fail(why, -ENOENT, "there is no rule [%s] above", *name);
     return 0;
-}
-
-/* How many of its settings come before the first that has this name, for any kind. */
-static size_t count_before(const struct rule_section *section, const char *name)
-{
-    size_t count = 0;
-
-    while (count < section->n_settings &&
-           (strcspn(section->settings[count].key, ".") != strlen(name) ||
-            !text_after(section->settings[count].key, name)))
-        count++;
-    return count;
 }
 
 int rules_check_setting(const struct rules *rules, const struct rule_section *section,
