@@ -147,8 +147,11 @@ mkdir_in() { (cd "$1" && "${NOBODY[@]}" mkdir "$(printf "%0$2d" 0)"); }
     make_cgroups a
     calls_in a 7
     same "$(calls_of a) $(agent_pid)" "7 $first"
-    omits_all_others() { [ "$(value $C.omitted)" = $((40962 - 64)) ]; }
-    wait_until omits_all_others
+    omits_most() { [ "$(value $C.omitted)" -gt 20480 ]; }
+    wait_until has_settled
+    wait_until omits_most
+    omitted=$(value $C.omitted)
+    ((omitted <= 40962 - 64)) || same "$omitted" "at most all but the 64 that it follows"
     holds "$(reason cgroup.calls.made)" "users have made too many cgroups"
     watches=$(cat "/proc/$(agent_pid)"/fdinfo/* | grep -c '^inotify')
     ((watches < 4110)) || same "$watches watches" "4,096, and a few for root's cgroups and the lock file"

@@ -66,8 +66,10 @@ megabytes() { awk '/^RssAnon/ { print int($2 / 1024) }' "/proc/$(agent_pid)/stat
     need_cgroups
     make_jobs 16000
     conf '[perf]' 'context-switches name=cs' '[cgroup]' "$J/*" cs max=16000
-    start_capped 4 150
+    start_capped 30 150
     wait_until follows 16000
+    # Starting may take seconds by itself, so the flood has a cap of its own.
+    prlimit --pid "$(agent_pid)" --cpu=$(($(ps -o times= -p "$(agent_pid)") + 4))
     flood root -n 40 -p 16000 fetch $JOBS
     same "$answered" 40
 }

@@ -497,7 +497,8 @@ static const struct metric_def rows[] = {
     {"cgroup.omitted", FIXED(2, 3), INDOM_NONE, PM_TYPE_U32, PM_SEM_INSTANT, UNITS_NONE,
      get_omitted, "Cgroups that match [cgroup], and are left out",
      "They are past max=, or past the limit on open files. Each is taken up, oldest\n"
-     "first, when another ends. With BPF it has been counted all along."},
+     "first, when another ends. With BPF it has been counted all along. Without\n"
+     "it, thousands that a user makes at once may be missing here for some minutes."},
     {"cgroup.dropped", FIXED(2, 4), INDOM_NONE, PM_TYPE_U64, PM_SEM_COUNTER, UNITS_COUNT,
      get_dropped, "Ended cgroups that were forgotten before keep= had passed",
      "The agent remembers 1,024 that have ended, or max= if that is more. A logger\n"

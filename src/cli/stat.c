@@ -156,7 +156,7 @@ static void take_option(struct stat_options *options, int option)
         break;
     default:
         if (option > OPTION_PER)
-            set_breakdown(options, (enum breakdown) (option - OPTION_PER));
+            set_breakdown(options, (enum breakdown)(option - OPTION_PER));
     }
 }
 

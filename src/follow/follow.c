@@ -143,6 +143,16 @@ static bool lacks_spare_room(const struct follower *follower, const struct cgrou
            plan_is_rootless(news->path);
 }
 
+/* One that is made during a walk may be both heard of and met, and must not count twice. */
+static void count_unfitting(struct follower *follower, const struct cgroup_news *news)
+{
+    if (news->kind == CGROUP_MADE && follower->n_unfitting > 0 &&
+        (follower->walk_began_at > 0 || news->id <= follower->last_unfitting))
+        return;
+    follower->n_unfitting++;
+    follower->last_unfitting = MAX(follower->last_unfitting, news->id);
+}
+
 static void take_arrival(struct follower *follower, const struct cgroup_news *news)
 {
     struct life *known = find_known(follower, news);
@@ -162,7 +172,7 @@ static void take_arrival(struct follower *follower, const struct cgroup_news *ne
         end_unheard(follower, known);
     if (news->is_users && !follower->bpf &&
         follower->known.n_users >= follower->engine->plan->cgroups.max + MAX_USERS_WAITING) {
-        follower->n_unfitting++;
+        count_unfitting(follower, news);
         return;
     }
     added = life_add(follower, news);

@@ -106,6 +106,7 @@ struct follower {
     uint64_t next_to_review; /* The id that a pass over `known` has reached, or NEVER. */
     int limit_error;         /* -EMFILE or -ENFILE while that keeps new cgroups out. */
     unsigned n_unfitting;    /* The last walk found them, and there was no room for them. */
+    uint64_t last_unfitting; /* The highest id among those. */
 };
 
 static inline struct life *life_of(const struct group *group, const struct counter *counter)
