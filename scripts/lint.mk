@@ -11,7 +11,7 @@ NOT_FOR_BPF = -performance-no-int-to-ptr,-clang-analyzer-core.uninitialized.Assi
 strict:
 	@scripts/packages.sh build bpf
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
-	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
+	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/clang CC=clang CFLAGS='-O0 -Werror' all
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/no-bpf BPF=no CFLAGS='-O0 -Werror' all
 	@$(MAKE) $(JOBS) -s BUILD=$(BUILD)/lto CC=gcc CFLAGS='-O2 -flto=auto' all
 

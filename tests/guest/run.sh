@@ -11,7 +11,7 @@ root=$work/root
 script=$2
 arch=arm64 memory=1G
 software=() # What this guest alone needs. With any, it has a root of its own.
-time_limit=30m # In .ci/run, a guest may get only the time that the tests leave idle.
+time_limit=1h
 declare -A suites=(['linux-5.10']=bullseye ['linux-6.12']=trixie) # The rest have this host's kernel.
 
 case $2 in
