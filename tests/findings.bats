@@ -107,6 +107,8 @@ Found       serial: it ran only one thread at a time, which left 8.6 core-hours
             Ask for one CPU (-c 1), or start the program with its threads.
 END
     )"
+    one alloc=1 cpus=0.4
+    holds "$(each '.findings[0] | .name, .advice')" "idle_cores Find what it waits for"
     one cpus=1.5 wait.others=1000 wait.io=1500 backend_bound=0.7 memory.limit=64000000000
     same "$(each "$FOUND")" "io_wait backend_bound neighbour memory_unused"
     lacks "$(report 1)" memory_unused
