@@ -59,8 +59,7 @@ static double parse_drop_time(const char *text)
     if (moment > (double) time(NULL) - DAY)
         quit(EXIT_USAGE,
              "--drop-before %s would drop even the last day's jobs; write an earlier date, or a "
-             "span "
-             "in days or years, such as 180d",
+             "span in days or years, such as 180d",
              text);
     return moment;
 }
