@@ -76,12 +76,18 @@ fake_energy() {
         skip "this machine has several packages"
     make_xeon
     sed -i "s/GenuineIntel/$1/" "$dir/root/proc/cpuinfo"
+    # On a busy disk, or behind other processes, the meters would stand still for a while.
+    in_memory=$(mktemp -d -p /dev/shm)
+    chmod a+rx "$in_memory"
+    mkdir -p "${top%/*}"
+    ln -s "$in_memory" "$top"
     for zone in "${@:3}"; do
         mkdir -p "$top/${zone%=*}"
         echo "${zone#*=}" >"$top/${zone%=*}/name"
         echo 199999999 >"$top/${zone%=*}/max_energy_range_uj"
     done
-    perl -e 'require "sys/syscall.ph"; $now = "\0" x 16;
+    # shellcheck disable=SC2016 # Perl expands its own variables.
+    nice -n -15 perl -e 'require "sys/syscall.ph"; $now = "\0" x 16;
         while (1) {
             syscall(&SYS_gettimeofday, $now, 0);
             ($seconds, $micro) = unpack "l!2", $now;
@@ -93,7 +99,7 @@ fake_energy() {
             }
             select undef, undef, undef, 0.002;
         }' "$top"/* 3>&- &
-    wait_until test -e "$(find "$top" -mindepth 1 -maxdepth 1 | sort | tail -n 1)/energy_uj"
+    wait_until test -e "$(find "$top/" -mindepth 1 -maxdepth 1 | sort | tail -n 1)/energy_uj"
     conf '[perf]' 'RAPL:PACKAGE_ENERGY package' '[joules:derived]' "RAPL:PACKAGE_ENERGY package $2"
     start
     mounted "$dir/root/sys/class" /sys/class "$dir/root/proc/cpuinfo" /proc/cpuinfo

@@ -41,7 +41,7 @@ teardown() {
     local reports
     # gcc 10's leak check leaves that line if pmcd kills the agent in the midst of it.
     reports=$(grep -hsv 'Unable to get registers from thread' "$dir"/sanitizer*) || true
-    rm -rf "$dir"
+    rm -rf "$dir" ${in_memory:+"$in_memory"}
     same "$reports" ""
 }
 
